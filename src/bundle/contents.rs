@@ -1,0 +1,47 @@
+use std::collections::BTreeMap;
+
+use super::manifest::{self, Manifest};
+use super::{report, script};
+use crate::text;
+
+pub const SCRIPT: &str = "repro.sh";
+
+/// The files of a bundle, by their path in it.
+pub type Files = BTreeMap<String, Vec<u8>>;
+
+#[derive(Clone)]
+pub struct File {
+    pub name: String,
+    pub text: String,
+}
+
+pub struct Bundle {
+    pub manifest: Manifest,
+    pub source: File,
+    /// The failing tool's own input.
+    pub stage: Option<File>,
+}
+
+impl Bundle {
+    pub fn files(&self) -> Files {
+        let mut files = Files::new();
+        let mut add = |path: String, text: &str| files.insert(path, text::encode(text).into_owned());
+        add(format!("src/{}", self.source.name), &self.source.text);
+        self.stage.iter().for_each(|stage| drop(add(format!("stage/{}", stage.name), &stage.text)));
+        add(SCRIPT.to_owned(), &script::render(&self.manifest));
+        add("REPORT.md".to_owned(), &report::render(self));
+        let hashes = files.iter().map(|(path, bytes)| (path.clone(), hash(bytes))).collect();
+        let manifest = Manifest { files: hashes, ..self.manifest.clone() };
+        let json = serde_json::to_string_pretty(&manifest).expect("a manifest is plain data");
+        files.insert(manifest::FILE_NAME.to_owned(), format!("{json}\n").into_bytes());
+        files
+    }
+}
+
+pub fn hash(bytes: &[u8]) -> String {
+    blake3::hash(bytes).to_hex().to_string()
+}
+
+pub fn mode_of(path: &str) -> u32 {
+    if path == SCRIPT { 0o755 } else { 0o644 }
+}

@@ -1,0 +1,83 @@
+//! `manifest.json`. A released version of it must open in every later release.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::failure::Failure;
+use crate::problem::Problem;
+
+pub const FORMAT_VERSION: u32 = 1;
+pub const FILE_NAME: &str = "manifest.json";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Manifest {
+    pub format_version: u32,
+    pub offrepro_version: String,
+    pub signature: String,
+    pub failure: Failure,
+    pub completion: Completion,
+    /// Whether `repro.sh` showed the failure from a clean folder.
+    pub proved: bool,
+    /// Run in order in a copy of `src/`; the last one fails.
+    pub commands: Vec<Vec<String>>,
+    /// Run in a copy of `stage/`.
+    pub stage_command: Option<Vec<String>>,
+    /// The driver first.
+    pub tools: Vec<Tool>,
+    pub host: Host,
+    pub sizes: Sizes,
+    pub seconds: f64,
+    pub queries: u64,
+    /// The BLAKE3 hash of every other file, by its path in the bundle.
+    pub files: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Completion {
+    /// No pass can remove more.
+    Reduced,
+    /// The best result when the run was stopped, or so far.
+    Partial,
+    Preprocessed,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Tool {
+    pub name: String,
+    pub path: String,
+    pub version: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Host {
+    pub os: String,
+    pub cpu: String,
+    /// `None` is unlimited.
+    pub stack_limit_kib: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Sizes {
+    pub input_tokens: usize,
+    pub tokens: usize,
+}
+
+impl Manifest {
+    pub fn parse(bytes: &[u8]) -> Result<Self, Problem> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format_version: u32,
+        }
+        let damaged = |error: serde_json::Error| Problem::unusable(format!("{FILE_NAME} is damaged: {error}"), "get the bundle again from whoever made it");
+        let Versioned { format_version } = serde_json::from_slice(bytes).map_err(damaged)?;
+        if format_version > FORMAT_VERSION {
+            return Err(Problem::unusable(
+                format!("the bundle has format version {format_version}, and this offrepro reads up to {FORMAT_VERSION}"),
+                "upgrade offrepro, or run the bundle's repro.sh",
+            ));
+        }
+        serde_json::from_slice(bytes).map_err(damaged)
+    }
+}

@@ -1,0 +1,8 @@
+//! Arguments, progress, results and exit codes.
+
+mod arguments;
+mod commands;
+mod progress;
+mod results;
+
+pub use commands::run;

@@ -1,0 +1,121 @@
+//! What goes to stdout, for a person and as JSON. JSON fields are only ever added.
+
+use indicatif::HumanCount;
+use serde_json::{Value, json};
+
+use crate::bundle::{Completion, Manifest};
+use crate::failure::Signature;
+use crate::pipeline::{Diagnosis, Reduction, Session};
+use crate::problem::Problem;
+use crate::process::{self, machine};
+use crate::text;
+
+/// A longer reproducer is not printed.
+const MAX_SHOWN_LINES: usize = 40;
+
+pub struct Output {
+    pub text: String,
+    pub json: Value,
+}
+
+pub fn problem(problem: &Problem) -> Output {
+    let details: serde_json::Map<_, _> = problem.details.iter().map(|(label, detail)| (label.replace(' ', "_"), json!(detail))).collect();
+    Output { text: String::new(), json: json!({ "error": problem.what, "details": details, "next": problem.next }) }
+}
+
+pub fn signatures() -> Output {
+    let lines = Signature::all().iter().map(|it| format!("{:<16} {}\n", it.name, it.description));
+    Output { text: lines.collect(), json: json!({ "signatures": Signature::all() }) }
+}
+
+pub fn diagnosis(diagnosis: &Diagnosis) -> Output {
+    let Diagnosis { signature, failure, command, origin, .. } = diagnosis;
+    let site = failure.site.as_ref().map(|site| format!("fault:       {}\n", site.described())).unwrap_or_default();
+    let (name, tool) = (&signature.name, diagnosis.executable.display());
+    let text = format!("signature:   {name}\nwhat failed: {failure}\n{site}tool:        {tool}\ncommand:     {command}\nfrom:        {origin}\n");
+    let json = json!({
+        "signature": name,
+        "failure": failure,
+        "executable": text::from_os(&diagnosis.executable),
+        "source": diagnosis.culprit.source,
+        "original_command": command.words(),
+        "command_origin": origin.name(),
+        "build_seconds": diagnosis.run.elapsed.as_secs_f64(),
+    });
+    Output { text, json }
+}
+
+pub fn verified(manifest: &Manifest, version: Option<&str>) -> Output {
+    let text = format!("verified {} with nvcc {}: {}\n", manifest.signature, version.unwrap_or("of unknown version"), manifest.failure);
+    Output { text, json: json!({ "reproduced": true, "signature": manifest.signature, "failure": manifest.failure, "nvcc_version": version }) }
+}
+
+pub fn reduction(reduction: &Reduction) -> Output {
+    let Reduction { bundle, folder, .. } = reduction;
+    let manifest = &bundle.manifest;
+    let verb = match manifest.completion {
+        Completion::Reduced => "Reduced",
+        Completion::Partial if process::interruption().is_some() => "Interrupted: partly reduced",
+        Completion::Partial => "Time limit reached: partly reduced",
+        Completion::Preprocessed => "Preprocessed",
+    };
+    let source = folder.path.join("src").join(&bundle.source.name);
+    let mut text = format!(
+        "{verb} {} from {} to {} tokens in {:.1} s ({} queries).\n  failure:  {}: {}\n  command:  {}\n  source:   {}\n  report:   {}\n  tarball:  {}\n",
+        text::file_name(&reduction.diagnosis.culprit.source),
+        HumanCount(manifest.sizes.input_tokens as u64),
+        HumanCount(manifest.sizes.tokens as u64),
+        manifest.seconds,
+        HumanCount(manifest.queries),
+        manifest.signature,
+        manifest.failure,
+        text::shell_line(&manifest.commands.concat()),
+        source.display(),
+        folder.path.join("REPORT.md").display(),
+        folder.tarball.display(),
+    );
+    if bundle.source.text.lines().count() <= MAX_SHOWN_LINES && bundle.source.text.len() < 200 * MAX_SHOWN_LINES {
+        text.push_str(&format!("\n{}", bundle.source.text));
+    }
+    let mut json = diagnosis(&reduction.diagnosis).json;
+    let fields = json!({
+        "failure": manifest.failure,
+        "completion": manifest.completion,
+        "proved": manifest.proved,
+        "bundle": text::from_os(&folder.path),
+        "tarball": text::from_os(&folder.tarball),
+        "commands": manifest.commands,
+        "input_tokens": manifest.sizes.input_tokens,
+        "tokens": manifest.sizes.tokens,
+        "seconds": manifest.seconds,
+        "queries": manifest.queries,
+        "jobs": reduction.jobs,
+    });
+    if let (Value::Object(all), Value::Object(more)) = (&mut json, fields) {
+        all.extend(more);
+    }
+    Output { text, json }
+}
+
+pub fn with_statistics(mut output: Output, reduction: &Reduction, session: &Session) -> Output {
+    let (phases, stages, passes) = (session.phase_seconds(), session.ledger.stages(), &reduction.statistics.passes);
+    let ((own_cpu, compiler_cpu), memory) = (machine::cpu_seconds(), machine::peak_memory());
+    let mut lines = vec![format!("\n{:<24}{:>9}", "phase", "seconds")];
+    lines.extend(phases.iter().map(|(name, seconds)| format!("{name:<24}{seconds:>9.2}")));
+    lines.push(format!("\n{:<24}{:>9}{:>9}{:>9}", "stage", "seconds", "runs", "cached"));
+    lines.extend(stages.iter().map(|(name, it)| format!("{name:<24}{:>9.2}{:>9}{:>9}", it.seconds, it.runs, it.cached)));
+    lines.push(format!("\n{:<24}{:>9}{:>9}{:>9}{:>9}{:>9}", "pass", "seconds", "queries", "edits", "accepted", "tokens"));
+    lines.extend(passes.iter().map(|(name, it)| format!("{name:<24}{:>9.2}{:>9.0}{:>9}{:>9}{:>9.0}", it.seconds, it.queries, it.edits, it.accepted, it.tokens)));
+    lines.push(format!("\nCPU: {own_cpu:.1} s in offrepro, {compiler_cpu:.1} s in compilers. offrepro's peak memory: {} MB.\n", memory >> 20));
+    output.text.push_str(&lines.join("\n"));
+    output.json["stats"] = json!({
+        "phases": phases.iter().map(|(name, seconds)| json!({ "name": name, "seconds": seconds })).collect::<Vec<_>>(),
+        "stages": stages,
+        "passes": passes,
+        "jobs": reduction.statistics.jobs,
+        "own_cpu_seconds": own_cpu,
+        "compiler_cpu_seconds": compiler_cpu,
+        "peak_memory_bytes": memory,
+    });
+    output
+}

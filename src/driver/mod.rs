@@ -1,0 +1,3 @@
+//! All that is known of each compiler driver.
+
+pub mod nvcc;

@@ -1,0 +1,19 @@
+//! Source text as tokens: lexing, outline, names and printing. Nothing here does I/O.
+
+pub mod cpp;
+mod edit;
+mod lexer;
+mod measure;
+mod print;
+pub mod ptx;
+mod syntax;
+mod token;
+mod unit;
+
+pub use edit::{Edit, Edited, apply};
+pub use lexer::tokens;
+pub use measure::count_tokens;
+pub use print::{Printed, Spelling, print, spell};
+pub use syntax::{Span, Syntax};
+pub use token::{Kind, Token, TokenId, Zone};
+pub use unit::{Language, Unit};

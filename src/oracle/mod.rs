@@ -1,0 +1,9 @@
+//! A candidate becomes a verdict.
+
+mod ledger;
+mod replay;
+mod verdict;
+
+pub use ledger::Ledger;
+pub use replay::{Input, Pinned, Replay, SYSTEM_HEADER_MARKER};
+pub use verdict::{Both, Complaint, Oracle, Verdict};

@@ -1,0 +1,48 @@
+use ustr::Ustr;
+
+use crate::lang::{Span, Token};
+use crate::process::Cancel;
+
+pub trait Oracle: Sync {
+    fn test(&self, candidate: &[Token], cancel: &Cancel) -> Verdict;
+}
+
+#[derive(Clone, Debug)]
+pub enum Verdict {
+    /// Carries the places where the front end sees undefined behaviour.
+    SameFailure(Vec<Complaint>),
+    /// Does not compile. Carries the errors, so that the search can put back what is missing.
+    Rejected(Vec<Complaint>),
+    /// Compiles, or fails in another way.
+    Lost,
+    /// Says nothing about the candidate, so it is never cached.
+    Inconclusive(String),
+}
+
+impl Verdict {
+    pub fn is_same_failure(&self) -> bool {
+        matches!(self, Self::SameFailure(_))
+    }
+}
+
+/// Places are spans of the candidate's tokens.
+#[derive(Clone, Debug, Default)]
+pub struct Complaint {
+    pub place: Option<Span>,
+    /// Where templates were instantiated from, innermost first.
+    pub context: Vec<Span>,
+    pub missing: Option<Ustr>,
+    pub mentioned: Vec<Ustr>,
+}
+
+/// Asks the second oracle only about what the first accepts.
+pub struct Both<'a>(pub &'a dyn Oracle, pub &'a dyn Oracle);
+
+impl Oracle for Both<'_> {
+    fn test(&self, candidate: &[Token], cancel: &Cancel) -> Verdict {
+        match self.0.test(candidate, cancel) {
+            Verdict::SameFailure(_) => self.1.test(candidate, cancel),
+            other => other,
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! Every pass, with what the scheduler assumes of it until it has seen results.
+
+use super::{
+    View, aliases, assembly, bodies, classes, declarations, expressions, fragments, inline, kernels,
+    lists, namespaces, parameters, ptx, specifiers, statements, templates, types, variables,
+};
+use crate::lang::{Edit, Language};
+
+pub struct Pass {
+    pub name: &'static str,
+    pub language: Language,
+    pub extent: Extent,
+    /// The chance that an edit compiles.
+    pub compiles: f64,
+    /// The chance that an edit which compiles keeps the failure.
+    pub keeps: f64,
+    /// Whether an edit moves text about, and so frees little of what the old text kept alive.
+    pub moves_text: bool,
+    pub propose: Propose,
+}
+
+pub type Propose = fn(&View, &mut Vec<Edit>);
+
+/// Where a pass is worth its time.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extent {
+    Everywhere,
+    NearRoots,
+    /// Only in a unit of at most this many tokens.
+    Below(usize),
+}
+
+const fn cut(name: &'static str, extent: Extent, compiles: f64, keeps: f64, propose: Propose) -> Pass {
+    Pass { name, language: Language::Cpp, extent, compiles, keeps, moves_text: false, propose }
+}
+
+const fn rewrite(name: &'static str, compiles: f64, keeps: f64, propose: Propose) -> Pass {
+    Pass { moves_text: true, ..cut(name, NearRoots, compiles, keeps, propose) }
+}
+
+const fn on_ptx(name: &'static str, compiles: f64, keeps: f64, propose: Propose) -> Pass {
+    Pass { language: Language::Ptx, ..cut(name, Everywhere, compiles, keeps, propose) }
+}
+
+use Extent::{Below, Everywhere, NearRoots};
+
+#[rustfmt::skip]
+pub const PASSES: &[Pass] = &[
+    cut("remove-orphan",            Everywhere,  0.90, 0.90, declarations::remove_orphan),
+    cut("remove-declaration",       Everywhere,  0.60, 0.90, declarations::remove),
+    cut("remove-with-uses",         NearRoots,   0.50, 0.60, declarations::remove_with_uses),
+    cut("remove-body",              Everywhere,  0.70, 0.70, bodies::remove),
+    cut("empty-class",              NearRoots,   0.30, 0.70, bodies::empty_class),
+    cut("remove-statement",         Everywhere,  0.85, 0.60, statements::remove),
+    cut("keep-statement",           NearRoots,   0.60, 0.25, statements::keep_one),
+    cut("unwrap-statement",         NearRoots,   0.70, 0.70, statements::unwrap),
+    cut("remove-item",              NearRoots,   0.60, 0.80, lists::remove_item),
+    cut("remove-argument",          Below(1500), 0.10, 0.70, lists::remove_argument),
+    cut("expression-to-default",    NearRoots,   0.55, 0.60, expressions::to_default),
+    cut("expression-to-one",        NearRoots,   0.45, 0.40, expressions::to_one),
+    cut("expression-to-operand",    NearRoots,   0.50, 0.60, expressions::to_operand),
+    cut("expression-to-variable",   NearRoots,   0.35, 0.60, variables::from_expression),
+    cut("variable-to-scalar",       NearRoots,   0.35, 0.60, variables::to_scalar),
+    cut("variable-to-parameter",    NearRoots,   0.70, 0.70, variables::to_parameter),
+    cut("merge-variables",          Below(1500), 0.60, 0.60, variables::merge),
+    cut("function-to-kernel",       Everywhere,  0.50, 0.20, kernels::from_intrinsic_user),
+    cut("any-function-to-kernel",   Below(3000), 0.40, 0.10, kernels::from_any_function),
+    cut("remove-parameter",         NearRoots,   0.55, 0.80, parameters::remove),
+    cut("return-void",              NearRoots,   0.35, 0.80, parameters::return_void),
+    cut("simplify-type",            NearRoots,   0.25, 0.80, types::simplify),
+    cut("replace-type",             NearRoots,   0.30, 0.70, types::replace_everywhere),
+    cut("remove-specifier",         NearRoots,   0.75, 0.90, specifiers::remove),
+    cut("remove-qualifier",         NearRoots,   0.30, 0.90, specifiers::remove_qualifier),
+    cut("trim-asm",                 NearRoots,   0.60, 0.60, assembly::trim),
+    cut("remove-tokens",            Below(250),  0.04, 0.50, fragments::remove),
+    rewrite("inline-alias",                      0.70, 0.95, aliases::inline),
+    rewrite("resolve-member",                    0.50, 0.90, aliases::resolve_member),
+    rewrite("inline-variable",                   0.65, 0.85, variables::inline),
+    rewrite("inline-call",                       0.50, 0.85, inline::calls),
+    rewrite("fix-template-parameter",            0.50, 0.90, templates::fix_parameter),
+    rewrite("pick-specialisation",               0.45, 0.80, templates::pick_specialisation),
+    rewrite("flatten-namespace",                 0.80, 0.95, namespaces::flatten),
+    rewrite("merge-base",                        0.50, 0.90, classes::merge_base),
+    rewrite("lift-member",                       0.45, 0.85, classes::lift_member),
+    rewrite("unwrap-class",                      0.35, 0.70, classes::unwrap),
+    on_ptx("ptx-remove-item",                    0.80, 0.80, ptx::remove_item),
+    on_ptx("ptx-remove-statement",               0.85, 0.80, ptx::remove_statement),
+    on_ptx("ptx-shorten",                        0.90, 0.95, ptx::shorten),
+];

@@ -1,0 +1,52 @@
+//! What every step of one run shares.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+use std::time::Instant;
+
+use crate::oracle::Ledger;
+use crate::problem::Problem;
+use crate::process::{self, Scratch};
+
+pub trait Progress {
+    fn phase(&self, name: &str);
+    fn size(&self, tokens: usize);
+    fn note(&self, message: &str);
+}
+
+/// A signal came before there was any result.
+#[derive(Debug, thiserror::Error)]
+#[error("interrupted before there was a result")]
+pub struct Interrupted;
+
+pub struct Session<'a> {
+    pub scratch: Scratch,
+    pub ledger: Arc<Ledger>,
+    pub progress: &'a dyn Progress,
+    pub start: Instant,
+    phases: RefCell<Vec<(&'static str, Instant)>>,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(progress: &'a dyn Progress, ledger: Arc<Ledger>) -> Result<Self, Problem> {
+        let scratch = Scratch::new().map_err(|error| {
+            Problem::unusable(format!("cannot make a temporary folder: {error}"), "set TMPDIR to a folder that you can write in")
+        })?;
+        Ok(Self { scratch, ledger, progress, start: Instant::now(), phases: RefCell::default() })
+    }
+
+    pub fn enter(&self, phase: &'static str) {
+        self.phases.borrow_mut().push((phase, Instant::now()));
+        self.progress.phase(phase);
+    }
+
+    pub fn phase_seconds(&self) -> Vec<(&'static str, f64)> {
+        let phases = self.phases.borrow();
+        let ends = phases.iter().skip(1).map(|(_, start)| *start).chain([Instant::now()]);
+        phases.iter().zip(ends).map(|((name, start), end)| (*name, (end - *start).as_secs_f64())).collect()
+    }
+}
+
+pub fn check_interrupt() -> Result<(), Interrupted> {
+    process::interruption().map_or(Ok(()), |_| Err(Interrupted))
+}

@@ -1,0 +1,105 @@
+//! The first cut: keeps what the likeliest roots reach, before any search.
+
+use std::sync::mpsc;
+
+use rayon::ThreadPool;
+
+use crate::lang::cpp::{Declaration, Form, Sweep, is_emitted};
+use crate::lang::ptx::Symbol;
+use crate::lang::{Edit, Unit, Zone, tokens};
+use crate::oracle::Oracle;
+use crate::pass::without_body;
+use crate::process::Cancel;
+use crate::search::{Attempt, State};
+
+/// A slice is worth many more repairs than an ordinary edit.
+const REPAIRS: usize = 12;
+
+/// The boldest first.
+#[derive(Clone, Copy, Debug)]
+pub enum Cut {
+    /// The guilty function alone, instantiated by name if it is a template.
+    GuiltyFunction,
+    /// The host code that leads to the guilty function, for one whose name cannot be spelled.
+    PathToGuilty,
+    OwnDefinitions,
+    /// For a front end that fails on something that nothing uses.
+    OwnDeclarations,
+    AllButPrelude,
+}
+
+impl Cut {
+    pub const BOLD: [Self; 4] = [Self::GuiltyFunction, Self::PathToGuilty, Self::OwnDefinitions, Self::OwnDeclarations];
+}
+
+pub struct Slicer<'a> {
+    pub whole: &'a State,
+    /// The function on which the back end fails, by mangled name.
+    pub guilty: Option<&'a str>,
+    pub oracle: &'a dyn Oracle,
+    pub workers: &'a ThreadPool,
+}
+
+impl Slicer<'_> {
+    /// Tries the cuts side by side, and takes the first in their order that shows the failure.
+    pub fn first_of(&self, cuts: &[Cut], cancel: &Cancel) -> Option<State> {
+        let rest = cancel.branch();
+        self.workers.in_place_scope_fifo(|scope| {
+            let start = |&cut: &Cut| {
+                let ((sender, receiver), rest) = (mpsc::channel(), &rest);
+                scope.spawn_fifo(move |_| drop(sender.send((!rest.is_set()).then(|| self.try_cut(cut, rest)).flatten())));
+                receiver
+            };
+            let results: Vec<_> = cuts.iter().map(start).collect();
+            let found = results.iter().find_map(|result| result.recv().ok().flatten());
+            rest.set();
+            found
+        })
+    }
+
+    fn try_cut(&self, cut: Cut, cancel: &Cancel) -> Option<State> {
+        let whole = &self.whole.unit;
+        let symbol = self.guilty.map(Symbol::new);
+        let name = symbol.as_ref().and_then(Symbol::own_name);
+        let is_guilty = |unit: &Unit, it: &Declaration| it.form == Form::Function && it.key(unit) == name && it.runs_on_device(unit);
+        let is_own = |unit: &Unit, it: &Declaration| unit.tokens[it.span.start].zone == Zone::Own && !it.is_scope();
+        let is_own_definition = |unit: &Unit, it: &Declaration| {
+            is_emitted(unit, it) && (is_own(unit, it) || it.form == Form::Directive || is_guilty(unit, it))
+        };
+        let attempt = |edits: &[Edit], is_root: &(dyn Fn(&Unit, &Declaration) -> bool + Sync)| {
+            Attempt { base: self.whole, edits: edits.iter().collect(), is_root, repairs: REPAIRS }.run(self.oracle, cancel).accepted
+        };
+        match cut {
+            Cut::GuiltyFunction => {
+                let qualified = symbol.as_ref()?.qualified.as_str();
+                if !qualified.contains('<') {
+                    return attempt(&[], &is_guilty);
+                }
+                // Lambdas and local types have no name to spell.
+                if qualified.contains(['{', '#', '$']) || qualified.contains(")::") {
+                    return None;
+                }
+                let instantiation = Edit::replacing(whole.len()..whole.len(), tokens(&format!("\nauto *instance = &{qualified};")));
+                attempt(&[instantiation], &|unit, it| it.span.end == unit.len())
+            }
+            Cut::PathToGuilty => {
+                name?;
+                let all = &whole.outline.declarations;
+                let sweep = Sweep::new(whole, |it| is_own_definition(whole, it));
+                let path = sweep.leading_to((0..all.len()).filter(|&id| sweep.keeps(id) && is_guilty(whole, &all[id])).collect());
+                let off_path = (0..all.len()).filter(|id| sweep.keeps(*id) && !path.contains(id)).map(|id| &all[id]);
+                let edits: Vec<_> = off_path.filter_map(|it| without_host_body(whole, it)).collect();
+                (!path.is_empty() && !edits.is_empty()).then(|| attempt(&edits, &is_own_definition))?
+            }
+            Cut::OwnDefinitions => attempt(&[], &is_own_definition),
+            Cut::OwnDeclarations => attempt(&[], &|unit, it| is_emitted(unit, it) || is_own(unit, it)),
+            Cut::AllButPrelude => attempt(&[], &|unit, it| !unit.is_prelude(it.span.start)),
+        }
+    }
+}
+
+/// Host code is only compiled, so a function that instantiates nothing of interest needs no body.
+fn without_host_body(unit: &Unit, function: &Declaration) -> Option<Edit> {
+    let is_host_only = !function.runs_on_device(unit) && !function.says(unit, "constexpr") && !function.says(unit, "consteval");
+    (function.form == Form::Function && is_host_only && !unit.is_prelude(function.span.start)).then(|| without_body(unit, function))?
+}

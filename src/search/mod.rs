@@ -1,0 +1,16 @@
+//! Chooses which edits to test, tests them in parallel, and learns from the answers.
+
+mod attempt;
+mod beliefs;
+mod blame;
+mod dispatch;
+mod potential;
+mod proposals;
+mod scheduler;
+mod statistics;
+#[cfg(test)]
+mod tests;
+
+pub use attempt::{Attempt, State};
+pub use dispatch::{Search, Stop};
+pub use statistics::Statistics;

@@ -1,0 +1,220 @@
+//! Owns the best unit, and decides what to test next. It runs nothing itself.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+use ustr::UstrSet;
+
+use super::attempt::{Attempt, Fate, Outcome, State};
+use super::beliefs::{Beliefs, Chance, Lesson, Present};
+use super::proposals::{Key, Proposal, propose};
+use crate::lang::cpp::Declaration;
+use crate::lang::{Edit, TokenId, Unit};
+use crate::oracle::Oracle;
+use crate::process::Cancel;
+
+/// The tokens that take a compiler as long as starting it does.
+const STARTUP_TOKENS: f64 = 4000.0;
+const FIRST_FOCUS: usize = 3000;
+/// After this many jobs with little to show, passes look further from the roots.
+const PATIENCE: usize = 40;
+/// The share of a job's value that survives one edit that does not compile.
+const SURVIVES_BLAME: f64 = 0.7;
+const REPAIRS: usize = 4;
+
+/// One accepted unit, and the edits proposed for it.
+pub struct Generation {
+    pub state: Arc<State>,
+    pub proposals: Vec<Proposal>,
+    number: usize,
+    pub size: usize,
+}
+
+/// Edits to test together.
+pub struct Job {
+    pub generation: Arc<Generation>,
+    pub picks: Vec<(usize, Chance)>,
+}
+
+impl Job {
+    pub fn run(&self, oracle: &dyn Oracle, cancel: &Cancel) -> Outcome {
+        let base = &*self.generation.state;
+        let keeps_leftovers = self.picks.iter().any(|(_, chance)| chance.unswept);
+        let is_root = |unit: &Unit, declaration: &Declaration| match keeps_leftovers {
+            true => !declaration.is_scope() && !unit.is_prelude(declaration.span.start) || base.unit.reach().is_orphan(unit, declaration),
+            false => base.unit.reach().is_root(unit, declaration),
+        };
+        let edits = self.proposals().map(|proposal| &proposal.edit).collect();
+        Attempt { base, edits, is_root: &is_root, repairs: REPAIRS }.run(oracle, cancel)
+    }
+
+    pub fn proposals(&self) -> impl Iterator<Item = &Proposal> {
+        self.picks.iter().map(|(index, _)| &self.generation.proposals[*index])
+    }
+}
+
+pub struct Scheduler<'a> {
+    current: Arc<Generation>,
+    tokens: FxHashSet<TokenId>,
+    reserved: &'a UstrSet,
+    beliefs: Beliefs,
+    in_flight: FxHashSet<Key>,
+    /// The edits that made the current unit from its parent.
+    last_made: Vec<Key>,
+    focus: usize,
+    /// Jobs since the unit last shrank by a twentieth, and its size then.
+    stalled: (usize, usize),
+}
+
+impl<'a> Scheduler<'a> {
+    pub fn new(state: Arc<State>, reserved: &'a UstrSet) -> Self {
+        let size = state.unit.size();
+        let current = Arc::new(Generation { state: Arc::clone(&state), proposals: Vec::new(), number: 0, size });
+        let mut scheduler = Self {
+            current,
+            tokens: FxHashSet::default(),
+            reserved,
+            beliefs: Beliefs::new(),
+            in_flight: FxHashSet::default(),
+            last_made: Vec::new(),
+            focus: FIRST_FOCUS,
+            stalled: (0, size),
+        };
+        scheduler.adopt(state, 0);
+        scheduler
+    }
+
+    pub fn best(&self) -> &Arc<State> {
+        &self.current.state
+    }
+
+    pub fn size(&self) -> usize {
+        self.current.size
+    }
+
+    pub fn stalled_jobs(&self) -> usize {
+        self.stalled.0
+    }
+
+    /// `None` if nothing is left to try, unless a job in flight changes that.
+    pub fn next_job(&mut self) -> Option<Job> {
+        loop {
+            let job = self.choose();
+            if job.is_some() || !self.widen_focus() {
+                self.in_flight.extend(job.iter().flat_map(Job::proposals).map(|proposal| proposal.key));
+                return job;
+            }
+        }
+    }
+
+    /// Takes a job back untested.
+    pub fn withdraw(&mut self, job: &Job) {
+        for proposal in job.proposals() { self.in_flight.remove(&proposal.key); }
+    }
+
+    /// Says whether the job's result is now the best.
+    ///
+    /// Of two successes from one unit the smaller stays. The other's edits are proposed again
+    /// for it, where they are known to be good and go first.
+    pub fn finish(&mut self, job: &Job, outcome: Outcome, seconds: f64) -> bool {
+        self.withdraw(job);
+        let tried = job.proposals().zip(&job.picks).zip(&outcome.fates).map(|((proposal, pick), fate)| (proposal, pick.1, *fate));
+        let Generation { number, size, .. } = *job.generation;
+        let lesson = Lesson { tried: tried.collect(), swept: outcome.swept, seconds, generation: number, size };
+        self.beliefs.learn(&lesson);
+        self.stalled.0 += usize::from(outcome.queries > 0);
+        let Some(state) = outcome.accepted.filter(|state| state.potential < self.best().potential) else {
+            if self.stalled.0 % PATIENCE == PATIENCE - 1 && outcome.queries > 0 {
+                self.widen_focus();
+            }
+            return false;
+        };
+        if number == self.current.number {
+            self.last_made.drain(..).for_each(|key| self.beliefs.forget(key));
+        }
+        self.last_made = lesson.tried.iter().filter(|it| it.2 == Fate::Accepted).map(|it| it.0.key).collect();
+        self.adopt(Arc::new(state), self.current.number + 1);
+        if self.size() * 20 <= self.stalled.1 * 19 {
+            self.stalled = (0, self.size());
+        }
+        true
+    }
+
+    fn adopt(&mut self, state: Arc<State>, number: usize) {
+        let size = state.unit.size();
+        let proposals = propose(&state.unit, self.reserved, self.focus + size / 10);
+        self.tokens = state.unit.tokens.iter().map(|token| token.id).collect();
+        self.current = Arc::new(Generation { state, proposals, number, size });
+    }
+
+    fn widen_focus(&mut self) -> bool {
+        let can_widen = self.focus < self.best().unit.len();
+        if can_widen {
+            self.focus *= 2;
+            self.adopt(Arc::clone(self.best()), self.current.number);
+        }
+        can_widen
+    }
+
+    /// Takes the edit with the best expected yield for its cost, then all that raise the job's.
+    fn choose(&self) -> Option<Job> {
+        let Generation { proposals, number, size, .. } = &*self.current;
+        let present = Present { generation: *number, size: *size, tokens: &self.tokens };
+        let mut contested = Footprint::default();
+        let mut ranked = Vec::new();
+        for (index, proposal) in proposals.iter().enumerate() {
+            let Some(chance) = self.beliefs.chance(proposal, &present) else { continue };
+            if self.in_flight.contains(&proposal.key) {
+                contested.add_if(chance.compiles * chance.keeps > 0.15, &proposal.edit);
+                continue;
+            }
+            let gain = if chance.unswept { proposal.direct_gain } else { proposal.gain }.min(*size as f64);
+            let cost = chance.cost * (STARTUP_TOKENS + *size as f64 - gain);
+            ranked.push((chance.compiles * chance.keeps * gain / cost, gain, index, chance));
+        }
+        for entry in ranked.iter_mut().filter(|entry| contested.overlaps(&proposals[entry.2].edit)) {
+            entry.0 *= 0.3;
+        }
+        // Ties go to the end of the file, where the users of earlier declarations are.
+        ranked.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(b.2.cmp(&a.2)));
+        let (&(_, gain, first, chance), rest) = ranked.split_first()?;
+        let mut picks = vec![(first, chance)];
+        let mut expected = gain * chance.compiles;
+        contested.add_if(true, &proposals[first].edit);
+        for &(_, gain, index, next) in rest.iter().filter(|entry| !chance.alone && !entry.3.alone) {
+            let survives = next.keeps * (next.compiles + (1.0 - next.compiles) * SURVIVES_BLAME);
+            let is_worth_it = (expected + gain * next.compiles) * survives > expected;
+            if contested.add_if(is_worth_it && !contested.overlaps(&proposals[index].edit), &proposals[index].edit) {
+                expected += gain * next.compiles;
+                picks.push((index, next));
+            }
+        }
+        Some(Job { generation: Arc::clone(&self.current), picks })
+    }
+}
+
+/// The tokens that some edits take up, as disjoint spans by their start.
+#[derive(Default)]
+struct Footprint(BTreeMap<usize, usize>);
+
+impl Footprint {
+    fn overlaps(&self, edit: &Edit) -> bool {
+        spans(edit).any(|(start, end)| self.0.range(..end).next_back().is_some_and(|(_, &taken)| taken > start))
+    }
+
+    fn add_if(&mut self, condition: bool, edit: &Edit) -> bool {
+        for (mut start, mut end) in spans(edit).filter(|_| condition) {
+            while let Some((&from, &to)) = self.0.range(..end).next_back().filter(|(_, to)| **to > start) {
+                self.0.remove(&from);
+                (start, end) = (start.min(from), end.max(to));
+            }
+            self.0.insert(start, end);
+        }
+        condition
+    }
+}
+
+fn spans(edit: &Edit) -> impl Iterator<Item = (usize, usize)> + '_ {
+    edit.splices().iter().map(|splice| (splice.span.start, splice.span.end.max(splice.span.start + 1)))
+}

@@ -1,0 +1,79 @@
+//! Carries any bytes through `str` and back, as sources and paths are not always UTF-8.
+
+use std::borrow::Cow;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+/// The last 256 code points of Unicode, all for private use, stand for raw bytes.
+const RAW_BYTES: u32 = 0x10_FF00;
+
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    if let Ok(text) = std::str::from_utf8(bytes)
+        && !may_hold_stand_ins(bytes)
+    {
+        return Cow::Borrowed(text);
+    }
+    let stand_in = |byte: u8| char::from_u32(RAW_BYTES + u32::from(byte));
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        for character in chunk.valid().chars() {
+            if u32::from(character) >= RAW_BYTES {
+                text.extend(character.to_string().bytes().filter_map(stand_in));
+            } else {
+                text.push(character);
+            }
+        }
+        text.extend(chunk.invalid().iter().copied().filter_map(stand_in));
+    }
+    Cow::Owned(text)
+}
+
+pub fn encode(text: &str) -> Cow<'_, [u8]> {
+    if !may_hold_stand_ins(text.as_bytes()) {
+        return Cow::Borrowed(text.as_bytes());
+    }
+    let mut bytes = Vec::with_capacity(text.len());
+    for character in text.chars() {
+        match u32::from(character).checked_sub(RAW_BYTES) {
+            Some(byte) => bytes.push(byte as u8),
+            None => bytes.extend(character.encode_utf8(&mut [0; 4]).bytes()),
+        }
+    }
+    Cow::Owned(bytes)
+}
+
+pub fn from_os(text: impl AsRef<OsStr>) -> String {
+    decode(text.as_ref().as_bytes()).into_owned()
+}
+
+pub fn to_os(text: &str) -> OsString {
+    OsString::from_vec(encode(text).into_owned())
+}
+
+pub fn to_path(text: &str) -> PathBuf {
+    to_os(text).into()
+}
+
+pub fn read(path: &Path) -> std::io::Result<String> {
+    Ok(decode(&std::fs::read(path)?).into_owned())
+}
+
+/// Words as a shell would read them back. A `=` after the first word needs no quotes.
+pub fn shell_line(words: &[String]) -> String {
+    let is_plain = |word: &str| word.starts_with('-') || word.contains(',');
+    let quote = |word: &String| match shell_words::quote(&word.replace('=', "")) {
+        Cow::Borrowed(_) if is_plain(word) => word.clone(),
+        _ => shell_words::quote(word).into_owned(),
+    };
+    words.iter().map(quote).collect::<Vec<_>>().join(" ")
+}
+
+/// The last component of a path.
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+fn may_hold_stand_ins(bytes: &[u8]) -> bool {
+    memchr::memchr(0xF4, bytes).is_some()
+}
