@@ -22,14 +22,19 @@ pub fn pack(files: &Files, folder_name: &str, out: impl Write) -> io::Result<()>
         header.set_uid(0);
         header.set_gid(0);
         header.set_mtime(now);
-        builder.append_data(&mut header, text::to_path(&format!("{folder_name}/{path}")), bytes.as_slice())?;
+        builder.append_data(
+            &mut header,
+            text::to_path(&format!("{folder_name}/{path}")),
+            bytes.as_slice(),
+        )?;
     }
     builder.into_inner()?.finish().map(drop)
 }
 
 /// The regular files, by their path below the top folder.
 pub fn unpack(tarball: &Path) -> io::Result<Files> {
-    let mut archive = tar::Archive::new(GzDecoder::new(std::fs::File::open(tarball)?).take(MAX_UNPACKED_BYTES));
+    let mut archive =
+        tar::Archive::new(GzDecoder::new(std::fs::File::open(tarball)?).take(MAX_UNPACKED_BYTES));
     let mut files = Files::new();
     for entry in archive.entries()? {
         let mut entry = entry?;

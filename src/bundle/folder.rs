@@ -24,9 +24,12 @@ pub struct Folder {
 impl Folder {
     /// Checks that the place is free, or holds an earlier bundle that nobody has changed.
     pub fn claim(given: &Path) -> Result<Self, Problem> {
-        let refuse = |what: String| Problem::unusable(what, "choose another folder with -o, or move that away");
-        let path = if given.file_name().is_some() { Ok(given.components().collect()) } else { given.canonicalize() };
-        let path: PathBuf = path.map_err(|error| refuse(format!("cannot use {} for the output: {error}", given.display())))?;
+        let refuse =
+            |what: String| Problem::unusable(what, "choose another folder with -o, or move that away");
+        let path =
+            if given.file_name().is_some() { Ok(given.components().collect()) } else { given.canonicalize() };
+        let path: PathBuf =
+            path.map_err(|error| refuse(format!("cannot use {} for the output: {error}", given.display())))?;
         let tarball = text::to_path(&format!("{}.tar.gz", text::from_os(&path)));
         if path.symlink_metadata().is_ok() && !path.is_dir() {
             return Err(refuse(format!("the output folder {} exists, and is not a folder", path.display())));
@@ -34,25 +37,37 @@ impl Folder {
         if path.is_dir() && !read(&path).is_ok_and(|files| files.is_empty() || is_untouched_bundle(&files)) {
             return Err(refuse(format!("the output folder {} already holds other things", path.display())));
         }
-        if tarball.symlink_metadata().is_ok() && !archive::unpack(&tarball).is_ok_and(|files| is_untouched_bundle(&files)) {
-            return Err(refuse(format!("{} exists, and is not a bundle as offrepro wrote it", tarball.display())));
+        if tarball.symlink_metadata().is_ok()
+            && !archive::unpack(&tarball).is_ok_and(|files| is_untouched_bundle(&files))
+        {
+            return Err(refuse(format!(
+                "{} exists, and is not a bundle as offrepro wrote it",
+                tarball.display()
+            )));
         }
         let absolute = std::path::absolute(&tarball).unwrap_or_default();
         let nearest = absolute.ancestors().skip(1).find(|folder| folder.exists()).unwrap_or(Path::new("/"));
         tempfile::tempfile_in(nearest).map_err(|error| {
-            Problem::unusable(format!("cannot write in {}: {}", nearest.display(), error.kind()), "choose another folder with -o")
+            Problem::unusable(
+                format!("cannot write in {}: {}", nearest.display(), error.kind()),
+                "choose another folder with -o",
+            )
         })?;
         Ok(Self { path, tarball })
     }
 
     /// Each file appears whole or not at all. A tarball of an earlier result goes.
     pub fn write(&self, files: &Files) -> io::Result<()> {
-        let earlier = fs::read(self.path.join(manifest::FILE_NAME)).ok().and_then(|bytes| Manifest::parse(&bytes).ok());
+        let earlier =
+            fs::read(self.path.join(manifest::FILE_NAME)).ok().and_then(|bytes| Manifest::parse(&bytes).ok());
         write_files(&self.path, files)?;
         for path in earlier.iter().flat_map(|it| it.files.keys()).filter(|path| !files.contains_key(*path)) {
             let path = self.path.join(path);
             fs::remove_file(&path).or_else(ignore_missing)?;
-            path.parent().filter(|folder| *folder != self.path).into_iter().for_each(|folder| drop(fs::remove_dir(folder)));
+            path.parent()
+                .filter(|folder| *folder != self.path)
+                .into_iter()
+                .for_each(|folder| drop(fs::remove_dir(folder)));
         }
         fs::remove_file(&self.tarball).or_else(ignore_missing)
     }
@@ -60,7 +75,9 @@ impl Folder {
     pub fn write_tarball(&self, files: &Files) -> io::Result<()> {
         let name = text::from_os(self.path.file_name().unwrap_or("repro".as_ref()));
         let beside = self.tarball.parent().filter(|folder| !folder.as_os_str().is_empty());
-        replace(beside.unwrap_or(Path::new(".")), &self.tarball, 0o644, |file| archive::pack(files, &name, file))
+        replace(beside.unwrap_or(Path::new(".")), &self.tarball, 0o644, |file| {
+            archive::pack(files, &name, file)
+        })
     }
 }
 
@@ -84,7 +101,10 @@ pub fn read(folder: &Path) -> io::Result<Files> {
             let name = text::from_os(entry.file_name());
             if files.len() + pending.len() > MAX_ENTRIES {
                 return Err(io::Error::other("it holds too many files to be a bundle"));
-            } else if prefix.is_empty() && matches!(name.as_str(), "src" | "stage") && entry.file_type()?.is_dir() {
+            } else if prefix.is_empty()
+                && matches!(name.as_str(), "src" | "stage")
+                && entry.file_type()?.is_dir()
+            {
                 pending.push(format!("{name}/"));
             } else if !name.starts_with(UNFINISHED) {
                 let bytes = if entry.path().is_file() { fs::read(entry.path())? } else { Vec::new() };
@@ -96,13 +116,26 @@ pub fn read(folder: &Path) -> io::Result<Files> {
 }
 
 fn is_untouched_bundle(files: &Files) -> bool {
-    let Some(manifest) = files.get(manifest::FILE_NAME).and_then(|bytes| Manifest::parse(bytes).ok()) else { return false };
-    let hashes = files.iter().filter(|(path, _)| *path != manifest::FILE_NAME).map(|(path, bytes)| (path.clone(), hash(bytes)));
+    let Some(manifest) = files.get(manifest::FILE_NAME).and_then(|bytes| Manifest::parse(bytes).ok()) else {
+        return false;
+    };
+    let hashes = files
+        .iter()
+        .filter(|(path, _)| *path != manifest::FILE_NAME)
+        .map(|(path, bytes)| (path.clone(), hash(bytes)));
     hashes.eq(manifest.files)
 }
 
-fn replace(staging: &Path, target: &Path, mode: u32, fill: impl FnOnce(&mut fs::File) -> io::Result<()>) -> io::Result<()> {
-    let mut file = tempfile::Builder::new().prefix(UNFINISHED).permissions(Permissions::from_mode(mode)).tempfile_in(staging)?;
+fn replace(
+    staging: &Path,
+    target: &Path,
+    mode: u32,
+    fill: impl FnOnce(&mut fs::File) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut file = tempfile::Builder::new()
+        .prefix(UNFINISHED)
+        .permissions(Permissions::from_mode(mode))
+        .tempfile_in(staging)?;
     fill(file.as_file_mut())?;
     file.persist(target).map(drop).map_err(|failed| failed.error)
 }

@@ -70,11 +70,18 @@ impl Manifest {
         struct Versioned {
             format_version: u32,
         }
-        let damaged = |error: serde_json::Error| Problem::unusable(format!("{FILE_NAME} is damaged: {error}"), "get the bundle again from whoever made it");
+        let damaged = |error: serde_json::Error| {
+            Problem::unusable(
+                format!("{FILE_NAME} is damaged: {error}"),
+                "get the bundle again from whoever made it",
+            )
+        };
         let Versioned { format_version } = serde_json::from_slice(bytes).map_err(damaged)?;
         if format_version > FORMAT_VERSION {
             return Err(Problem::unusable(
-                format!("the bundle has format version {format_version}, and this offrepro reads up to {FORMAT_VERSION}"),
+                format!(
+                    "the bundle has format version {format_version}, and this offrepro reads up to {FORMAT_VERSION}"
+                ),
                 "upgrade offrepro, or run the bundle's repro.sh",
             ));
         }

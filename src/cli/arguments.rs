@@ -87,7 +87,8 @@ impl Input {
     pub fn question(&self) -> Result<Question, Problem> {
         let signature = self.sig.as_deref().map(Signature::named).transpose()?;
         let command = self.command.iter().map(text::from_os).collect();
-        let build = intake::find(&Hints { file: self.file.clone(), command, database: self.build_dir.clone() })?;
+        let build =
+            intake::find(&Hints { file: self.file.clone(), command, database: self.build_dir.clone() })?;
         // Until a first run has shown what a compile needs, only a few run at once.
         Ok(Question { build, signature, jobs: self.jobs().unwrap_or(machine::processors().min(4)) })
     }
@@ -99,7 +100,12 @@ impl Input {
 
 impl Reduce {
     pub fn settings(&self) -> Settings {
-        Settings { output: self.output.clone(), jobs: self.input.jobs(), time_limit: self.time_limit, only_preprocess: self.no_reduce }
+        Settings {
+            output: self.output.clone(),
+            jobs: self.input.jobs(),
+            time_limit: self.time_limit,
+            only_preprocess: self.no_reduce,
+        }
     }
 }
 

@@ -65,5 +65,7 @@ fn as_problem(error: anyhow::Error) -> Problem {
     if process::interruption().is_some() {
         return Problem::unusable(pipeline::Interrupted.to_string(), "run the command again");
     }
-    error.downcast().unwrap_or_else(|error| Problem::unusable(format!("{error:#}"), "check disk space, permissions and TMPDIR, and try again"))
+    error.downcast().unwrap_or_else(|error| {
+        Problem::unusable(format!("{error:#}"), "check disk space, permissions and TMPDIR, and try again")
+    })
 }

@@ -27,7 +27,8 @@ impl Reporter {
         let queries = move |state: &ProgressState, out: &mut dyn std::fmt::Write| {
             let _ = out.write_str(&rate(&counted, state.elapsed()));
         };
-        let style = ProgressStyle::with_template("{spinner} {elapsed_precise} {prefix:.bold} {msg} {queries}");
+        let style =
+            ProgressStyle::with_template("{spinner} {elapsed_precise} {prefix:.bold} {msg} {queries}");
         let bar = ProgressBar::new_spinner().with_style(style.expect("valid").with_key("queries", queries));
         if !bar.is_hidden() {
             bar.enable_steady_tick(Duration::from_millis(120));
@@ -54,7 +55,11 @@ impl Progress for Reporter {
         let size = format!("{} tokens,", HumanCount(tokens as u64));
         let (when, logged) = self.last_logged.get();
         if self.bar.is_hidden() && (tokens <= logged / 2 || when.elapsed() > LOG_INTERVAL) {
-            self.log(&format!("{}: {size} {}", self.phase.borrow(), rate(&self.ledger, self.start.elapsed())));
+            self.log(&format!(
+                "{}: {size} {}",
+                self.phase.borrow(),
+                rate(&self.ledger, self.start.elapsed())
+            ));
             self.last_logged.set((Instant::now(), tokens));
         }
         self.bar.set_message(size);

@@ -19,8 +19,12 @@ pub struct Output {
 }
 
 pub fn problem(problem: &Problem) -> Output {
-    let details: serde_json::Map<_, _> = problem.details.iter().map(|(label, detail)| (label.replace(' ', "_"), json!(detail))).collect();
-    Output { text: String::new(), json: json!({ "error": problem.what, "details": details, "next": problem.next }) }
+    let details: serde_json::Map<_, _> =
+        problem.details.iter().map(|(label, detail)| (label.replace(' ', "_"), json!(detail))).collect();
+    Output {
+        text: String::new(),
+        json: json!({ "error": problem.what, "details": details, "next": problem.next }),
+    }
 }
 
 pub fn signatures() -> Output {
@@ -30,9 +34,12 @@ pub fn signatures() -> Output {
 
 pub fn diagnosis(diagnosis: &Diagnosis) -> Output {
     let Diagnosis { signature, failure, command, origin, .. } = diagnosis;
-    let site = failure.site.as_ref().map(|site| format!("fault:       {}\n", site.described())).unwrap_or_default();
+    let site =
+        failure.site.as_ref().map(|site| format!("fault:       {}\n", site.described())).unwrap_or_default();
     let (name, tool) = (&signature.name, diagnosis.executable.display());
-    let text = format!("signature:   {name}\nwhat failed: {failure}\n{site}tool:        {tool}\ncommand:     {command}\nfrom:        {origin}\n");
+    let text = format!(
+        "signature:   {name}\nwhat failed: {failure}\n{site}tool:        {tool}\ncommand:     {command}\nfrom:        {origin}\n"
+    );
     let json = json!({
         "signature": name,
         "failure": failure,
@@ -46,8 +53,16 @@ pub fn diagnosis(diagnosis: &Diagnosis) -> Output {
 }
 
 pub fn verified(manifest: &Manifest, version: Option<&str>) -> Output {
-    let text = format!("verified {} with nvcc {}: {}\n", manifest.signature, version.unwrap_or("of unknown version"), manifest.failure);
-    Output { text, json: json!({ "reproduced": true, "signature": manifest.signature, "failure": manifest.failure, "nvcc_version": version }) }
+    let text = format!(
+        "verified {} with nvcc {}: {}\n",
+        manifest.signature,
+        version.unwrap_or("of unknown version"),
+        manifest.failure
+    );
+    Output {
+        text,
+        json: json!({ "reproduced": true, "signature": manifest.signature, "failure": manifest.failure, "nvcc_version": version }),
+    }
 }
 
 pub fn reduction(reduction: &Reduction) -> Output {
@@ -74,7 +89,9 @@ pub fn reduction(reduction: &Reduction) -> Output {
         folder.path.join("REPORT.md").display(),
         folder.tarball.display(),
     );
-    if bundle.source.text.lines().count() <= MAX_SHOWN_LINES && bundle.source.text.len() < 200 * MAX_SHOWN_LINES {
+    if bundle.source.text.lines().count() <= MAX_SHOWN_LINES
+        && bundle.source.text.len() < 200 * MAX_SHOWN_LINES
+    {
         text.push_str(&format!("\n{}", bundle.source.text));
     }
     let mut json = diagnosis(&reduction.diagnosis).json;
@@ -98,14 +115,27 @@ pub fn reduction(reduction: &Reduction) -> Output {
 }
 
 pub fn with_statistics(mut output: Output, reduction: &Reduction, session: &Session) -> Output {
-    let (phases, stages, passes) = (session.phase_seconds(), session.ledger.stages(), &reduction.statistics.passes);
+    let (phases, stages, passes) =
+        (session.phase_seconds(), session.ledger.stages(), &reduction.statistics.passes);
     let ((own_cpu, compiler_cpu), memory) = (machine::cpu_seconds(), machine::peak_memory());
     let mut lines = vec![format!("\n{:<24}{:>9}", "phase", "seconds")];
     lines.extend(phases.iter().map(|(name, seconds)| format!("{name:<24}{seconds:>9.2}")));
     lines.push(format!("\n{:<24}{:>9}{:>9}{:>9}", "stage", "seconds", "runs", "cached"));
-    lines.extend(stages.iter().map(|(name, it)| format!("{name:<24}{:>9.2}{:>9}{:>9}", it.seconds, it.runs, it.cached)));
-    lines.push(format!("\n{:<24}{:>9}{:>9}{:>9}{:>9}{:>9}", "pass", "seconds", "queries", "edits", "accepted", "tokens"));
-    lines.extend(passes.iter().map(|(name, it)| format!("{name:<24}{:>9.2}{:>9.0}{:>9}{:>9}{:>9.0}", it.seconds, it.queries, it.edits, it.accepted, it.tokens)));
+    lines.extend(
+        stages
+            .iter()
+            .map(|(name, it)| format!("{name:<24}{:>9.2}{:>9}{:>9}", it.seconds, it.runs, it.cached)),
+    );
+    lines.push(format!(
+        "\n{:<24}{:>9}{:>9}{:>9}{:>9}{:>9}",
+        "pass", "seconds", "queries", "edits", "accepted", "tokens"
+    ));
+    lines.extend(passes.iter().map(|(name, it)| {
+        format!(
+            "{name:<24}{:>9.2}{:>9.0}{:>9}{:>9}{:>9.0}",
+            it.seconds, it.queries, it.edits, it.accepted, it.tokens
+        )
+    }));
     lines.push(format!("\nCPU: {own_cpu:.1} s in offrepro, {compiler_cpu:.1} s in compilers. offrepro's peak memory: {} MB.\n", memory >> 20));
     output.text.push_str(&lines.join("\n"));
     output.json["stats"] = json!({

@@ -37,7 +37,9 @@ impl Failure {
         };
         let failure = Self {
             tool: process.name().to_owned(),
-            signal: signal.map(|number| Signal::try_from(number).map_or(format!("signal {number}"), |it| it.to_string())),
+            signal: signal.map(|number| {
+                Signal::try_from(number).map_or(format!("signal {number}"), |it| it.to_string())
+            }),
             exit_code,
             message: messages::internal_fault(&run.output),
             site: process.fault.as_ref().and_then(|fault| fault.site.clone()),
@@ -67,7 +69,9 @@ impl Failure {
     /// The longest run of the message that another release would print the same way.
     pub fn portable_message(&self) -> Option<&str> {
         let parts = self.message.as_ref()?.split(messages::VARIES).flat_map(|part| part.split(", line "));
-        parts.map(|part| part.trim_start_matches(|it: char| it.is_ascii_digit()).trim()).max_by_key(|part| part.len())
+        parts
+            .map(|part| part.trim_start_matches(|it: char| it.is_ascii_digit()).trim())
+            .max_by_key(|part| part.len())
     }
 }
 
@@ -88,7 +92,8 @@ mod tests {
 
     fn classify(tool: &str, ending: Ending, output: &str) -> Option<&'static str> {
         let process = Process { executable: tool.into(), words: vec![tool.into()], ending, fault: None };
-        let run = Run { ending, output: output.into(), elapsed: Default::default(), processes: vec![process] };
+        let run =
+            Run { ending, output: output.into(), elapsed: Default::default(), processes: vec![process] };
         Signature::of(&Failure::of(&run)?.0).map(|it| it.name.as_str())
     }
 
@@ -97,7 +102,10 @@ mod tests {
         let assertion = "a.h(365): internal error: assertion failed at: \"il_to_str.c\", line 3655 in form_array_declarator";
         assert_eq!(classify("cudafe++", Ending::Signalled(6), assertion), Some("cudafe-abort"));
         assert_eq!(classify("cicc", Ending::Exited(4), assertion), Some("cicc-abort"));
-        assert_eq!(classify("ptxas", Ending::Exited(255), "ptxas fatal   : (C7907) Internal compiler error."), Some("ptxas-ice"));
+        assert_eq!(
+            classify("ptxas", Ending::Exited(255), "ptxas fatal   : (C7907) Internal compiler error."),
+            Some("ptxas-ice")
+        );
         let codegen = "Error: Internal Compiler Error (codegen): \"there was an error in verifying the lgenfe output!\"";
         assert_eq!(classify("cicc", Ending::Exited(2), codegen), Some("cicc-ice"));
         assert_eq!(classify("cicc", Ending::Exited(2), &format!("a.cu(3): {codegen}")), Some("cicc-ice"));
@@ -107,14 +115,24 @@ mod tests {
     #[test]
     fn takes_no_look_alike_for_a_compiler_bug() {
         assert_eq!(classify("cicc", Ending::Signalled(9), ""), None);
-        assert_eq!(classify("ptxas", Ending::Exited(255), "ptxas fatal   : Internal error: writing file"), None);
-        let echoed = "a.cu(1): error: static assertion failed with \"internal error: x\"\n  internal error: x";
+        assert_eq!(
+            classify("ptxas", Ending::Exited(255), "ptxas fatal   : Internal error: writing file"),
+            None
+        );
+        let echoed =
+            "a.cu(1): error: static assertion failed with \"internal error: x\"\n  internal error: x";
         assert_eq!(classify("cicc", Ending::Exited(1), echoed), None);
     }
 
     #[test]
     fn another_site_is_another_bug_unless_none_is_pinned() {
-        let at = |site| Failure { tool: "ptxas".into(), signal: Some("SIGSEGV".into()), exit_code: None, message: None, site };
+        let at = |site| Failure {
+            tool: "ptxas".into(),
+            signal: Some("SIGSEGV".into()),
+            exit_code: None,
+            message: None,
+            site,
+        };
         let function = at(Some(Site::Function { module: "ptxas".into(), offset: 16 }));
         assert!(!function.recurs_as(&at(Some(Site::StackOverflow))));
         assert!(function.without_site().recurs_as(&at(Some(Site::StackOverflow))));

@@ -30,7 +30,8 @@ pub fn internal_fault(output: &str) -> Option<String> {
     static FAULT: LazyLock<Regex> = LazyLock::new(|| {
         let lead = r"(?:[^\s\x22][^\x22\n]*?\(\d+\): |[\w+]+(?: \S+, line \d+;)? (?:fatal|error) *: |<unnamed>: )?(?:[Ee]rror: )?";
         let blames_itself = r"(?:\(C\d+\) )?(?i:internal (?:compiler )?error).*|LLVM ERROR: .*|UNREACHABLE executed.*|parse Invalid .*";
-        Regex::new(&format!(r"(?m)^(?:{lead}({blames_itself})|[\w+]+: \S+:\d+: .*(Assertion `.*))")).expect("valid")
+        Regex::new(&format!(r"(?m)^(?:{lead}({blames_itself})|[\w+]+: \S+:\d+: .*(Assertion `.*))"))
+            .expect("valid")
     });
     if is_environment_fault(output) {
         return None;
@@ -41,8 +42,12 @@ pub fn internal_fault(output: &str) -> Option<String> {
 
 /// The ordinary errors, normalised and without their places.
 pub fn errors(output: &str) -> impl Iterator<Item = String> + '_ {
-    static ERROR: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?m)^\S.*?(?:\(\d+\):|line \d+;|ptxas) (?:catastrophic )?(?:error|fatal)(?: #[\w-]+)? *: (.*)").expect("valid"));
+    static ERROR: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(
+            r"(?m)^\S.*?(?:\(\d+\):|line \d+;|ptxas) (?:catastrophic )?(?:error|fatal)(?: #[\w-]+)? *: (.*)",
+        )
+        .expect("valid")
+    });
     let lines = ERROR.captures_iter(output).filter(|found| internal_fault(&found[0]).is_none());
     lines.map(|found| normalise(&found[1])).filter(|error| !error.contains("aborted due to errors"))
 }
@@ -59,20 +64,28 @@ pub fn is_environment_fault(output: &str) -> bool {
         "out of memory",
         "std::bad_alloc",
     ];
-    output.lines().filter(|line| !line.starts_with(' ') || line.contains("what():")).any(|line| signs.iter().any(|sign| line.contains(sign)))
+    output
+        .lines()
+        .filter(|line| !line.starts_with(' ') || line.contains("what():"))
+        .any(|line| signs.iter().any(|sign| line.contains(sign)))
 }
 
 /// A few lines to show a person, from the first error on, without the driver's own trace.
 pub fn excerpt(output: &str) -> String {
-    let lines: Vec<_> = output.lines().filter(|line| !line.trim().is_empty() && !line.starts_with("#$") && !line.starts_with("# --")).collect();
+    let lines: Vec<_> = output
+        .lines()
+        .filter(|line| !line.trim().is_empty() && !line.starts_with("#$") && !line.starts_with("# --"))
+        .collect();
     let first_error = lines.iter().position(|line| line.contains("error") || line.contains("fatal"));
     let shown = lines.iter().skip(first_error.unwrap_or(lines.len().saturating_sub(6))).take(6);
     shown.map(|line| line.chars().take(240).collect::<String>()).collect::<Vec<_>>().join("\n")
 }
 
 fn normalise(message: &str) -> String {
-    static VARYING: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"0x[0-9a-fA-F]+|tmpxft_[\w.-]+|\b_Z\w+|(?:/[\w.+@~-]+)+/|%[\w.]+|\bt\d+\b").expect("valid"));
+    static VARYING: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"0x[0-9a-fA-F]+|tmpxft_[\w.-]+|\b_Z\w+|(?:/[\w.+@~-]+)+/|%[\w.]+|\bt\d+\b")
+            .expect("valid")
+    });
     VARYING.replace_all(message.trim(), VARIES).into_owned()
 }
 
@@ -83,13 +96,17 @@ mod tests {
     #[test]
     fn a_message_keeps_the_compilers_place_and_loses_the_users() {
         let output = "/home/me/a.cu(1379): internal error: assertion failed: bad expr (/dvs/p4/src/exprutil.c, line 20215)\n";
-        assert_eq!(internal_fault(output).as_deref(), Some("internal error: assertion failed: bad expr (…exprutil.c, line 20215)"));
+        assert_eq!(
+            internal_fault(output).as_deref(),
+            Some("internal error: assertion failed: bad expr (…exprutil.c, line 20215)")
+        );
         assert_eq!(errors(output).count(), 0);
     }
 
     #[test]
     fn lists_the_errors_of_both_front_end_and_assembler() {
-        let output = "a.cu(3): error: expected a \";\"\nptxas a.ptx, line 9; fatal   : Unsupported .version 8.8\n";
+        let output =
+            "a.cu(3): error: expected a \";\"\nptxas a.ptx, line 9; fatal   : Unsupported .version 8.8\n";
         assert_eq!(errors(output).collect::<Vec<_>>(), ["expected a \";\"", "Unsupported .version 8.8"]);
     }
 }

@@ -24,12 +24,19 @@ struct Record {
 }
 
 /// The nearest database that lists `source`, and its entries for it.
-pub fn find(source: &Path, given: Option<&Path>, here: &Path) -> Result<Option<(PathBuf, Vec<Entry>)>, Problem> {
+pub fn find(
+    source: &Path,
+    given: Option<&Path>,
+    here: &Path,
+) -> Result<Option<(PathBuf, Vec<Entry>)>, Problem> {
     if let Some(given) = given {
         let path = here.join(if given.is_dir() { given.join(NAME) } else { given.to_owned() });
         let entries = entries_for(source, &path)?;
         if entries.is_empty() {
-            return Err(Problem::unusable(format!("{} does not list {}", path.display(), source.display()), "name the build folder that compiles it, or give the command after --"));
+            return Err(Problem::unusable(
+                format!("{} does not list {}", path.display(), source.display()),
+                "name the build folder that compiles it, or give the command after --",
+            ));
         }
         return Ok(Some((path, entries)));
     }
@@ -46,12 +53,17 @@ pub fn find(source: &Path, given: Option<&Path>, here: &Path) -> Result<Option<(
 }
 
 pub fn is_same_file(left: &Path, right: &Path) -> bool {
-    left == right || left.canonicalize().is_ok_and(|left| right.canonicalize().is_ok_and(|right| left == right))
+    left == right
+        || left.canonicalize().is_ok_and(|left| right.canonicalize().is_ok_and(|right| left == right))
 }
 
 /// In the folder, in its `build*` folders, and one level down in those.
 fn databases_in(folder: &Path) -> Vec<PathBuf> {
-    let is_build = |path: &PathBuf| path.file_name().map(text::from_os).is_some_and(|name| name.starts_with("build") || name.starts_with("cmake-build"));
+    let is_build = |path: &PathBuf| {
+        path.file_name()
+            .map(text::from_os)
+            .is_some_and(|name| name.starts_with("build") || name.starts_with("cmake-build"))
+    };
     let builds: Vec<_> = children(folder).into_iter().filter(is_build).collect();
     let configurations = builds.iter().flat_map(|build| children(build)).collect();
     let folders = [vec![folder.to_owned()], builds, configurations].concat();
@@ -59,7 +71,8 @@ fn databases_in(folder: &Path) -> Vec<PathBuf> {
 }
 
 fn children(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    let mut paths: Vec<_> =
+        folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     paths.sort();
     paths
 }
@@ -72,7 +85,8 @@ fn entries_for(source: &Path, database: &Path) -> Result<Vec<Entry>, Problem> {
         )
     };
     let contents = text::read(database).map_err(|error| unreadable(error.to_string()))?;
-    let records: Vec<Record> = serde_json::from_str(contents.trim_start_matches('\u{feff}')).map_err(|error| unreadable(error.to_string()))?;
+    let records: Vec<Record> = serde_json::from_str(contents.trim_start_matches('\u{feff}'))
+        .map_err(|error| unreadable(error.to_string()))?;
     let mut entries = Vec::new();
     for record in records {
         let directory = database.parent().unwrap_or(database).join(text::to_path(&record.directory));
@@ -81,7 +95,8 @@ fn entries_for(source: &Path, database: &Path) -> Result<Vec<Entry>, Problem> {
         }
         let words = match (record.arguments, record.command) {
             (Some(words), _) => words,
-            (None, Some(line)) => shell_words::split(&line).map_err(|error| unreadable(format!("the command for {}: {error}", record.file)))?,
+            (None, Some(line)) => shell_words::split(&line)
+                .map_err(|error| unreadable(format!("the command for {}: {error}", record.file)))?,
             (None, None) => return Err(unreadable(format!("the entry for {} has no command", record.file))),
         };
         // CMake's Makefile generator can append a second command, for dependencies.
@@ -107,7 +122,10 @@ mod tests {
     #[test]
     fn reads_both_forms_wherever_the_database_is() {
         let command = r#"[{"directory": ".", "file": "../my src/a.cu", "command": "nvcc -DS=\"a b\" '../my src/a.cu'"}]"#;
-        assert_eq!(words_found("build-gpu/compile_commands.json", command).unwrap(), ["nvcc", "-DS=a b", "../my src/a.cu"]);
+        assert_eq!(
+            words_found("build-gpu/compile_commands.json", command).unwrap(),
+            ["nvcc", "-DS=a b", "../my src/a.cu"]
+        );
         let arguments = "\u{feff}[{\"directory\": \"my src\", \"file\": \"a.cu\", \"arguments\": [\"nvcc\", \"a.cu\"]}]\r\n";
         assert_eq!(words_found("compile_commands.json", arguments).unwrap(), ["nvcc", "a.cu"]);
     }

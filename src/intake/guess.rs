@@ -25,16 +25,27 @@ pub fn commands(source: &Path, here: &Path) -> Result<Vec<Command>, Problem> {
     let toolkit = Toolkit::from_environment()?;
     let newest = toolkit.architectures().pop().unwrap_or(90);
     let mut includes = Vec::new();
-    for folder in source.ancestors().skip(1).take(3).chain([here]).map(|folder| folder.join("include")).chain([here.to_owned()]) {
+    for folder in source
+        .ancestors()
+        .skip(1)
+        .take(3)
+        .chain([here])
+        .map(|folder| folder.join("include"))
+        .chain([here.to_owned()])
+    {
         let option = format!("-I{}", relative(&folder, here));
-        if folder.is_dir() && !matches!(folder.to_str(), Some("/include" | "/usr/include")) && !includes.contains(&option) {
+        if folder.is_dir()
+            && !matches!(folder.to_str(), Some("/include" | "/usr/include"))
+            && !includes.contains(&option)
+        {
             includes.push(option);
         }
     }
     let command = |rung: &str| {
         let rung = rung.replace("NEWEST", &format!("sm_{newest}"));
         let flags = rung.split(' ').chain(PERMISSIVE).map(String::from);
-        let arguments: Vec<_> = flags.chain(includes.iter().cloned()).chain([relative(source, here)]).collect();
+        let arguments: Vec<_> =
+            flags.chain(includes.iter().cloned()).chain([relative(source, here)]).collect();
         Command::parse(toolkit.clone(), &arguments, here)
     };
     LADDER.into_iter().map(command).collect()

@@ -13,8 +13,8 @@ pub enum Lexeme {
 
 /// `>>` is absent: it stays two tokens, so that each can close a template argument list.
 const OPERATORS: [&str; 27] = [
-    "<<<", "<<=", ">>=", "<=>", "->*", "...", "::", "->", "<<", "<=", ">=", "==", "!=", "&&", "||",
-    "++", "--", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", ".*", "##",
+    "<<<", "<<=", ">>=", "<=>", "->*", "...", "::", "->", "<<", "<=", ">=", "==", "!=", "&&", "||", "++",
+    "--", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", ".*", "##",
 ];
 
 pub fn tokens(text: &str) -> Vec<Token> {
@@ -59,7 +59,7 @@ pub fn would_fuse(left: &Token, right: &Token) -> bool {
         (Kind::Number, _, Some(b'e' | b'E' | b'p' | b'P'), Some(b'+' | b'-')) => true,
         (Kind::Number, _, _, Some(b'.')) | (_, Kind::Number, Some(b'.'), _) => true,
         (_, _, Some(b'/'), Some(b'/' | b'*')) | (_, _, Some(b'.'), Some(b'.')) => true,
-        (_, _, Some(b'>'), _) if right.text == ">=" || right.text == ">>=" => true,
+        (_, _, Some(b'>'), Some(b'>')) => right.text != ">",
         (Kind::Punctuation, Kind::Punctuation, _, Some(next)) => OPERATORS
             .iter()
             .any(|long| long.as_bytes().strip_prefix(first).and_then(<[u8]>::first) == Some(next)),
@@ -95,9 +95,7 @@ fn word(text: &str) -> (Lexeme, usize) {
         ("R" | "LR" | "uR" | "UR" | "u8R", Some(b'"')) => {
             (Lexeme::Token(Kind::Quoted), raw_string(text, end))
         }
-        ("L" | "u" | "U" | "u8", Some(b'"' | b'\'')) => {
-            (Lexeme::Token(Kind::Quoted), quoted(bytes, end))
-        }
+        ("L" | "u" | "U" | "u8", Some(b'"' | b'\'')) => (Lexeme::Token(Kind::Quoted), quoted(bytes, end)),
         (word, _) if keywords::is_keyword(word) => (Lexeme::Token(Kind::Keyword), end),
         _ => (Lexeme::Token(Kind::Name), end),
     }

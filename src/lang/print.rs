@@ -70,8 +70,9 @@ pub fn print(tokens: &[Token], spelling: Spelling) -> Printed {
             let inner_lines = memchr::memchr_iter(b'\n', text.as_bytes());
             printed.line_starts.extend(inner_lines.map(|_| at));
         }
-        if closed.is_some_and(|it| it.closes_attribute) {
-            printed.text.push_str("))");
+        if let Some(closed) = closed {
+            indent = closed.indent;
+            printed.text.push_str(if closed.closes_attribute { "))" } else { "" });
         }
         if matches!(text, "{" | "(") {
             let step = if text == "{" { 2 } else { 4 };
@@ -115,8 +116,8 @@ fn ends_block(tokens: &[Token]) -> bool {
 }
 
 fn is_spaced(before: &Token, token: &Token) -> bool {
-    let hugs = matches!(token.text.as_str(), "," | ";" | ")" | "]")
-        || matches!(before.text.as_str(), "(" | "[");
+    let hugs =
+        matches!(token.text.as_str(), "," | ";" | ")" | "]") || matches!(before.text.as_str(), "(" | "[");
     !hugs && (token.spaced || would_fuse(before, token))
 }
 
@@ -132,13 +133,21 @@ mod tests {
             print(&source, Spelling::Preprocessed).text,
             "__attribute__((global)) void __attribute__((launch_bounds((1), 2))) k() {\n  f();\n}\n"
         );
-        assert!(print(&source, Spelling::Written).text.starts_with("__global__ void __launch_bounds__((1), 2) k"));
+        assert!(
+            print(&source, Spelling::Written).text.starts_with("__global__ void __launch_bounds__((1), 2) k")
+        );
     }
 
     #[test]
     fn tokens_that_an_edit_brings_together_stay_apart() {
         let edited = apply(&tokens("a-(-b)"), [&Edit::removing(2..3), &Edit::removing(5..6)]);
         assert_eq!(spell(&edited.tokens), "a- -b");
+    }
+
+    #[test]
+    fn tokens_that_were_together_stay_together() {
+        let source = "k<<<a>>b, c<<d>>>(e->*f, g<h<i>>::j...);";
+        assert_eq!(spell(&tokens(source)), source);
     }
 
     #[test]

@@ -12,8 +12,9 @@ use super::{Kind, Token};
 
 /// One token for each word or sign. Comments go, and `.file` lines lose their folders.
 pub fn tokens(text: &str) -> Vec<Token> {
-    static PIECE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"//.*|(?s:/\*.*?\*/)|"(?:\\.|[^"\\\n])*"|(?:[\w.%$]|::)+|\s+|."#).expect("valid"));
+    static PIECE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"//.*|(?s:/\*.*?\*/)|"(?:\\.|[^"\\\n])*"|(?:[\w.%$]|::)+|\s+|."#).expect("valid")
+    });
     let (mut spaced, mut starts_line) = (false, true);
     let mut tokens = Vec::new();
     for piece in PIECE.find_iter(&without_folders(text)).map(|found| found.as_str()) {
@@ -36,7 +37,8 @@ pub fn tokens(text: &str) -> Vec<Token> {
 }
 
 pub fn without_folders(text: &str) -> Cow<'_, str> {
-    static FILE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"(?m)^(\s*\.file\s+\d+\s+")[^"\n]*/"#).expect("valid"));
+    static FILE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"(?m)^(\s*\.file\s+\d+\s+")[^"\n]*/"#).expect("valid"));
     FILE.replace_all(text, "$1")
 }
 
@@ -47,14 +49,16 @@ pub fn without_positions(text: &str) -> String {
         LazyLock::new(|| Regex::new(r"(\.loc|inlined_at)\s+(\d+) (\d+) (\d+)").expect("valid"));
     let text = without_folders(text);
     let ranks = |index: usize| {
-        let mut values: Vec<u64> = POSITION.captures_iter(&text).filter_map(|it| it[index].parse().ok()).collect();
+        let mut values: Vec<u64> =
+            POSITION.captures_iter(&text).filter_map(|it| it[index].parse().ok()).collect();
         values.push(0);
         values.sort_unstable();
         values.dedup();
         move |value: &str| values.binary_search(&value.parse().unwrap_or(0)).unwrap_or(0)
     };
     let (line, column) = (ranks(3), ranks(4));
-    let renumber = |it: &regex::Captures| format!("{} {} {} {}", &it[1], &it[2], line(&it[3]), column(&it[4]));
+    let renumber =
+        |it: &regex::Captures| format!("{} {} {} {}", &it[1], &it[2], line(&it[3]), column(&it[4]));
     POSITION.replace_all(&text, renumber).into_owned()
 }
 
@@ -75,18 +79,25 @@ impl Symbol {
         let parsing = cpp_demangle::ParseOptions::default().recursion_limit(400);
         let symbol = cpp_demangle::Symbol::new_with_options(name, &parsing).ok();
         let options = DemangleOptions::new().no_params().no_return_type().recursion_limit(400);
-        let demangled = symbol.and_then(|it| it.demangle_with_options(&options).ok()).unwrap_or_else(|| name.to_owned());
+        let demangled =
+            symbol.and_then(|it| it.demangle_with_options(&options).ok()).unwrap_or_else(|| name.to_owned());
         Self { qualified: demangled.replace("(anonymous namespace)::", "") }
     }
 
     /// The name without scopes and template arguments.
     pub fn own_name(&self) -> Option<Ustr> {
+        self.path().pop()
+    }
+
+    /// The scopes, outermost first, and the name.
+    pub fn path(&self) -> Vec<Ustr> {
         let mut depth = 0;
         let outside = super::tokens(&self.qualified).into_iter().filter(|token| {
-            depth += i32::from(matches!(token.text.as_str(), "<" | "(")) - i32::from(matches!(token.text.as_str(), ">" | ")"));
+            depth += i32::from(matches!(token.text.as_str(), "<" | "("))
+                - i32::from(matches!(token.text.as_str(), ">" | ")"));
             depth == 0 && token.kind == Kind::Name
         });
-        outside.last().map(|token| token.text)
+        outside.map(|token| token.text).collect()
     }
 }
 
@@ -124,7 +135,8 @@ impl<'a> Module<'a> {
         for part in self.parts.iter().filter(|part| part.function.is_some()) {
             called.extend(words(part.text).filter(|&word| Some(word) != part.function));
         }
-        let defined = self.parts.iter().filter(|part| part.text.ends_with('}')).filter_map(|part| part.function);
+        let defined =
+            self.parts.iter().filter(|part| part.text.ends_with('}')).filter_map(|part| part.function);
         defined.filter(|name| !called.contains(name)).collect()
     }
 
@@ -161,7 +173,8 @@ fn function_length(rest: &str) -> usize {
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|it: char| !it.is_ascii_alphanumeric() && it != '_' && it != '$').filter(|word| !word.is_empty())
+    text.split(|it: char| !it.is_ascii_alphanumeric() && it != '_' && it != '$')
+        .filter(|word| !word.is_empty())
 }
 
 #[cfg(test)]
@@ -196,7 +209,8 @@ mod tests {
 
     #[test]
     fn moved_code_is_the_same_but_joined_lines_are_not() {
-        let at = |a: u32, b: u32| without_positions(&format!(".loc 1 {a} 0\n.loc 1 9 4, inlined_at 1 {b} 7\n"));
+        let at =
+            |a: u32, b: u32| without_positions(&format!(".loc 1 {a} 0\n.loc 1 9 4, inlined_at 1 {b} 7\n"));
         assert_eq!(at(3, 4), at(5, 8));
         assert_ne!(at(3, 4), at(3, 3));
     }

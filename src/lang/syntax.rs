@@ -161,6 +161,7 @@ impl Syntax {
             at -= 1;
             let part = self.skip_back(at);
             match self.at(part) {
+                _ if self.closer(at.wrapping_sub(1)).is_some() => {}
                 "<" if self.is_name(part.wrapping_sub(1)) => at = part - 1,
                 "(" if self.before(part) == "decltype" => at = part - 1,
                 _ if self.is_name(part) => at = part,

@@ -1,6 +1,7 @@
 //! A candidate becomes a verdict.
 
 mod ledger;
+pub mod probe;
 mod replay;
 mod verdict;
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use rustc_hash::{FxHashMap, FxHashSet};
 use ustr::Ustr;
 
-use super::{Complaint, Ledger, Oracle, Verdict};
+use super::{Complaint, Ledger, Oracle, Verdict, probe};
 use crate::driver::nvcc::{self, Step};
 use crate::failure::{self, Failure};
 use crate::lang::{Printed, Spelling, Token, print, ptx};
@@ -50,12 +50,19 @@ pub struct Replay<'a> {
 }
 
 impl<'a> Replay<'a> {
-    pub fn new(input: Input, steps: Vec<Step>, pinned: Pinned, scratch: &'a Scratch, ledger: &'a Ledger) -> Self {
+    pub fn new(
+        input: Input,
+        steps: Vec<Step>,
+        pinned: Pinned,
+        scratch: &'a Scratch,
+        ledger: &'a Ledger,
+    ) -> Self {
         Self { input, steps, control: None, pinned, scratch, ledger, cache: Mutex::default() }
     }
 
     pub fn with_control(&self, control: Step) -> Self {
-        let copy = Self::new(self.input.clone(), self.steps.clone(), self.pinned.clone(), self.scratch, self.ledger);
+        let copy =
+            Self::new(self.input.clone(), self.steps.clone(), self.pinned.clone(), self.scratch, self.ledger);
         Self { control: Some(control), ..copy }
     }
 
@@ -81,8 +88,12 @@ impl<'a> Replay<'a> {
     pub fn ptx_of(&self, candidate: &[Token], cancel: &Cancel) -> io::Result<Option<String>> {
         let [compiler, assembler] = &self.steps[..] else { return Ok(None) };
         let folder = self.write(&print(candidate, self.input.spelling).text)?;
-        self.run(compiler, folder.path(), cancel, process::run)?;
-        assembler.ptx_input().map(|name| text::read(&folder.path().join(name))).transpose()
+        let has_compiled = self.run(compiler, folder.path(), cancel, process::run)?.succeeded();
+        assembler
+            .ptx_input()
+            .filter(|_| has_compiled)
+            .map(|name| text::read(&folder.path().join(name)))
+            .transpose()
     }
 
     fn test_printed(&self, text: &str, lines: &Printed, cancel: &Cancel) -> Verdict {
@@ -109,7 +120,8 @@ impl<'a> Replay<'a> {
         let verdict = match last.ptx_input().filter(|_| !earlier.is_empty()) {
             Some(name) => {
                 let ptx = text::read(&folder.path().join(name))?;
-                self.refuse_undefined(&ptx).unwrap_or_else(|| self.cached(&last.tool, &ptx::without_positions(&ptx), run_last))
+                self.refuse_undefined(&ptx)
+                    .unwrap_or_else(|| self.cached(&last.tool, &ptx::without_positions(&ptx), run_last))
             }
             None => run_last(),
         };
@@ -143,7 +155,8 @@ impl<'a> Replay<'a> {
     fn refuse_undefined(&self, ptx: &str) -> Option<Verdict> {
         let allowed = self.pinned.undefined.as_ref()?;
         let new = ptx::undefined_functions(ptx).into_iter().filter(|name| !allowed.contains(*name));
-        let complain = |name| Complaint { missing: ptx::Symbol::new(name).own_name(), ..Complaint::default() };
+        let complain =
+            |name| Complaint { missing: ptx::Symbol::new(name).own_name(), ..Complaint::default() };
         let complaints: Vec<_> = new.map(complain).collect();
         (!complaints.is_empty()).then_some(Verdict::Rejected(complaints))
     }
@@ -167,14 +180,24 @@ impl<'a> Replay<'a> {
 
     fn write(&self, text: &str) -> io::Result<tempfile::TempDir> {
         let folder = self.scratch.folder()?;
-        std::fs::write(folder.path().join(&self.input.file), text::encode(&[self.input.preamble, text].concat()))?;
+        std::fs::write(
+            folder.path().join(&self.input.file),
+            text::encode(&[self.input.preamble, text].concat()),
+        )?;
         Ok(folder)
     }
 
-    fn run(&self, step: &Step, folder: &Path, cancel: &Cancel, runner: fn(&process::Invocation, &Limits) -> io::Result<Run>) -> io::Result<Run> {
+    fn run(
+        &self,
+        step: &Step,
+        folder: &Path,
+        cancel: &Cancel,
+        runner: fn(&process::Invocation, &Limits) -> io::Result<Run>,
+    ) -> io::Result<Run> {
         let mut invocation = step.invocation.clone().with_variable("TMPDIR", folder);
         invocation.directory = folder.to_owned();
-        let mut run = runner(&invocation, &Limits { timeout: Some(self.pinned.timeout), cancel: cancel.clone() })?;
+        let mut run =
+            runner(&invocation, &Limits { timeout: Some(self.pinned.timeout), cancel: cancel.clone() })?;
         nvcc::complete_from_log(&mut run);
         self.ledger.record(&step.tool, |totals| {
             totals.runs += 1;
@@ -188,6 +211,16 @@ impl Oracle for Replay<'_> {
     fn test(&self, candidate: &[Token], cancel: &Cancel) -> Verdict {
         let printed = print(candidate, self.input.spelling);
         self.test_printed(&printed.text, &printed, cancel)
+    }
+
+    fn probes_compiled(&self, probed: &[Token], cancel: &Cancel) -> Option<FxHashSet<usize>> {
+        let step = self.steps.iter().chain(&self.control).find_map(Step::with_brief_diagnostics)?;
+        // A system header gets no warnings.
+        let printed = self.input.preamble.is_empty().then(|| print(probed, self.input.spelling))?;
+        let folder = self.write(&[&printed.text, probe::END].concat()).ok()?;
+        self.ledger.count_query();
+        let run = self.run(&step, folder.path(), cancel, process::run).ok()?;
+        matches!(run.ending, Ending::Exited(_)).then(|| probe::compiled(&run.output, probed, &printed))?
     }
 }
 
@@ -206,8 +239,11 @@ fn trouble(run: &Run) -> Option<String> {
     match run.ending {
         Ending::TimedOut => Some("a tool ran out of time".to_owned()),
         Ending::Cancelled => Some("cancelled".to_owned()),
-        Ending::Signalled(signal) if !process::Fault::is_fault(signal) => Some("a tool was killed".to_owned()),
-        _ => (!run.succeeded() && failure::is_environment_fault(&run.output)).then(|| failure::excerpt(&run.output)),
+        Ending::Signalled(signal) if !process::Fault::is_fault(signal) => {
+            Some("a tool was killed".to_owned())
+        }
+        _ => (!run.succeeded() && failure::is_environment_fault(&run.output))
+            .then(|| failure::excerpt(&run.output)),
     }
 }
 
@@ -219,6 +255,7 @@ fn complaints(run: &Run, lines: &Printed) -> (Vec<Complaint>, Vec<Complaint>) {
         missing: diagnostic.missing.as_deref().map(Ustr::from),
         mentioned: diagnostic.mentioned.iter().map(|name| Ustr::from(name)).collect(),
     };
-    let (warnings, errors): (Vec<_>, Vec<_>) = nvcc::diagnostics(&run.output).into_iter().partition(|it| it.is_warning);
+    let (warnings, errors): (Vec<_>, Vec<_>) =
+        nvcc::diagnostics(&run.output).into_iter().partition(|it| it.is_warning);
     (errors.into_iter().map(convert).collect(), warnings.into_iter().map(convert).collect())
 }

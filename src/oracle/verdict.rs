@@ -1,3 +1,4 @@
+use rustc_hash::FxHashSet;
 use ustr::Ustr;
 
 use crate::lang::{Span, Token};
@@ -5,6 +6,11 @@ use crate::process::Cancel;
 
 pub trait Oracle: Sync {
     fn test(&self, candidate: &[Token], cancel: &Cancel) -> Verdict;
+
+    /// The numbers of the probes that the front end compiles, if it can tell.
+    fn probes_compiled(&self, _probed: &[Token], _cancel: &Cancel) -> Option<FxHashSet<usize>> {
+        None
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -10,7 +10,8 @@ const MAX_CHOICES: usize = 4;
 
 pub fn inline(view: &View, edits: &mut Vec<Edit>) {
     for alias in view.declarations.iter().filter(|it| matches!(it.form, Form::Alias | Form::Variable)) {
-        let is_alias = alias.form == Form::Alias || (alias.template.is_some() && alias.specialises(view).is_none());
+        let is_alias =
+            alias.form == Form::Alias || (alias.template.is_some() && alias.specialises(view).is_none());
         let (Some(name), true) = (alias.name, is_alias) else { continue };
         let Some(meaning) = meaning(view, alias.head..alias.span.end, name) else { continue };
         let uses: Vec<_> = match view.class_of(alias) {
@@ -28,12 +29,15 @@ pub fn inline(view: &View, edits: &mut Vec<Edit>) {
             let place = view.name_start(at)..view.part_end(at);
             match owner {
                 Some(using) => edit.remove(using.span.clone()),
-                None => edit.replace(place.clone(), fitted(view, place, bindings.applied(view, meaning.clone()))),
+                None => {
+                    edit.replace(place.clone(), fitted(view, place, bindings.applied(view, meaning.clone())))
+                }
             }
         }
         edits.push(edit);
     }
-    for statement in view.statements.iter().filter(|it| matches!(view.at(it.span.start), "using" | "typedef")) {
+    for statement in view.statements.iter().filter(|it| matches!(view.at(it.span.start), "using" | "typedef"))
+    {
         let Role::Declares(name) = statement.role else { continue };
         let Some(meaning) = meaning(view, statement.span.clone(), name) else { continue };
         let mut edit = Edit::removing(statement.span.clone());
@@ -46,12 +50,18 @@ pub fn inline(view: &View, edits: &mut Vec<Edit>) {
 
 /// Replaces `Class<A>::member` by the member's definition, in each class that may be meant.
 pub fn resolve_member(view: &View, edits: &mut Vec<Edit>) {
-    for &at in view.positions.iter().filter(|&&at| view.is_name(at) && view.before(at) == "::" && !view.outline.declares(at)) {
+    for &at in view
+        .positions
+        .iter()
+        .filter(|&&at| view.is_name(at) && view.before(at) == "::" && !view.outline.declares(at))
+    {
         let scope = view.skip_back(at - 1);
         let arguments = Some(scope).filter(|&open| view.opens(open, "<"));
         let class_name = view.at(scope.wrapping_sub(usize::from(arguments.is_some())));
-        let members = view.declarations_of(view.text(at)).filter(|it| matches!(it.form, Form::Alias | Form::Variable));
-        let mut choices: Vec<(&Declaration, &Declaration)> = members.filter_map(|it| Some((view.class_of(it)?, it))).collect();
+        let members =
+            view.declarations_of(view.text(at)).filter(|it| matches!(it.form, Form::Alias | Form::Variable));
+        let mut choices: Vec<(&Declaration, &Declaration)> =
+            members.filter_map(|it| Some((view.class_of(it)?, it))).collect();
         let is_named = |class: &Declaration| class.key(view).is_some_and(|name| name == class_name);
         if choices.iter().any(|(class, _)| is_named(class)) {
             choices.retain(|(class, _)| is_named(class));
@@ -59,7 +69,11 @@ pub fn resolve_member(view: &View, edits: &mut Vec<Edit>) {
             continue;
         }
         for (class, member) in choices.into_iter().rev().take(MAX_CHOICES) {
-            let Some(meaning) = member.name.and_then(|name| meaning(view, member.head..member.span.end, name)) else { continue };
+            let Some(meaning) =
+                member.name.and_then(|name| meaning(view, member.head..member.span.end, name))
+            else {
+                continue;
+            };
             let mut bindings = Bindings::default();
             bindings.bind_template(view, class, arguments);
             bindings.bind_template(view, member, Some(at + 1).filter(|&open| view.opens(open, "<")));
@@ -92,7 +106,11 @@ mod tests {
     #[test]
     fn inlines_an_alias_at_every_use() {
         check(inline, "using T = int; T f(T a);", &["int f(int a);"]);
-        check(inline, "void f() { typedef unsigned long U; g(U(1)); }", &["void f() { g((unsigned long)(1)); }"]);
+        check(
+            inline,
+            "void f() { typedef unsigned long U; g(U(1)); }",
+            &["void f() { g((unsigned long)(1)); }"],
+        );
     }
 
     #[test]
@@ -103,6 +121,10 @@ mod tests {
     #[test]
     fn resolves_a_member_through_a_partial_specialisation() {
         let traits = "template <class> struct R; template <class T> struct R<T *> { using type = T; };";
-        offers(resolve_member, &format!("{traits} typename R<float *>::type x;"), &format!("{traits} float x;"));
+        offers(
+            resolve_member,
+            &format!("{traits} typename R<float *>::type x;"),
+            &format!("{traits} float x;"),
+        );
     }
 }

@@ -12,7 +12,8 @@ use crate::lang::{Edit, Kind, Span, Token, tokens};
 static REFERENCE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"%%|%(\d+)").expect("valid"));
 static INSTRUCTION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[.@\w][^;]*;").expect("valid"));
 static REGISTER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\.reg\s*\.\w+\s+(\w+)\s*;").expect("valid"));
-static SPACE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?://.*?(?:\\n|$)|\\[nt]|\s)+").expect("valid"));
+static SPACE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?://.*?(?:\\n|$)|\\[nt]|\s)+").expect("valid"));
 
 struct Assembly {
     inside: Span,
@@ -25,11 +26,12 @@ struct Assembly {
 
 pub fn trim(view: &View, edits: &mut Vec<Edit>) {
     for statement in view.statements.iter().filter(|it| it.role == Role::Asm) {
-        let Some(assembly) = view.find(statement.span.clone(), "(").and_then(|open| Assembly::parse(view, open)) else { continue };
+        let Some(assembly) =
+            view.find(statement.span.clone(), "(").and_then(|open| Assembly::parse(view, open))
+        else {
+            continue;
+        };
         edits.extend(assembly.variants(view).iter().map(|text| assembly.rebuilt(view, text)));
-        for operand in assembly.operands.iter().filter(|it| view.at(it.start).starts_with("\"+")) {
-            edits.push(Edit::replacing(operand.start..operand.start + 1, tokens(&view.at(operand.start).replace('+', "="))));
-        }
     }
 }
 
@@ -44,7 +46,8 @@ impl Assembly {
         }
         let literals = sections[0].clone().map(|at| view.at(at).strip_prefix('"')?.strip_suffix('"'));
         let text = SPACE.replace_all(&literals.collect::<Option<String>>()?, " ").trim().to_owned();
-        let section = |index: usize| sections.get(index).map(|span| view.split(span.clone(), ",")).unwrap_or_default();
+        let section =
+            |index: usize| sections.get(index).map(|span| view.split(span.clone(), ",")).unwrap_or_default();
         let operands = [section(1), section(2)].concat();
         let is_plain = operands.iter().all(|it| view.kind(it.start) == Some(Kind::Quoted));
         is_plain.then(|| Self { inside, text, operands, outputs: section(1).len() })
@@ -53,7 +56,8 @@ impl Assembly {
     fn variants(&self, view: &View) -> Vec<String> {
         let text = &self.text;
         let mut variants = vec![text.clone()];
-        let without = |text: &str, span: Span| format!("{}{}", &text[..span.start], text[span.end..].trim_start());
+        let without =
+            |text: &str, span: Span| format!("{}{}", &text[..span.start], text[span.end..].trim_start());
         variants.extend(INSTRUCTION.find_iter(text).map(|found| without(text, found.range())));
         if let Some(inner) = text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
             variants.push(inner.trim().to_owned());
@@ -61,8 +65,10 @@ impl Assembly {
         for register in REGISTER.captures_iter(text) {
             let Ok(mention) = Regex::new(&format!(r"\b{}\b", &register[1])) else { continue };
             // The last instruction that mentions the register reads a constant; the others go.
-            let users: Vec<_> = INSTRUCTION.find_iter(text).filter(|it| mention.is_match(it.as_str())).collect();
-            let rest = users.iter().rev().skip(1).fold(text.clone(), |rest, found| without(&rest, found.range()));
+            let users: Vec<_> =
+                INSTRUCTION.find_iter(text).filter(|it| mention.is_match(it.as_str())).collect();
+            let rest =
+                users.iter().rev().skip(1).fold(text.clone(), |rest, found| without(&rest, found.range()));
             variants.push(mention.replace_all(&rest, "1").into_owned());
         }
         let class = |operand: &Span| view.at(operand.start).trim_matches(['"', '+', '=']);
@@ -71,25 +77,39 @@ impl Assembly {
             if index >= self.outputs {
                 let is_literal = operand.len() == 4 && view.kind(operand.start + 2) == Some(Kind::Number);
                 stand_ins.extend(is_literal.then(|| view.at(operand.start + 2).to_owned()));
-                stand_ins.extend(if matches!(class(operand), "f" | "d") { ["0.0", "1.0"] } else { ["0", "1"] }.map(String::from));
+                stand_ins.extend(
+                    if matches!(class(operand), "f" | "d") { ["0.0", "1.0"] } else { ["0", "1"] }
+                        .map(String::from),
+                );
             }
-            let twin = self.operands[..index].iter().position(|other| class(other) == class(operand));
+            // A register that is only written holds nothing to read.
+            let is_read = |operand: &Span| !view.at(operand.start).contains('=');
+            let fits = |other: &Span| class(other) == class(operand) && (is_read(other) || !is_read(operand));
+            let twin = self.operands[..index].iter().position(fits);
             stand_ins.extend(twin.map(|twin| format!("%{twin}")));
-            variants.extend(stand_ins.iter().map(|stand_in| renumbered(text, |it| (it == index).then(|| stand_in.clone()))));
+            variants.extend(
+                stand_ins
+                    .iter()
+                    .map(|stand_in| renumbered(text, |it| (it == index).then(|| stand_in.clone()))),
+            );
         }
         variants
     }
 
     /// Writes the statement with this text and only the operands that the text mentions.
     fn rebuilt(&self, view: &View, text: &str) -> Edit {
-        let mentioned: Vec<usize> = REFERENCE.captures_iter(text).filter_map(|it| it.get(1)?.as_str().parse().ok()).collect();
+        let mentioned: Vec<usize> =
+            REFERENCE.captures_iter(text).filter_map(|it| it.get(1)?.as_str().parse().ok()).collect();
         let kept: Vec<usize> = (0..self.operands.len()).filter(|index| mentioned.contains(index)).collect();
-        let mut text = renumbered(text, |index| Some(format!("%{}", kept.iter().position(|&it| it == index)?)));
+        let mut text =
+            renumbered(text, |index| Some(format!("%{}", kept.iter().position(|&it| it == index)?)));
         if kept.is_empty() {
             text = text.replace("%%", "%");
         }
         let (outputs, inputs) = kept.split_at(kept.partition_point(|&index| index < self.outputs));
-        let list = |indices: &[usize]| comma_separated(indices.iter().map(|&index| view.copy(self.operands[index].clone())));
+        let list = |indices: &[usize]| {
+            comma_separated(indices.iter().map(|&index| view.copy(self.operands[index].clone())))
+        };
         let lists: Vec<Vec<Token>> = match (outputs, inputs) {
             ([], []) => Vec::new(),
             (_, []) => vec![tokens(":"), list(outputs)],
@@ -111,7 +131,7 @@ fn renumbered(text: &str, replacement: impl Fn(usize) -> Option<String>) -> Stri
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::pass::testing::offers;
+    use crate::pass::testing::{check, offers};
 
     #[track_caller]
     fn trims(before: &str, after: &str) {
@@ -120,13 +140,30 @@ mod tests {
 
     #[test]
     fn an_instruction_takes_its_operands_with_it() {
-        trims(r#""{ a %1;\n" " b %0, %2; }" : "=r"(x) : "r"(y), "l"(z) : "memory""#, r#""{ a %0; }" :: "r"(y)"#);
+        trims(
+            r#""{ a %1;\n" " b %0, %2; }" : "=r"(x) : "r"(y), "l"(z) : "memory""#,
+            r#""{ a %0; }" :: "r"(y)"#,
+        );
     }
 
     #[test]
     fn an_operand_becomes_a_literal_or_its_twin() {
         trims(r#""a %0, %1, %%tid;" :: "n"(7), "r"(y)"#, r#""a 7, %0, %%tid;" :: "r"(y)"#);
         trims(r#""a %0, %1;" : "+f"(x), "+f"(y)"#, r#""a %0, %0;" : "+f"(x)"#);
+    }
+
+    #[test]
+    fn an_input_never_becomes_an_unset_output() {
+        let asm = |inside: &str| format!("void f() {{ asm({inside}); }}");
+        check(
+            trim,
+            &asm(r#""%0 %1" : "=r"(x) : "r"(y)"#),
+            &[
+                &asm(r#""%0 %1" : "=r"(x) : "r"(y)"#),
+                &asm(r#""%0 0" : "=r"(x)"#),
+                &asm(r#""%0 1" : "=r"(x)"#),
+            ],
+        );
     }
 
     #[test]

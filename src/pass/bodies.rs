@@ -11,7 +11,7 @@ pub fn remove(view: &View, edits: &mut Vec<Edit>) {
         let Some(body) = function.body else { continue };
         // ptxas refuses a call to a device function that has no body.
         let needs_body = has_kernel && function.runs_on_device(view) && view.size() > 1500;
-        if !needs_body && !function.is_kernel(view) {
+        if !needs_body && !function.is_kernel(view) && !function.deduces_result(view) {
             edits.extend(without_body(view, function));
         }
         if !view.inside(body).is_empty() {
@@ -19,7 +19,8 @@ pub fn remove(view: &View, edits: &mut Vec<Edit>) {
             edits.push(Edit::replacing(function.colon.unwrap_or(body)..function.span.end, tokens(stub)));
         }
     }
-    let lambdas = view.positions.iter().filter(|&&at| view.opens(at, "{") && lambda_start(view, at).is_some());
+    let lambdas =
+        view.positions.iter().filter(|&&at| view.opens(at, "{") && lambda_start(view, at).is_some());
     edits.extend(lambdas.map(|&body| Edit::removing(view.inside(body))));
 }
 
@@ -35,13 +36,8 @@ pub fn empty_class(view: &View, edits: &mut Vec<Edit>) {
 }
 
 /// Leaves a declaration of the function, or nothing if it is declared elsewhere.
-/// A function whose callers need its body to compile is left alone.
 pub fn without_body(syntax: &Syntax, function: &Declaration) -> Option<Edit> {
     let body = function.body?;
-    let deduces_type = function.says(syntax, "auto") && function.trailing_type(syntax).is_none();
-    if deduces_type {
-        return None;
-    }
     Some(if function.qualifier(syntax).is_empty() {
         Edit::replacing(function.colon.unwrap_or(body)..function.span.end, tokens(";"))
     } else {
@@ -52,7 +48,9 @@ pub fn without_body(syntax: &Syntax, function: &Declaration) -> Option<Edit> {
 fn stub_for(view: &View, function: &Declaration) -> &'static str {
     match function.leading_type(view).map(|span| view.before(span.end)) {
         Some("auto" | ")") if function.trailing_type(view).is_none() => "{ return 0; }",
-        Some("&") if view.class_of(function).is_some() && view.mentions(function.span.clone(), "this") => "{ return *this; }",
+        Some("&") if view.class_of(function).is_some() && view.mentions(function.span.clone(), "this") => {
+            "{ return *this; }"
+        }
         _ => "{ return {}; }",
     }
 }

@@ -22,7 +22,12 @@ impl Call {
             arguments = expressions::launch_end(view, arguments)?;
         }
         let is_call = view.opens(arguments, "(") && view.owner(name).is_none_or(|it| it.name != Some(name));
-        is_call.then(|| Self { name, span: view.access_start(name)..view.skip(arguments), arguments, is_launch })
+        is_call.then(|| Self {
+            name,
+            span: view.access_start(name)..view.skip(arguments),
+            arguments,
+            is_launch,
+        })
     }
 
     pub fn all<'a>(view: &'a View, name: Ustr) -> impl Iterator<Item = Self> + 'a {
@@ -44,9 +49,11 @@ pub fn evident_type(view: &View, argument: Span) -> Option<Span> {
     let first = argument.start;
     let name_end = view.name_end(first);
     if argument.len() == 1 && view.is_name(first) {
-        return declared_type(view, view.local_declaration(first)?).filter(|span| view.at(span.start) != "auto");
+        return declared_type(view, view.local_declaration(first)?)
+            .filter(|span| view.at(span.start) != "auto");
     }
-    let builds_temporary = view.is_name(first) && view.at(name_end) == "{" && view.skip(name_end) == argument.end;
+    let builds_temporary =
+        view.is_name(first) && view.at(name_end) == "{" && view.skip(name_end) == argument.end;
     if builds_temporary {
         return Some(first..name_end);
     }
@@ -57,7 +64,10 @@ pub fn evident_type(view: &View, argument: Span) -> Option<Span> {
 /// The type before a declared name, without its reference and `const`.
 pub fn declared_type(view: &View, name: usize) -> Option<Span> {
     let mut start = name;
-    while start > 0 && !matches!(view.before(start), ";" | "," | "}" | ":") && view.closer(start - 1).is_none() {
+    while start > 0
+        && !matches!(view.before(start), ";" | "," | "}" | ":")
+        && view.closer(start - 1).is_none()
+    {
         let previous = view.skip_back(start);
         if view.at(previous) == "(" && matches!(view.before(previous), "if" | "for" | "while") {
             break;

@@ -1,8 +1,8 @@
 //! Every pass, with what the scheduler assumes of it until it has seen results.
 
 use super::{
-    View, aliases, assembly, bodies, classes, declarations, expressions, fragments, inline, kernels,
-    lists, namespaces, parameters, ptx, specifiers, statements, templates, types, variables,
+    View, aliases, assembly, bodies, classes, declarations, expressions, fragments, inline, kernels, lists,
+    namespaces, parameters, ptx, specifiers, statements, templates, types, variables,
 };
 use crate::lang::{Edit, Language};
 
@@ -48,11 +48,13 @@ use Extent::{Below, Everywhere, NearRoots};
 pub const PASSES: &[Pass] = &[
     cut("remove-orphan",            Everywhere,  0.90, 0.90, declarations::remove_orphan),
     cut("remove-declaration",       Everywhere,  0.60, 0.90, declarations::remove),
-    cut("remove-with-uses",         NearRoots,   0.50, 0.60, declarations::remove_with_uses),
+    cut("remove-with-uses",         NearRoots,   0.35, 0.45, declarations::remove_with_uses),
     cut("remove-body",              Everywhere,  0.70, 0.70, bodies::remove),
     cut("empty-class",              NearRoots,   0.30, 0.70, bodies::empty_class),
+    cut("remove-assertion",         Everywhere,  0.99, 0.99, statements::remove_assertion),
     cut("remove-statement",         Everywhere,  0.85, 0.60, statements::remove),
     cut("keep-statement",           NearRoots,   0.60, 0.25, statements::keep_one),
+    cut("resolve-if-constexpr",     Everywhere,  0.90, 0.95, statements::resolve_choice),
     cut("unwrap-statement",         NearRoots,   0.70, 0.70, statements::unwrap),
     cut("remove-item",              NearRoots,   0.60, 0.80, lists::remove_item),
     cut("remove-argument",          Below(1500), 0.10, 0.70, lists::remove_argument),
@@ -60,10 +62,10 @@ pub const PASSES: &[Pass] = &[
     cut("expression-to-one",        NearRoots,   0.45, 0.40, expressions::to_one),
     cut("expression-to-operand",    NearRoots,   0.50, 0.60, expressions::to_operand),
     cut("expression-to-variable",   NearRoots,   0.35, 0.60, variables::from_expression),
-    cut("variable-to-scalar",       NearRoots,   0.35, 0.60, variables::to_scalar),
+    cut("variable-to-memory",       NearRoots,   0.45, 0.60, variables::to_device_memory),
     cut("variable-to-parameter",    NearRoots,   0.70, 0.70, variables::to_parameter),
     cut("merge-variables",          Below(1500), 0.60, 0.60, variables::merge),
-    cut("function-to-kernel",       Everywhere,  0.50, 0.20, kernels::from_intrinsic_user),
+    cut("function-to-kernel",       NearRoots,   0.50, 0.20, kernels::from_intrinsic_user),
     cut("any-function-to-kernel",   Below(3000), 0.40, 0.10, kernels::from_any_function),
     cut("remove-parameter",         NearRoots,   0.55, 0.80, parameters::remove),
     cut("return-void",              NearRoots,   0.35, 0.80, parameters::return_void),

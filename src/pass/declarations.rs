@@ -33,25 +33,32 @@ pub fn remove_with_uses(view: &View, edits: &mut Vec<Edit>) {
             continue;
         }
         let mut edit = Edit::default();
-        let is_constructor = view.class_of(declaration).is_some_and(|it| it.key(view) == declaration.key(view));
+        let is_constructor =
+            view.class_of(declaration).is_some_and(|it| it.key(view) == declaration.key(view));
         let all: Vec<_> = view.editable(view.text(name)).collect();
         all.iter().for_each(|it| edit.remove(it.span.clone()));
         let is_first = all.first().is_some_and(|it| it.span == declaration.span);
-        if is_first && !is_constructor && remove_uses(view, view.uses(view.text(name)).collect(), &mut edit).is_some() {
+        if is_first
+            && !is_constructor
+            && remove_uses(view, view.uses(view.text(name)).collect(), &mut edit).is_some()
+        {
             edits.push(edit);
         }
     }
     for statement in view.statements.iter().filter(|it| it.in_block) {
         let Role::Declares(name) = statement.role else { continue };
         let mut edit = Edit::removing(statement.span.clone());
-        if remove_uses(view, view.plain_uses_in(view.text(name), view.scope_of(name)).collect(), &mut edit).is_some() {
+        if remove_uses(view, view.plain_uses_in(view.text(name), view.scope_of(name)).collect(), &mut edit)
+            .is_some()
+        {
             edits.push(edit);
         }
     }
 }
 
 fn is_needed_by_name(view: &View, declaration: &Declaration, name: usize) -> bool {
-    let mut elsewhere = view.occurrences(view.text(name)).iter().filter(|at| !declaration.span.contains(at)).peekable();
+    let mut elsewhere =
+        view.occurrences(view.text(name)).iter().filter(|at| !declaration.span.contains(at)).peekable();
     view.outline.declares(name)
         && elsewhere.peek().is_some()
         && !elsewhere.take(4 * MAX_USES).any(|&at| view.outline.declares(at))
@@ -82,7 +89,9 @@ fn remove_uses(view: &View, mut pending: Vec<usize>, edit: &mut Edit) -> Option<
                     None => {
                         edit.remove(owner.span.clone());
                         let is_needed = |&name: &usize| is_needed_by_name(view, owner, name);
-                        pending.extend(owner.names().filter(is_needed).flat_map(|name| view.uses(view.text(name))));
+                        pending.extend(
+                            owner.names().filter(is_needed).flat_map(|name| view.uses(view.text(name))),
+                        );
                     }
                 }
             }
@@ -111,7 +120,11 @@ mod tests {
 
     #[test]
     fn an_orphan_is_what_nothing_uses() {
-        check(remove_orphan, "struct A; struct B; __global__ void k(A *) {}", &["struct A; __global__ void k(A *) {}"]);
+        check(
+            remove_orphan,
+            "struct A; struct B; __global__ void k(A *) {}",
+            &["struct A; __global__ void k(A *) {}"],
+        );
     }
 
     #[test]

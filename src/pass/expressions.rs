@@ -58,7 +58,8 @@ pub fn to_operand(view: &View, edits: &mut Vec<Edit>) {
 /// The expressions whose value is read.
 pub fn values<'a>(view: &'a View) -> impl Iterator<Item = Span> + 'a {
     let is_read = |site: &Site| {
-        let is_assigned = view.at(site.span.end).ends_with('=') && !matches!(view.at(site.span.end), "==" | "!=" | "<=" | ">=");
+        let is_assigned = view.at(site.span.end).ends_with('=')
+            && !matches!(view.at(site.span.end), "==" | "!=" | "<=" | ">=");
         !site.is_discarded && !is_assigned && view.kind(site.span.start) != Some(Kind::Quoted)
     };
     sites(view).into_iter().filter(is_read).map(|site| site.span)
@@ -89,12 +90,18 @@ fn outermost(view: &View) -> Vec<Site> {
             Role::Return => read.push(text.start + 1..text.end),
             Role::Declares(name) => read.extend(initialisers(view, name + 1..text.end)),
             Role::Asm => {
-                let operands = view.find(text, "(").into_iter().flat_map(|open| view.top_level(view.inside(open)));
+                let operands =
+                    view.find(text, "(").into_iter().flat_map(|open| view.top_level(view.inside(open)));
                 read.extend(operands.filter(|&at| view.opens(at, "(")).map(|open| view.inside(open)));
             }
             _ => {
-                for part in statement.condition.into_iter().flat_map(|open| view.split(view.inside(open), ";")) {
-                    match part.clone().find(|&at| view.outline.declares(at) && view.enclosing(at) == statement.condition) {
+                for part in
+                    statement.condition.into_iter().flat_map(|open| view.split(view.inside(open), ";"))
+                {
+                    match part
+                        .clone()
+                        .find(|&at| view.outline.declares(at) && view.enclosing(at) == statement.condition)
+                    {
                         Some(name) => read.extend(initialisers(view, name + 1..part.end)),
                         None => read.push(part),
                     }
@@ -104,16 +111,22 @@ fn outermost(view: &View) -> Vec<Site> {
     }
     for declaration in &view.declarations {
         match (declaration.form, declaration.name, declaration.colon.zip(declaration.body)) {
-            (Form::Variable, Some(name), _) => read.extend(initialisers(view, name + 1..declaration.span.end - 1)),
+            (Form::Variable, Some(name), _) => {
+                read.extend(initialisers(view, name + 1..declaration.span.end - 1))
+            }
             (Form::Function, _, Some((colon, body))) => read.extend(initialisers(view, colon..body)),
-            (Form::Enum, ..) => read.extend(declaration.body.into_iter().flat_map(|open| initialisers(view, view.inside(open)))),
+            (Form::Enum, ..) => read
+                .extend(declaration.body.into_iter().flat_map(|open| initialisers(view, view.inside(open)))),
             _ => {}
         }
     }
     for &open in view.positions.iter().filter(|&&at| view.opens(at, "<") && view.before(at) != "template") {
         let is_value = |item: &Span| {
-            let is_computed = matches!(view.before(item.end), "value" | ")") || view.before(item.end).ends_with("_v");
-            is_computed || view.kind(item.start) == Some(Kind::Number) || expressions::operands(view, item.clone()).is_some()
+            let is_computed =
+                matches!(view.before(item.end), "value" | ")") || view.before(item.end).ends_with("_v");
+            is_computed
+                || view.kind(item.start) == Some(Kind::Number)
+                || expressions::operands(view, item.clone()).is_some()
         };
         read.extend(view.items(open).into_iter().filter(is_value));
     }
@@ -126,7 +139,9 @@ fn initialisers(view: &View, declarators: Span) -> Vec<Span> {
     let mut found = Vec::new();
     for part in view.split(declarators, ",") {
         let equals = view.find(part.clone(), "=");
-        let groups = view.top_level(part.start..equals.unwrap_or(part.end)).filter(|&at| matches!(view.at(at), "(" | "{" | "["));
+        let groups = view
+            .top_level(part.start..equals.unwrap_or(part.end))
+            .filter(|&at| matches!(view.at(at), "(" | "{" | "["));
         found.extend(groups.flat_map(|open| view.items(open)));
         found.extend(equals.map(|equals| equals + 1..part.end));
     }
@@ -148,7 +163,11 @@ fn parts(view: &View, span: Span) -> Vec<Span> {
     let mut found = Vec::new();
     for at in view.top_level(span.clone()) {
         match view.at(at) {
-            "<<<" => found.extend(expressions::launch_end(view, at).into_iter().flat_map(|end| view.split(at + 1..end - 3, ","))),
+            "<<<" => found.extend(
+                expressions::launch_end(view, at)
+                    .into_iter()
+                    .flat_map(|end| view.split(at + 1..end - 3, ",")),
+            ),
             "{" if view.find(view.inside(at), ";").is_some() => {}
             "(" if keywords::is_type_of(view.before(at)) || view.before(at) == "sizeof" => {}
             "(" | "[" | "{" => found.extend(view.items(at)),
@@ -165,7 +184,11 @@ mod tests {
 
     #[test]
     fn a_value_becomes_a_default_but_a_target_does_not() {
-        check(to_default, "void f() { a = g(b); }", &["void f() { a = 0; }", "void f() { a = {}; }", "void f() { a = g(0); }"]);
+        check(
+            to_default,
+            "void f() { a = g(b); }",
+            &["void f() { a = 0; }", "void f() { a = {}; }", "void f() { a = g(0); }"],
+        );
     }
 
     #[test]

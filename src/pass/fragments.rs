@@ -3,12 +3,15 @@
 use super::View;
 use super::statements::keeping;
 use crate::lang::Edit;
+use crate::lang::cpp::keywords;
 
 const MAX_RUN: usize = 3;
 
 pub fn remove(view: &View, edits: &mut Vec<Edit>) {
     for &start in view.positions.iter().filter(|&&at| view.opener(at).is_none()) {
-        let is_inside = |&at: &usize| at < view.len() && view.opener(at).is_none() && view.at(at) != ";";
+        // A nameless class compiles, but declares nothing.
+        let names_class = |at: usize| keywords::is_class_key(view.before(at)) && view.outline.declares(at);
+        let is_inside = |&at: &usize| view.opener(at).is_none() && view.at(at) != ";" && !names_class(at);
         let run = view.top_level(start..view.len()).take(MAX_RUN).take_while(is_inside);
         edits.extend(run.map(|last| Edit::removing(start..view.skip(last))));
         if view.closer(start).is_some() {

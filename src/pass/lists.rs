@@ -9,14 +9,17 @@ use crate::lang::{Edit, Span};
 pub fn remove_item(view: &View, edits: &mut Vec<Edit>) {
     for &open in view.positions.iter().filter(|&&at| view.opens(at, "{")) {
         let is_body = view.owner(open).is_some_and(|it| it.body == Some(open) && it.form != Form::Enum);
-        if !is_body && view.find(view.inside(open), ";").is_none() && !view.mentions(open + 1..open + 2, "if") {
+        if !is_body && view.find(view.inside(open), ";").is_none() && !view.mentions(open + 1..open + 2, "if")
+        {
             remove_each(view, view.items(open), edits);
         }
     }
     for declaration in &view.declarations {
         if let (Some(colon), Some(body)) = (declaration.colon, declaration.body) {
             let items = view.split(colon + 1..body, ",").into_iter();
-            edits.extend(items.filter_map(|item| colon_item(view, declaration, item.start)).map(Edit::removing));
+            edits.extend(
+                items.filter_map(|item| colon_item(view, declaration, item.start)).map(Edit::removing),
+            );
         }
         if matches!(declaration.form, Form::Variable | Form::Alias) {
             remove_declarators(view, declaration.span.clone(), declaration.name, edits);
@@ -47,7 +50,8 @@ fn remove_each(view: &View, items: Vec<Span>, edits: &mut Vec<Edit>) {
         edits.push(Edit::removing(first.start..last.end));
     }
     // Each takes the comma after it, so that neighbours can go in one query.
-    let with_comma = |item: Span| if view.at(item.end) == "," { item.start..item.end + 1 } else { view.with_comma(item) };
+    let with_comma =
+        |item: Span| if view.at(item.end) == "," { item.start..item.end + 1 } else { view.with_comma(item) };
     edits.extend(items.into_iter().map(|item| Edit::removing(with_comma(item))));
 }
 
@@ -66,12 +70,16 @@ mod tests {
 
     #[test]
     fn removes_bases_and_declarators() {
-        check(remove_item, "struct A : B, C {}; int x, y;", &[
-            "struct A : C {}; int x, y;",
-            "struct A : B {}; int x, y;",
-            "struct A : B, C {}; int y;",
-            "struct A : B, C {}; int x;",
-        ]);
+        check(
+            remove_item,
+            "struct A : B, C {}; int x, y;",
+            &[
+                "struct A : C {}; int x, y;",
+                "struct A : B {}; int x, y;",
+                "struct A : B, C {}; int y;",
+                "struct A : B, C {}; int x;",
+            ],
+        );
     }
 
     #[test]

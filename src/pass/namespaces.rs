@@ -7,7 +7,8 @@ use crate::lang::cpp::{Declaration, Form};
 use crate::lang::{Edit, tokens};
 
 pub fn flatten(view: &View, edits: &mut Vec<Edit>) {
-    let scopes = view.outline.declarations.iter().filter(|it| it.is_scope() && !view.is_prelude(it.span.start));
+    let scopes =
+        view.outline.declarations.iter().filter(|it| it.is_scope() && !view.is_prelude(it.span.start));
     let scopes: Vec<_> = scopes.collect();
     if view.size() > 20_000 {
         return;
@@ -47,8 +48,11 @@ fn flattening(view: &View, scopes: &[&Declaration]) -> Edit {
     for &name in &names {
         let is_shared_with_prelude = view.occurrences(name).iter().any(|&at| view.is_prelude(at));
         for at in view.uses(name) {
-            let declaration = view.owner(at).filter(|it| matches!(it.form, Form::UsingNamespace | Form::Using));
-            let statement = view.statement_at(at).filter(|it| view.at(it.span.start) == "using" && view.find(it.span.clone(), "=").is_none());
+            let declaration =
+                view.owner(at).filter(|it| matches!(it.form, Form::UsingNamespace | Form::Using));
+            let statement = view
+                .statement_at(at)
+                .filter(|it| view.at(it.span.start) == "using" && view.find(it.span.clone(), "=").is_none());
             let import = declaration.map(|it| &it.span).or(statement.map(|it| &it.span));
             let is_last_scope = view.at(at + 1) == ";" || view.at(at + 3) == ";";
             if is_shared_with_prelude && !moved.contains(&Ustr::from(view.at(at + 2))) {
@@ -78,7 +82,11 @@ mod tests {
 
     #[test]
     fn removes_every_opening_qualifier_and_import() {
-        check(flatten, "namespace a { int x; } using namespace a; using a::x; int y = a::x;", &["int x; int y = x;"]);
+        check(
+            flatten,
+            "namespace a { int x; } using namespace a; using a::x; int y = a::x;",
+            &["int x; int y = x;"],
+        );
     }
 
     #[test]

@@ -16,20 +16,25 @@ pub fn remove_item(view: &View, edits: &mut Vec<Edit>) {
     for item in statements(view, 0..view.len()).filter(|item| !HEADER.contains(&view.at(item.start))) {
         edits.push(Edit::removing(item.clone()));
         for open in view.top_level(item).filter(|&at| view.opens(at, "(")) {
-            edits.extend(view.items(open).into_iter().map(|parameter| Edit::removing(view.with_comma(parameter))));
+            edits.extend(
+                view.items(open).into_iter().map(|parameter| Edit::removing(view.with_comma(parameter))),
+            );
         }
     }
 }
 
 pub fn remove_statement(view: &View, edits: &mut Vec<Edit>) {
-    let mut blocks: Vec<usize> = view.top_level(0..view.len()).filter(|&at| view.opens(at, "{") && view.before(at) != "=").collect();
+    let mut blocks: Vec<usize> =
+        view.top_level(0..view.len()).filter(|&at| view.opens(at, "{") && view.before(at) != "=").collect();
     while let Some(open) = blocks.pop() {
         for statement in statements(view, view.inside(open)) {
             if view.opens(statement.start, "{") {
                 blocks.push(statement.start);
                 edits.push(super::statements::keeping(statement.clone(), view.inside(statement.start)));
             } else if view.at(statement.start) == "@" {
-                edits.push(Edit::removing(statement.start..statement.start + 2 + usize::from(view.at(statement.start + 1) == "!")));
+                edits.push(Edit::removing(
+                    statement.start..statement.start + 2 + usize::from(view.at(statement.start + 1) == "!"),
+                ));
             }
             edits.push(Edit::removing(statement));
         }
@@ -43,11 +48,19 @@ pub fn shorten(view: &View, edits: &mut Vec<Edit>) {
     for at in 0..view.len() {
         let name = view.text(at);
         if view.is_name(at) && name.len() > LONGEST_KEPT_NAME && name.starts_with('_') && seen.insert(name) {
-            let stem = if name.contains("_param_") { "param" } else if view.before(at) == ".entry" { "kernel" } else { "symbol" };
+            let stem = if name.contains("_param_") {
+                "param"
+            } else if view.before(at) == ".entry" {
+                "kernel"
+            } else {
+                "symbol"
+            };
             let count = counts.entry(stem.into()).or_default();
             let short = view.unused_name(&format!("{stem}_{count}"));
             *count += 1;
-            view.occurrences(name).iter().for_each(|&it| renaming.replace(it..it + 1, vec![view.tokens[it].with_text(&short)]));
+            view.occurrences(name)
+                .iter()
+                .for_each(|&it| renaming.replace(it..it + 1, vec![view.tokens[it].with_text(&short)]));
         }
         if view.at(at) == ".b8" && view.kind(at + 1) == Some(Kind::Number) {
             let last = (at + 1..).step_by(2).find(|&it| view.at(it + 1) != ",").unwrap_or(at);
@@ -60,7 +73,8 @@ pub fn shorten(view: &View, edits: &mut Vec<Edit>) {
 fn statements<'a>(view: &'a View, span: Span) -> impl Iterator<Item = Span> + 'a {
     let mut start = span.start;
     std::iter::from_fn(move || {
-        let ends_with_line = matches!(view.at(start), ".loc" | ".file" | ".b8" | ".b16" | ".b32" | ".b64") || HEADER.contains(&view.at(start));
+        let ends_with_line = matches!(view.at(start), ".loc" | ".file" | ".b8" | ".b16" | ".b32" | ".b64")
+            || HEADER.contains(&view.at(start));
         let is_last = |&at: &usize| match view.at(at) {
             _ if ends_with_line => view.tokens.get(view.skip(at)).is_none_or(|next| next.starts_line),
             "{" => !matches!(view.at(view.skip(at)), ";" | ","),
@@ -82,7 +96,11 @@ mod tests {
     #[test]
     fn removes_functions_and_parameters() {
         let header = ".version 8.0\n.target sm_90\n";
-        offers_ptx(remove_item, &format!("{header}.entry a() {{ ret; }} .entry b() {{}}"), &format!("{header}.entry b() {{}}"));
+        offers_ptx(
+            remove_item,
+            &format!("{header}.entry a() {{ ret; }} .entry b() {{}}"),
+            &format!("{header}.entry b() {{}}"),
+        );
         offers_ptx(remove_item, ".entry a(.param .u32 x, .param .u32 y) {}", ".entry a(.param .u32 x) {}");
     }
 
@@ -95,6 +113,10 @@ mod tests {
 
     #[test]
     fn shortens_mangled_names() {
-        offers_ptx(shorten, ".entry _ZN3sim6detail5entryEv(.param .u32 _ZN3sim6detail5entryEv_param_0) {}", ".entry kernel_0(.param .u32 param_0) {}");
+        offers_ptx(
+            shorten,
+            ".entry _ZN3sim6detail5entryEv(.param .u32 _ZN3sim6detail5entryEv_param_0) {}",
+            ".entry kernel_0(.param .u32 param_0) {}",
+        );
     }
 }

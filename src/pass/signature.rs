@@ -15,7 +15,8 @@ pub struct Parameter {
 impl Parameter {
     pub fn list(unit: &Unit, open: usize) -> Vec<Self> {
         let items = unit.items(open).into_iter();
-        let parameters = items.filter(|item| !item.is_empty() && (item.len() > 1 || unit.at(item.start) != "void"));
+        let parameters =
+            items.filter(|item| !item.is_empty() && (item.len() > 1 || unit.at(item.start) != "void"));
         parameters.map(|span| Self::new(unit, span)).collect()
     }
 
@@ -46,7 +47,9 @@ impl Parameter {
     /// The type without its reference and outer qualifiers.
     pub fn value_type(&self, unit: &Unit) -> Span {
         let Span { mut start, mut end } = self.type_span;
-        while end > start + 1 && (matches!(unit.before(end), "&" | "&&" | "...") || keywords::is_qualifier(unit.before(end))) {
+        while end > start + 1
+            && (matches!(unit.before(end), "&" | "&&" | "...") || keywords::is_qualifier(unit.before(end)))
+        {
             end -= 1;
         }
         start += usize::from(unit.at(start) == "const" && unit.before(end) != "*" && end > start + 1);

@@ -11,7 +11,8 @@ const EXECUTION_SPACES: [&str; 2] = ["__device__", "__global__"];
 pub fn remove(view: &View, edits: &mut Vec<Edit>) {
     for &at in &view.positions {
         edits.extend(removable(view, at).map(Edit::removing));
-        if view.at(at) == "class" && view.owner(at).is_some_and(|it| it.form == Form::Class && it.head == at) {
+        if view.at(at) == "class" && view.owner(at).is_some_and(|it| it.form == Form::Class && it.head == at)
+        {
             edits.push(Edit::replacing(at..at + 1, tokens("struct")));
         }
     }
@@ -20,7 +21,8 @@ pub fn remove(view: &View, edits: &mut Vec<Edit>) {
         let lists = declaration.template.into_iter().chain(declaration.parameters);
         for parameter in lists.flat_map(|open| Parameter::list(view, open)) {
             edits.extend(parameter.default.map(|default| Edit::removing(default.start - 1..default.end)));
-            let is_unused = |&name: &usize| view.uses_in(view.text(name), declaration.span.clone()).next().is_none();
+            let is_unused =
+                |&name: &usize| view.uses_in(view.text(name), declaration.span.clone()).next().is_none();
             edits.extend(parameter.name.filter(is_unused).map(|name| Edit::removing(name..name + 1)));
         }
     }
@@ -34,7 +36,9 @@ pub fn remove_qualifier(view: &View, edits: &mut Vec<Edit>) {
             edits.push(Edit::removing(view.name_start(at + 1)..at + 1));
         } else if (view.at(at), view.at(at + 1)) == ("this", "->") {
             edits.push(Edit::removing(at..at + 2));
-        } else if (view.at(at) == "template" && view.is_name(at + 1)) || (view.at(at) == "typename" && view.name_end(at) > at + 2) {
+        } else if (view.at(at) == "template" && view.is_name(at + 1))
+            || (view.at(at) == "typename" && view.name_end(at) > at + 2)
+        {
             edits.push(Edit::removing(at..at + 1));
         }
     }
@@ -42,15 +46,20 @@ pub fn remove_qualifier(view: &View, edits: &mut Vec<Edit>) {
 
 fn removable(view: &View, at: usize) -> Option<Span> {
     let word = view.at(at);
-    let is_statement = || view.statement_at(at).is_some_and(|it| it.span.start == at && it.role == Role::Expression);
+    let is_statement =
+        || view.statement_at(at).is_some_and(|it| it.span.start == at && it.role == Role::Expression);
     match word {
         _ if EXECUTION_SPACES.contains(&word) => None,
         "requires" => Some(at..constraint_end(view, at + 1).min(view.len())),
         "[" if view.at(at + 1) == "[" => Some(view.group(at)),
         "(" if view.before(at) == "__device__" && view.inside(at).is_empty() => Some(view.group(at)),
-        "&" | "&&" if view.outline.declares(at + 1) || matches!(view.at(at + 1), "," | ")") => Some(at..at + 1),
+        "&" | "&&" if view.outline.declares(at + 1) || matches!(view.at(at + 1), "," | ")") => {
+            Some(at..at + 1)
+        }
         "public" if view.at(at + 1) != ":" => Some(at..at + 1),
-        _ if keywords::is_annotation(word) && !is_statement() => Some(at..if view.opens(at + 1, "(") { view.skip(at + 1) } else { at + 1 }),
+        _ if keywords::is_annotation(word) && !is_statement() => {
+            Some(at..if view.opens(at + 1, "(") { view.skip(at + 1) } else { at + 1 })
+        }
         _ if keywords::is_specifier(word) || keywords::is_qualifier(word) => Some(at..at + 1),
         _ if keywords::is_type(word) && keywords::is_type(view.at(at + 1)) => Some(at..at + 1),
         _ if keywords::is_type(word) && keywords::is_type(view.before(at)) => Some(at..at + 1),
@@ -66,12 +75,16 @@ mod tests {
 
     #[test]
     fn removes_each_annotation_but_the_execution_space() {
-        check(remove, "[[nodiscard]] __device__ int f(int a = 1) noexcept(true);", &[
-            "__device__ int f(int a = 1) noexcept(true);",
-            "[[nodiscard]] __device__ int f(int a = 1);",
-            "[[nodiscard]] __device__ int f(int a) noexcept(true);",
-            "[[nodiscard]] __device__ int f(int = 1) noexcept(true);",
-        ]);
+        check(
+            remove,
+            "[[nodiscard]] __device__ int f(int a = 1) noexcept(true);",
+            &[
+                "__device__ int f(int a = 1) noexcept(true);",
+                "[[nodiscard]] __device__ int f(int a = 1);",
+                "[[nodiscard]] __device__ int f(int a) noexcept(true);",
+                "[[nodiscard]] __device__ int f(int = 1) noexcept(true);",
+            ],
+        );
     }
 
     #[test]

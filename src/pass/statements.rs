@@ -19,6 +19,12 @@ pub fn remove(view: &View, edits: &mut Vec<Edit>) {
     }
 }
 
+pub fn remove_assertion(view: &View, edits: &mut Vec<Edit>) {
+    let assertions =
+        view.statements.iter().filter(|it| it.in_block && view.at(it.span.start) == "static_assert");
+    edits.extend(assertions.map(|it| Edit::removing(it.span.clone())));
+}
+
 /// Keeps one statement of a function, with the declarations that it needs.
 pub fn keep_one(view: &View, edits: &mut Vec<Edit>) {
     for function in view.of_form(Form::Function) {
@@ -33,12 +39,28 @@ pub fn keep_one(view: &View, edits: &mut Vec<Edit>) {
             let (mut edit, mut needed) = (Edit::default(), vec![kept.span.clone()]);
             for statement in top.iter().rev().filter(|it| it.span != kept.span) {
                 let stays = match statement.role {
-                    Role::Declares(name) => needed.iter().any(|span| view.uses_in(view.text(name), span.clone()).next().is_some()),
+                    Role::Declares(name) => {
+                        needed.iter().any(|span| view.uses_in(view.text(name), span.clone()).next().is_some())
+                    }
                     role => role == Role::Return,
                 };
                 if stays { needed.push(statement.span.clone()) } else { edit.remove(statement.span.clone()) }
             }
             edits.push(edit);
+        }
+    }
+}
+
+/// Replaces an `if constexpr` by its only branch that holds code.
+pub fn resolve_choice(view: &View, edits: &mut Vec<Edit>) {
+    for choice in view.statements.iter().filter(|it| view.at(it.span.start + 1) == "constexpr") {
+        let mut filled = choice.branches.iter().filter(|branch| branch.len() > 2);
+        match (filled.next(), filled.next()) {
+            (Some(branch), None) => edits.push(keeping(choice.span.clone(), branch.clone())),
+            (None, _) if !choice.branches.is_empty() => {
+                edits.push(keeping(choice.span.clone(), choice.branches[0].clone()))
+            }
+            _ => {}
         }
     }
 }
@@ -65,7 +87,8 @@ pub fn unwrap(view: &View, edits: &mut Vec<Edit>) {
                     edits.push(Edit::removing(first.end..span.end));
                 }
                 // A condition can hold the call that matters.
-                if let Some(open) = statement.condition.filter(|&open| view.mentions(view.inside(open), "(")) {
+                if let Some(open) = statement.condition.filter(|&open| view.mentions(view.inside(open), "("))
+                {
                     let mut edit = Edit::removing(span.start..open + 1);
                     edit.replace(view.inside(open).end..span.end, tokens(";"));
                     edits.push(edit);
@@ -114,13 +137,35 @@ mod tests {
     }
 
     #[test]
+    fn removes_assertions() {
+        check(remove_assertion, "void f() { static_assert(1); g(); }", &["void f() { g(); }"]);
+    }
+
+    #[test]
+    fn an_if_constexpr_with_one_branch_left_becomes_that_branch() {
+        check(resolve_choice, "void f() { if constexpr (a) {} else { g(); } }", &["void f() { { g(); } }"]);
+    }
+
+    #[test]
     fn keeps_one_statement_with_what_it_needs() {
-        offers(keep_one, "void f() { int a; int b = a; int c; g(c); h(b); }", "void f() { int a; int b = a; h(b); }");
+        offers(
+            keep_one,
+            "void f() { int a; int b = a; int c; g(c); h(b); }",
+            "void f() { int a; int b = a; h(b); }",
+        );
     }
 
     #[test]
     fn unwraps_branches_and_loops() {
-        check(unwrap, "void f() { if (a) b; else c; }", &["void f() { b; }", "void f() { c; }", "void f() { if (a) b; }"]);
-        check(unwrap, "void f() { for (int i = 0; i < 4; ++i) a[i]; }", &["void f() { { int i = 0; a[i]; } }"]);
+        check(
+            unwrap,
+            "void f() { if (a) b; else c; }",
+            &["void f() { b; }", "void f() { c; }", "void f() { if (a) b; }"],
+        );
+        check(
+            unwrap,
+            "void f() { for (int i = 0; i < 4; ++i) a[i]; }",
+            &["void f() { { int i = 0; a[i]; } }"],
+        );
     }
 }

@@ -76,7 +76,9 @@ impl Bindings {
 
     /// Reads parameters off `actual` where they stand in `patterns`; what does not fit is ignored.
     pub fn unify(&mut self, view: &View, parameters: &[Parameter], patterns: &[Span], actual: &[Span]) {
-        let parameter_at = |at: usize| parameters.iter().find(|it| it.name.is_some_and(|name| view.text(name) == view.text(at)));
+        let parameter_at = |at: usize| {
+            parameters.iter().find(|it| it.name.is_some_and(|name| view.text(name) == view.text(at)))
+        };
         for (index, pattern) in patterns.iter().enumerate().filter(|(_, it)| !it.is_empty()) {
             if pattern.len() == 2 && view.at(pattern.start + 1) == "..." {
                 let rest = actual.iter().skip(index).map(|span| view.copy(span.clone()));
@@ -84,7 +86,9 @@ impl Bindings {
                 continue;
             }
             let Some(given) = actual.get(index) else { continue };
-            if let (Some(inner), Some(other)) = (view.find(pattern.clone(), "<"), view.find(given.clone(), "<")) {
+            if let (Some(inner), Some(other)) =
+                (view.find(pattern.clone(), "<"), view.find(given.clone(), "<"))
+            {
                 self.unify(view, parameters, &view.items(inner), &view.items(other));
             } else if let Some(at) = view.top_level(pattern.clone()).find(|&at| parameter_at(at).is_some()) {
                 let mut value = given.clone();
@@ -112,7 +116,10 @@ impl Bindings {
             if view.at(at) == "..." && !self.packs.is_empty() {
                 self.expand_pack(view, at, span.start, edit);
             }
-            let is_free = || view.at(at) == "this" || (view.is_name(at) && !view.is_selected(at) && !view.outline.declares(at));
+            let is_free = || {
+                view.at(at) == "this"
+                    || (view.is_name(at) && !view.is_selected(at) && !view.outline.declares(at))
+            };
             if let Some(value) = self.values.get(&view.text(at)).filter(|_| is_free()) {
                 edit.replace(at..at + 1, fitted(view, at..at + 1, value.clone()));
             }
@@ -131,7 +138,8 @@ impl Bindings {
             start = view.skip_back(start);
         }
         let pattern = start..dots;
-        let packs: Vec<_> = pattern.clone().filter_map(|at| self.packs.get_key_value(&view.text(at))).collect();
+        let packs: Vec<_> =
+            pattern.clone().filter_map(|at| self.packs.get_key_value(&view.text(at))).collect();
         let Some(count) = packs.iter().map(|(_, values)| values.len()).min() else { return };
         let mut element = Self { values: self.values.clone(), packs: UstrMap::default() };
         let copies = (0..count).map(|index| {
@@ -196,7 +204,12 @@ mod tests {
 
     #[test]
     fn expands_packs_and_their_sizes() {
-        let alias = "template <class...> struct L; template <class... T> using A = L<int[sizeof...(T)], T *...>;";
-        offers(aliases::inline, &format!("{alias} A<x, y> a; A<> b;"), "template <class...> struct L; L<int[2], x *, y *> a; L<int[0]> b;");
+        let alias =
+            "template <class...> struct L; template <class... T> using A = L<int[sizeof...(T)], T *...>;";
+        offers(
+            aliases::inline,
+            &format!("{alias} A<x, y> a; A<> b;"),
+            "template <class...> struct L; L<int[2], x *, y *> a; L<int[0]> b;",
+        );
     }
 }

@@ -26,7 +26,8 @@ struct Template<'a> {
 /// Gives one parameter, or all, a fixed value and removes it everywhere.
 pub fn fix_parameter(view: &View, edits: &mut Vec<Edit>) {
     for template in templates(view) {
-        let choices: Vec<_> = (0..template.parameters.len()).map(|index| template.values(view, index)).collect();
+        let choices: Vec<_> =
+            (0..template.parameters.len()).map(|index| template.values(view, index)).collect();
         for (index, values) in choices.iter().enumerate() {
             edits.extend(values.iter().map(|value| template.fixing(view, &[(index, value)])));
         }
@@ -40,11 +41,17 @@ pub fn fix_parameter(view: &View, edits: &mut Vec<Edit>) {
 /// Makes one specialisation the only definition of its template.
 pub fn pick_specialisation(view: &View, edits: &mut Vec<Edit>) {
     for template in templates(view) {
-        for chosen in template.declarations.iter().filter(|it| it.form != Form::Instantiation && it.body.is_some()) {
+        for chosen in
+            template.declarations.iter().filter(|it| it.form != Form::Instantiation && it.body.is_some())
+        {
             let (Some(pattern), Some(header)) = (chosen.specialises(view), chosen.template) else { continue };
             let parameters = Parameter::list(view, header);
             let mut edit = Edit::removing(view.group(pattern));
-            template.declarations.iter().filter(|it| it.span != chosen.span).for_each(|it| edit.remove(it.span.clone()));
+            template
+                .declarations
+                .iter()
+                .filter(|it| it.span != chosen.span)
+                .for_each(|it| edit.remove(it.span.clone()));
             if parameters.is_empty() {
                 edit.remove(header - 1..view.skip(header));
             }
@@ -78,28 +85,43 @@ fn templates<'a>(view: &'a View) -> Vec<Template<'a>> {
         }
         let belongs = |other: &&Declaration| match (is_function, other.form) {
             (_, Form::Instantiation) => true,
-            (true, form) => form == Form::Function && (other.span == primary.span || is_redeclaration(view, primary, other)),
+            (true, form) => {
+                form == Form::Function
+                    && (other.span == primary.span || is_redeclaration(view, primary, other))
+            }
             (false, form) => form == primary.form && other.template.is_some(),
         };
         let is_operator = primary.name.is_some_and(|at| !view.is_name(at));
-        let declarations = if is_operator { vec![primary] } else { view.editable(name).filter(belongs).collect() };
-        let mentions = view.occurrences(name).iter().filter(|&&at| !view.is_prelude(at) && view.opens(at + 1, "<"));
+        let declarations =
+            if is_operator { vec![primary] } else { view.editable(name).filter(belongs).collect() };
+        let mentions =
+            view.occurrences(name).iter().filter(|&&at| !view.is_prelude(at) && view.opens(at + 1, "<"));
         let argument_lists = mentions.map(|at| at + 1).collect();
-        found.push(Template { primary, parameters: Parameter::list(view, header), declarations, argument_lists });
+        found.push(Template {
+            primary,
+            parameters: Parameter::list(view, header),
+            declarations,
+            argument_lists,
+        });
     }
     found
 }
 
 fn is_redeclaration(view: &View, function: &Declaration, other: &Declaration) -> bool {
-    let arity = |it: &Declaration| (it.template.map(|open| view.items(open).len()), it.parameters.map(|open| view.items(open).len()));
-    other.specialises(view).is_some() || (arity(function) == arity(other) && function.body.is_some() != other.body.is_some())
+    let arity = |it: &Declaration| {
+        (it.template.map(|open| view.items(open).len()), it.parameters.map(|open| view.items(open).len()))
+    };
+    other.specialises(view).is_some()
+        || (arity(function) == arity(other) && function.body.is_some() != other.body.is_some())
 }
 
 impl Template<'_> {
     /// The likeliest values first. A pack's value is a list.
     fn values(&self, view: &View, index: usize) -> Vec<Vec<Vec<Token>>> {
         let parameter = &self.parameters[index];
-        let is_outside = |open: &&usize| !self.declarations.iter().any(|it| it.form != Form::Instantiation && it.span.contains(open));
+        let is_outside = |open: &&usize| {
+            !self.declarations.iter().any(|it| it.form != Form::Instantiation && it.span.contains(open))
+        };
         let mut values = Vec::new();
         for items in self.argument_lists.iter().filter(is_outside).map(|&open| view.items(open)) {
             let given = items.get(index..if parameter.is_pack { items.len() } else { index + 1 });
@@ -129,7 +151,12 @@ impl Template<'_> {
             let mut bindings = Bindings::default();
             for (parameter, argument) in parameters.iter().zip(view.items(call.arguments)) {
                 let actual = evident_type(view, argument).filter(|span| view.is_portable(span.clone()));
-                bindings.unify(view, &self.parameters, &[parameter.value_type(view)], &Vec::from_iter(actual));
+                bindings.unify(
+                    view,
+                    &self.parameters,
+                    &[parameter.value_type(view)],
+                    &Vec::from_iter(actual),
+                );
             }
             bindings.has(view.text(wanted.name?)).then(|| bindings.value_of(view, wanted))
         })
@@ -168,7 +195,8 @@ impl Template<'_> {
                 edit.remove(open - 2..open - 1);
             }
             // A member that is defined outside the class repeats the class's header.
-            let member = view.owner(open).filter(|it| it.template.is_some() && it.qualifier(view).contains(&open));
+            let member =
+                view.owner(open).filter(|it| it.template.is_some() && it.qualifier(view).contains(&open));
             headers.extend(member.map(|it| (it.span.start + 1, it.span.end)));
         }
         for (header, end) in headers {
@@ -180,7 +208,9 @@ impl Template<'_> {
             bindings.put_into(view, header..end, &mut edit);
         }
         let used = fixed.iter().filter(|(index, _)| {
-            self.parameters[*index].name.is_none_or(|name| view.uses_in(view.text(name), self.primary.span.clone()).next().is_some())
+            self.parameters[*index]
+                .name
+                .is_none_or(|name| view.uses_in(view.text(name), self.primary.span.clone()).next().is_some())
         });
         declare_earlier(view, used.flat_map(|(_, value)| value.iter().flatten()), self.primary, &mut edit);
         edit
@@ -188,12 +218,22 @@ impl Template<'_> {
 }
 
 /// Moves the classes that `value` names before `user`, where they now come after it.
-fn declare_earlier<'a>(view: &View, value: impl Iterator<Item = &'a Token>, user: &Declaration, edit: &mut Edit) {
+fn declare_earlier<'a>(
+    view: &View,
+    value: impl Iterator<Item = &'a Token>,
+    user: &Declaration,
+    edit: &mut Edit,
+) {
     let place = view.outermost(user).span.start;
     let mut late: Vec<Span> = Vec::new();
     for token in value {
-        let first = view.editable(token.text).next().filter(|it| it.span.start > place && view.class_of(it).is_none());
-        late.extend(first.map(|it| it.span.clone()).filter(|span| !late.contains(span) && !edit.covers(span.start)));
+        let first = view
+            .editable(token.text)
+            .next()
+            .filter(|it| it.span.start > place && view.class_of(it).is_none());
+        late.extend(
+            first.map(|it| it.span.clone()).filter(|span| !late.contains(span) && !edit.covers(span.start)),
+        );
     }
     late.sort_by_key(|span| span.start);
     edit.insert(place, late.iter().flat_map(|span| view.copy(span.clone())).collect());

@@ -30,7 +30,11 @@ fn results(pass: Propose, unit: Unit) -> Vec<String> {
     let reserved = UstrSet::from_iter([ustr("float2"), ustr("fma")]);
     let mut edits = Vec::new();
     pass(&View::new(&unit, &reserved, usize::MAX), &mut edits);
-    edits.iter().filter(|edit| !edit.is_empty()).map(|edit| words(&apply(&unit.tokens, [edit]).tokens)).collect()
+    edits
+        .iter()
+        .filter(|edit| !edit.is_empty())
+        .map(|edit| words(&apply(&unit.tokens, [edit]).tokens))
+        .collect()
 }
 
 fn words(tokens: &[Token]) -> String {

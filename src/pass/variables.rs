@@ -12,8 +12,12 @@ use crate::lang::{Edit, Kind, Span, Token, tokens};
 pub fn inline(view: &View, edits: &mut Vec<Edit>) {
     for statement in view.statements.iter().filter(|it| it.in_block) {
         let Role::Declares(name) = statement.role else { continue };
-        let (Some(value), false) = (initial_value(view, name), view.at(statement.span.start) == "using") else { continue };
-        let cast = declared_type(view, name).filter(|span| view.at(span.start) != "auto" && view.before(span.end) != "*");
+        let (Some(value), false) = (initial_value(view, name), view.at(statement.span.start) == "using")
+        else {
+            continue;
+        };
+        let cast = declared_type(view, name)
+            .filter(|span| view.at(span.start) != "auto" && view.before(span.end) != "*");
         let typed = cast.map(|span| match span.len() {
             1 => [view.copy(span), parenthesised(value.clone())].concat(),
             _ => [parenthesised(view.copy(span)), value.clone()].concat(),
@@ -33,14 +37,22 @@ pub fn inline(view: &View, edits: &mut Vec<Edit>) {
             }
             Form::Enum => {
                 let enumerators = declaration.other_names.iter().enumerate().take(16);
-                enumerators.map(|(index, &name)| (name, initial_value(view, name).unwrap_or(tokens(&index.to_string())))).collect()
+                enumerators
+                    .map(|(index, &name)| {
+                        (name, initial_value(view, name).unwrap_or(tokens(&index.to_string())))
+                    })
+                    .collect()
             }
             _ => continue,
         };
         for (name, value) in constants {
-            let scope = view.class_of(declaration).filter(|it| it.template.is_some()).map_or(0..view.len(), |it| it.span.clone());
+            let scope = view
+                .class_of(declaration)
+                .filter(|it| it.template.is_some())
+                .map_or(0..view.len(), |it| it.span.clone());
             let mut edit = Edit::default();
-            for at in view.uses_in(view.text(name), scope).filter(|&at| view.local_declaration(at).is_none()) {
+            for at in view.uses_in(view.text(name), scope).filter(|&at| view.local_declaration(at).is_none())
+            {
                 edit.replace(view.access_start(at)..at + 1, value.clone());
             }
             edits.push(edit);
@@ -54,8 +66,14 @@ pub fn merge(view: &View, edits: &mut Vec<Edit>) {
         let variables = variables_of(view, function);
         for (index, (name, _)) in variables.iter().enumerate() {
             let own_type = declared_type(view, *name);
-            let has_same_type = |other: usize| declared_type(view, other).zip(own_type.clone()).is_some_and(|(a, b)| view.same_text(a, b));
-            let mut earlier: Vec<usize> = variables[..index].iter().map(|it| it.0).filter(|&it| view.scope_of(it).contains(name)).collect();
+            let has_same_type = |other: usize| {
+                declared_type(view, other).zip(own_type.clone()).is_some_and(|(a, b)| view.same_text(a, b))
+            };
+            let mut earlier: Vec<usize> = variables[..index]
+                .iter()
+                .map(|it| it.0)
+                .filter(|&it| view.scope_of(it).contains(name))
+                .collect();
             earlier.sort_by_key(|&other| !has_same_type(other));
             for other in earlier.into_iter().take(2) {
                 let mut edit = Edit::default();
@@ -64,7 +82,11 @@ pub fn merge(view: &View, edits: &mut Vec<Edit>) {
                 if !uses.is_empty() {
                     let is_local = function.body.is_some_and(|body| *name > body);
                     let whole = variables[index].1.clone();
-                    edit.remove(if is_local || !is_called(view, function) { whole } else { *name..*name + 1 });
+                    edit.remove(if is_local || !is_called(view, function) {
+                        whole
+                    } else {
+                        *name..*name + 1
+                    });
                     edits.push(edit);
                 }
             }
@@ -78,36 +100,63 @@ pub fn to_parameter(view: &View, edits: &mut Vec<Edit>) {
     for function in view.of_form(Form::Function).filter(|it| !is_called(view, it)) {
         let (Some(open), Some(body)) = (function.parameters, function.body) else { continue };
         let locals = variables_of(view, function).into_iter().filter(|(name, _)| *name > body);
-        let globals = view.of_form(Form::Variable).filter(|it| view.class_of(it).is_none()).filter_map(|it| {
-            let mut uses = view.uses(view.text(it.name?)).peekable();
-            (uses.peek().is_some() && uses.all(|at| function.span.contains(&at))).then_some((it.name?, it.span.clone()))
-        });
+        let globals =
+            view.of_form(Form::Variable).filter(|it| view.class_of(it).is_none()).filter_map(|it| {
+                let mut uses = view.uses(view.text(it.name?)).peekable();
+                (uses.peek().is_some() && uses.all(|at| function.span.contains(&at)))
+                    .then_some((it.name?, it.span.clone()))
+            });
         for (name, whole) in locals.chain(globals) {
-            let Some(declared) = declared_type(view, name).filter(|span| view.at(span.start) != "auto") else { continue };
+            let Some(declared) = declared_type(view, name).filter(|span| view.at(span.start) != "auto")
+            else {
+                continue;
+            };
             let mut edit = Edit::removing(whole);
             let separator = if view.inside(open).is_empty() { "" } else { "," };
             let pointer = if view.at(name + 1) == "[" { "*" } else { "" };
-            let parameter = [tokens(separator), view.copy(declared), tokens(pointer), view.copy(name..name + 1)];
+            let parameter =
+                [tokens(separator), view.copy(declared), tokens(pointer), view.copy(name..name + 1)];
             edit.insert(view.inside(open).end, on_one_line(parameter.concat()));
             edits.push(edit);
         }
     }
 }
 
-/// Turns an array or object into one device variable, and each access to it into that variable.
-pub fn to_scalar(view: &View, edits: &mut Vec<Edit>) {
+/// Turns an object into a plain device variable or array, and each access into one to that.
+/// Statements that use the object as a whole go: device memory needs no filling and no saving.
+pub fn to_device_memory(view: &View, edits: &mut Vec<Edit>) {
     for function in view.of_form(Form::Function).filter(|it| it.runs_on_device(view)) {
         for (name, whole) in variables_of(view, function) {
-            let uses: Vec<_> = view.plain_uses_in(view.text(name), view.scope_of(name)).collect();
+            let uses = view.plain_uses_in(view.text(name), view.scope_of(name));
+            let (accesses, others): (Vec<_>, Vec<_>) = uses.partition(|&at| view.access_end(at + 1) > at + 1);
             let is_local = function.body.is_some_and(|body| name > body);
-            if !uses.iter().any(|&at| view.access_end(at + 1) > at + 1) {
-                continue;
-            }
+            let subscript = |at: usize| {
+                (view.closer(at + 1).is_some() && view.items(at + 1).len() == 1).then(|| view.inside(at + 1))
+            };
             let variable = view.unused_name(&format!("{}_value", view.at(name)));
-            for scalar in scalar_guesses(view, whole.clone()) {
-                let mut edit = declaring_global(view, function, scalar, &variable);
+            let shapes: &[&str] = match accesses.iter().filter_map(|&at| subscript(at)).count() {
+                _ if accesses.is_empty() => &[],
+                0 | 1 => &[""],
+                _ => &["", "[64]"],
+            };
+            for (scalar, shape) in scalar_guesses(view, whole.clone())
+                .into_iter()
+                .flat_map(|it| shapes.iter().map(move |shape| (it, shape)))
+            {
+                let mut edit = declaring_global(view, function, scalar, &format!("{variable}{shape}"));
                 edit.remove(if is_local { whole.clone() } else { name..name + 1 });
-                uses.iter().for_each(|&at| edit.replace(at..view.access_end(at + 1), tokens(&variable)));
+                for &at in &accesses {
+                    let index = subscript(at).map_or(tokens("0"), |span| view.copy(span));
+                    let element = if shape.is_empty() {
+                        Vec::new()
+                    } else {
+                        [tokens("["), index, tokens("]")].concat()
+                    };
+                    edit.replace(at..view.access_end(at + 1), [tokens(&variable), element].concat());
+                }
+                for statement in others.iter().filter_map(|&at| view.statement_at(at)) {
+                    edit.replace(statement.span.clone(), tokens(if statement.in_block { "" } else { ";" }));
+                }
                 edits.push(edit);
             }
         }
@@ -118,7 +167,11 @@ pub fn to_scalar(view: &View, edits: &mut Vec<Edit>) {
 pub fn from_expression(view: &View, edits: &mut Vec<Edit>) {
     let variable = view.unused_name("value");
     for span in values(view).filter(|span| view.reach().weight(span.clone()) > 12.0) {
-        let Some(function) = view.owner(span.start).filter(|it| it.body.is_some_and(|body| body < span.start)) else { continue };
+        let Some(function) =
+            view.owner(span.start).filter(|it| it.body.is_some_and(|body| body < span.start))
+        else {
+            continue;
+        };
         if !view.mentions(function.span.start..span.start, "__device__") && !function.is_kernel(view) {
             continue;
         }
@@ -133,7 +186,8 @@ pub fn from_expression(view: &View, edits: &mut Vec<Edit>) {
 /// The parameters and local variables, each with the span that declares it and nothing else.
 fn variables_of(view: &View, function: &Declaration) -> Vec<(usize, Span)> {
     let (Some(open), Some(body)) = (function.parameters, function.body) else { return Vec::new() };
-    let parameters = Parameter::list(view, open).into_iter().filter_map(|it| Some((it.name?, view.with_comma(it.span))));
+    let parameters =
+        Parameter::list(view, open).into_iter().filter_map(|it| Some((it.name?, view.with_comma(it.span))));
     let start = view.statements.partition_point(|it| it.span.start < body);
     let statements = view.statements[start..].iter().take_while(|it| it.span.start < function.span.end);
     let locals = statements.filter_map(|statement| match statement.role {
@@ -211,15 +265,24 @@ mod tests {
 
     #[test]
     fn a_local_array_becomes_a_pointer_parameter() {
-        check(to_parameter, "void k(int n) { float a[4]; a[n] = 0; }", &["void k(int n, float *a) { a[n] = 0; }"]);
+        check(
+            to_parameter,
+            "void k(int n) { float a[4]; a[n] = 0; }",
+            &["void k(int n, float *a) { a[n] = 0; }"],
+        );
     }
 
     #[test]
     fn an_object_becomes_a_device_variable() {
         offers(
-            to_scalar,
+            to_device_memory,
             "__global__ void k() { Tile<float> c; g(c(0), c.x); }",
             "__device__ float c_value; __global__ void k() { g(c_value, c_value); }",
+        );
+        offers(
+            to_device_memory,
+            "__global__ void k() { Tile<float> c; clear(c); g(c(0), c(1)); }",
+            "__device__ float c_value[64]; __global__ void k() { g(c_value[0], c_value[1]); }",
         );
     }
 

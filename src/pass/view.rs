@@ -18,9 +18,11 @@ pub struct View<'a> {
 impl<'a> View<'a> {
     /// Takes the declarations nearest to the roots, up to about `budget` tokens.
     pub fn new(unit: &'a Unit, reserved: &'a UstrSet, budget: usize) -> Self {
-        let mut view = Self { unit, reserved, declarations: Vec::new(), statements: Vec::new(), positions: Vec::new() };
+        let mut view =
+            Self { unit, reserved, declarations: Vec::new(), statements: Vec::new(), positions: Vec::new() };
         let all = &unit.outline.declarations;
-        let ids: Vec<usize> = if unit.len() <= budget { (0..all.len()).collect() } else { unit.reach().order.clone() };
+        let ids: Vec<usize> =
+            if unit.len() <= budget { (0..all.len()).collect() } else { unit.reach().order.clone() };
         for declaration in ids.into_iter().map(|id| &all[id]).filter(|it| !unit.is_prelude(it.span.start)) {
             if view.positions.len() >= budget {
                 break;
@@ -31,7 +33,8 @@ impl<'a> View<'a> {
         view.declarations.sort_by_key(|it| it.span.start);
         view.positions.sort_unstable();
         let statements = unit.statements().iter();
-        view.statements = statements.filter(|it| view.positions.binary_search(&it.span.start).is_ok()).collect();
+        view.statements =
+            statements.filter(|it| view.positions.binary_search(&it.span.start).is_ok()).collect();
         view
     }
 
@@ -75,13 +78,20 @@ impl<'a> View<'a> {
     pub fn local_declaration(&self, at: usize) -> Option<usize> {
         let start = self.outermost(self.owner(at)?).span.start;
         let earlier = self.occurrences_in(self.text(at), start..at).iter().rev().copied();
-        let is_local = |&it: &usize| self.outline.declares(it) && self.owner(it).is_some_and(|owner| owner.names().all(|name| name != it));
+        let is_local = |&it: &usize| {
+            self.outline.declares(it)
+                && self.owner(it).is_some_and(|owner| owner.names().all(|name| name != it))
+        };
         earlier.filter(is_local).find(|&it| self.scope_of(it).contains(&at))
     }
 
     /// Whether a span means the same outside the declaration that it stands in.
     pub fn is_portable(&self, span: Span) -> bool {
-        let is_local = |at| self.is_name(at) && !self.is_selected(at) && self.local_declaration(at).is_some_and(|it| it < span.start);
+        let is_local = |at| {
+            self.is_name(at)
+                && !self.is_selected(at)
+                && self.local_declaration(at).is_some_and(|it| it < span.start)
+        };
         !span.clone().any(|at| is_local(at) || self.at(at) == "this")
     }
 

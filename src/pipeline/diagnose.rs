@@ -54,7 +54,10 @@ pub fn diagnose(question: &Question, session: &Session) -> Result<Diagnosis> {
             "the same failure shows on an empty kernel, so the set-up is at fault and not the source",
             "check the toolkit, the flags, and limits such as `ulimit -v`",
         );
-        return Err(problem.with("what failed", &diagnosis.failure).with("output", failure::excerpt(&diagnosis.run.output)).into());
+        return Err(problem
+            .with("what failed", &diagnosis.failure)
+            .with("output", failure::excerpt(&diagnosis.run.output))
+            .into());
     }
     Ok(diagnosis)
 }
@@ -64,9 +67,11 @@ fn first_failing(question: &Question, scratch: &Scratch) -> Result<Diagnosis> {
     for wave in question.build.commands.chunks(question.jobs) {
         let cancel = Cancel::default();
         let found = std::thread::scope(|scope| {
-            let threads: Vec<_> = wave.iter().map(|command| scope.spawn(|| observe(command, scratch, &cancel))).collect();
+            let threads: Vec<_> =
+                wave.iter().map(|command| scope.spawn(|| observe(command, scratch, &cancel))).collect();
             for (command, thread) in wave.iter().zip(threads) {
-                let (run, temporaries) = thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+                let (run, temporaries) =
+                    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
                 match judge(question, command, run, temporaries) {
                     Ok(diagnosis) => {
                         cancel.set();
@@ -81,11 +86,20 @@ fn first_failing(question: &Question, scratch: &Scratch) -> Result<Diagnosis> {
             return Ok(diagnosis);
         }
     }
-    let (_, mut problem) = refusals.into_iter().min_by_key(|(refusal, _)| *refusal).context("there is no command to run")?;
+    let (_, mut problem) =
+        refusals.into_iter().min_by_key(|(refusal, _)| *refusal).context("there is no command to run")?;
     if question.build.origin == Origin::Guess {
-        problem.details.push(("tried", format!("{} guessed commands, such as {}", question.build.commands.len(), question.build.commands[0])));
+        problem.details.push((
+            "tried",
+            format!(
+                "{} guessed commands, such as {}",
+                question.build.commands.len(),
+                question.build.commands[0]
+            ),
+        ));
         if !problem.next.contains("--sig") {
-            problem.next = "give the real command after --, or the folder of compile_commands.json with -p".to_owned();
+            problem.next =
+                "give the real command after --, or the folder of compile_commands.json with -p".to_owned();
         }
     }
     Err(problem.into())
@@ -100,9 +114,17 @@ enum Refusal {
     Environment,
 }
 
-fn judge(question: &Question, command: &Command, run: Run, temporaries: TempDir) -> Result<Diagnosis, (Refusal, Problem)> {
+fn judge(
+    question: &Question,
+    command: &Command,
+    run: Run,
+    temporaries: TempDir,
+) -> Result<Diagnosis, (Refusal, Problem)> {
     let Some((failure, process)) = Failure::of(&run) else {
-        let problem = Problem::not_shown("the command succeeds, so there is no failure to reduce", "check that the toolkit and the flags are those of the build that fails");
+        let problem = Problem::not_shown(
+            "the command succeeds, so there is no failure to reduce",
+            "check that the toolkit and the flags are those of the build that fails",
+        );
         return Err((Refusal::Succeeds, problem.with("command", command)));
     };
     let refuse = |refusal, what: &str, next: &str| {
@@ -111,24 +133,49 @@ fn judge(question: &Question, command: &Command, run: Run, temporaries: TempDir)
         (refusal, problem.with("what failed", &failure).with("output", failure::excerpt(&run.output)))
     };
     if failure.came_from_outside() || failure::is_environment_fault(&run.output) {
-        return Err(refuse(Refusal::Environment, "the build was stopped from outside, or ran out of a resource", "check memory, disk space and job limits, and try again"));
+        return Err(refuse(
+            Refusal::Environment,
+            "the build was stopped from outside, or ran out of a resource",
+            "check memory, disk space and job limits, and try again",
+        ));
     }
     let Some(seen) = Signature::of(&failure) else {
         return Err(match (&failure.signal, &failure.message) {
-            (None, None) if process.name().starts_with("nvcc") => refuse(Refusal::Environment, "nvcc refuses the command", "correct the command, or the set-up that nvcc names"),
-            (None, None) => refuse(Refusal::OrdinaryError, "the build fails with an ordinary compile error, not a compiler crash", "fix the error, or give the flags and include paths of the real build"),
-            _ => refuse(Refusal::OtherCrash, "the build crashes in a way that no signature covers", "see `offrepro signatures` for what can be reduced"),
+            (None, None) if process.name().starts_with("nvcc") => refuse(
+                Refusal::Environment,
+                "nvcc refuses the command",
+                "correct the command, or the set-up that nvcc names",
+            ),
+            (None, None) => refuse(
+                Refusal::OrdinaryError,
+                "the build fails with an ordinary compile error, not a compiler crash",
+                "fix the error, or give the flags and include paths of the real build",
+            ),
+            _ => refuse(
+                Refusal::OtherCrash,
+                "the build crashes in a way that no signature covers",
+                "see `offrepro signatures` for what can be reduced",
+            ),
         });
     };
     let signature = question.signature.unwrap_or(seen);
     if !signature.fits(&failure) {
         let what = format!("the build fails, but not with {}", signature.name);
-        return Err(refuse(Refusal::OtherCrash, &what, &format!("pass --sig {}, or leave --sig out", seen.name)));
+        return Err(refuse(
+            Refusal::OtherCrash,
+            &what,
+            &format!("pass --sig {}, or leave --sig out", seen.name),
+        ));
     }
     let Some(culprit) = Culprit::find(&run, process) else {
-        return Err(refuse(Refusal::OtherCrash, "the failing tool's input was not compiled from a CUDA source", "give the command that compiles the .cu file"));
+        return Err(refuse(
+            Refusal::OtherCrash,
+            "the failing tool's input was not compiled from a CUDA source",
+            "give the command that compiles the .cu file",
+        ));
     };
-    let (command, origin, executable) = (command.clone(), question.build.origin.clone(), process.executable.clone());
+    let (command, origin, executable) =
+        (command.clone(), question.build.origin.clone(), process.executable.clone());
     Ok(Diagnosis { command, origin, signature, failure, executable, culprit, run, _temporaries: temporaries })
 }
 
@@ -136,7 +183,10 @@ fn observe(command: &Command, scratch: &Scratch, cancel: &Cancel) -> Result<(Run
     let folder = scratch.folder()?;
     let limits = Limits { timeout: None, cancel: cancel.clone() };
     let mut run = process::watch(&command.redirected(folder.path()), &limits).map_err(|error| {
-        Problem::unusable(format!("cannot run {}: {error}", command.toolkit.nvcc.display()), "check that the compiler runs from your shell")
+        Problem::unusable(
+            format!("cannot run {}: {error}", command.toolkit.nvcc.display()),
+            "check that the compiler runs from your shell",
+        )
     })?;
     nvcc::complete_from_log(&mut run);
     Ok((run, folder))
@@ -146,6 +196,7 @@ fn fail_on_trivial_input(command: &Command, scratch: &Scratch) -> Result<Option<
     let folder = scratch.folder()?;
     let source = folder.path().join("trivial.cu");
     std::fs::write(&source, nvcc::TRIVIAL_SOURCE)?;
-    let (run, _) = observe(&command.with_source(&source).without_forced_includes(), scratch, &Cancel::default())?;
+    let (run, _) =
+        observe(&command.with_source(&source).without_forced_includes(), scratch, &Cancel::default())?;
     Ok(Failure::of(&run).map(|(failure, _)| failure))
 }

@@ -15,7 +15,8 @@ pub fn inlined(files: &[PathBuf]) -> Option<Vec<Token>> {
 fn append(file: &Path, files: &[PathBuf], seen: &mut [bool], result: &mut Vec<Token>) -> Option<()> {
     for (index, mut token) in tokens(&text::read(file).ok()?).into_iter().enumerate() {
         token.starts_line |= index == 0;
-        let directive = token.text.strip_prefix('#').filter(|_| token.kind == Kind::Directive).unwrap_or_default().trim();
+        let directive =
+            token.text.strip_prefix('#').filter(|_| token.kind == Kind::Directive).unwrap_or_default().trim();
         let included = directive.strip_prefix("include").and_then(|rest| rest.split(['"', '<', '>']).nth(1));
         let is_meant = |path: &PathBuf| included.is_some_and(|name| path.ends_with(text::to_path(name)));
         match files.iter().position(is_meant) {

@@ -29,14 +29,29 @@ pub struct Packager<'a> {
 
 impl<'a> Packager<'a> {
     pub fn new(folder: &'a Folder, diagnosis: &Diagnosis, input_tokens: usize, session: &'a Session) -> Self {
-        let host = Host { os: machine::operating_system(), cpu: machine::processor_model(), stack_limit_kib: machine::stack_limit() };
-        let (signature, last_save) = (diagnosis.signature.name.clone(), Cell::new((Instant::now(), usize::MAX)));
+        let host = Host {
+            os: machine::operating_system(),
+            cpu: machine::processor_model(),
+            stack_limit_kib: machine::stack_limit(),
+        };
+        let (signature, last_save) =
+            (diagnosis.signature.name.clone(), Cell::new((Instant::now(), usize::MAX)));
         Self { folder, session, signature, tools: tools(diagnosis), host, input_tokens, last_save }
     }
 
-    pub fn bundle(&self, tokens: &[Token], spelling: Spelling, setup: &Setup, completion: Completion) -> Bundle {
-        let (suffix, preamble) = if spelling == Spelling::Written { ("cu", "") } else { ("cup", setup.preamble) };
-        let source = File { name: format!("{}.{suffix}", setup.stem), text: [preamble, &print(tokens, spelling).text].concat() };
+    pub fn bundle(
+        &self,
+        tokens: &[Token],
+        spelling: Spelling,
+        setup: &Setup,
+        completion: Completion,
+    ) -> Bundle {
+        let (suffix, preamble) =
+            if spelling == Spelling::Written { ("cu", "") } else { ("cup", setup.preamble) };
+        let source = File {
+            name: format!("{}.{suffix}", setup.stem),
+            text: [preamble, &print(tokens, spelling).text].concat(),
+        };
         let manifest = Manifest {
             format_version: bundle::FORMAT_VERSION,
             offrepro_version: env!("CARGO_PKG_VERSION").to_owned(),
@@ -67,7 +82,12 @@ impl<'a> Packager<'a> {
 
     pub fn prove(&self, bundle: &mut Bundle, setup: &Setup) -> Result<Proof> {
         let stored = Stored { manifest: bundle.manifest.clone(), files: bundle.files() };
-        let proof = bundle::prove(&stored, &setup.recipe.toolkit, |it| setup.recipe.in_environment(it), &self.session.scratch)?;
+        let proof = bundle::prove(
+            &stored,
+            &setup.recipe.toolkit,
+            |it| setup.recipe.in_environment(it),
+            &self.session.scratch,
+        )?;
         bundle.manifest.proved = matches!(proof, Proof::Reproduced);
         Ok(proof)
     }
@@ -87,10 +107,14 @@ impl<'a> Packager<'a> {
 /// The driver and the failing tool, with no path of this machine.
 fn tools(diagnosis: &Diagnosis) -> Vec<Tool> {
     let toolkit = &diagnosis.command.toolkit;
-    let driver = Tool { name: "nvcc".to_owned(), path: "$CUDA_HOME/bin/nvcc".to_owned(), version: toolkit.version() };
+    let driver =
+        Tool { name: "nvcc".to_owned(), path: "$CUDA_HOME/bin/nvcc".to_owned(), version: toolkit.version() };
     let name = diagnosis.failure.tool.clone();
     let folder = if text::from_os(&diagnosis.executable).contains("nvvm/bin/") { "nvvm/bin" } else { "bin" };
     // Only ptxas can be asked; the front ends come with the driver.
-    let version = (name == "ptxas").then(|| Toolkit::version_of(&diagnosis.executable)).flatten().or_else(|| driver.version.clone());
+    let version = (name == "ptxas")
+        .then(|| Toolkit::version_of(&diagnosis.executable))
+        .flatten()
+        .or_else(|| driver.version.clone());
     vec![driver, Tool { path: format!("$CUDA_HOME/{folder}/{name}"), name, version }]
 }

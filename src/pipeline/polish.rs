@@ -22,7 +22,8 @@ pub fn format(unit: &Unit, oracle: &dyn Oracle, cancel: &Cancel) -> Vec<Token> {
     if shows(&formatted) {
         return formatted;
     }
-    let top_level = unit.outline.declarations.iter().filter(|it| it.parent.is_none() && !unit.is_prelude(it.span.start));
+    let top_level =
+        unit.outline.declarations.iter().filter(|it| it.parent.is_none() && !unit.is_prelude(it.span.start));
     let spans: Vec<Span> = top_level.map(|it| it.span.clone()).take(MAX_SEPARATE_LAYOUTS).collect();
     let mut best = unit.tokens.clone();
     for span in std::iter::once(0..0).chain(spans) {
@@ -35,20 +36,32 @@ pub fn format(unit: &Unit, oracle: &dyn Oracle, cancel: &Cancel) -> Vec<Token> {
 }
 
 /// Leaves out each option that the failure does not need.
-pub fn trim_options(setup: &Setup, tokens: &[Token], session: &Session, workers: &ThreadPool, cancel: &Cancel) -> Result<Setup> {
+pub fn trim_options(
+    setup: &Setup,
+    tokens: &[Token],
+    session: &Session,
+    workers: &ThreadPool,
+    cancel: &Cancel,
+) -> Result<Setup> {
     let options = &setup.recipe.options;
     let without = |dropped: &[usize]| {
         let mut trimmed = setup.clone();
-        trimmed.recipe.options = (0..options.len()).filter(|index| !dropped.contains(index)).map(|index| options[index].clone()).collect();
+        trimmed.recipe.options = (0..options.len())
+            .filter(|index| !dropped.contains(index))
+            .map(|index| options[index].clone())
+            .collect();
         trimmed
     };
     let input = setup.fast(session)?.input;
     let oracle_without = |dropped: &[usize]| without(dropped).with_driver(input.clone(), session);
     let optional = (0..options.len()).filter(|&index| !Recipe::is_essential(&options[index]));
     let trials: Vec<_> = optional.map(|index| (index, oracle_without(&[index]))).collect();
-    let passes = |(index, oracle): &(usize, crate::oracle::Replay)| oracle.test(tokens, cancel).is_same_failure().then_some(*index);
+    let passes = |(index, oracle): &(usize, crate::oracle::Replay)| {
+        oracle.test(tokens, cancel).is_same_failure().then_some(*index)
+    };
     let spare: Vec<usize> = workers.install(|| trials.par_iter().filter_map(passes).collect());
-    let is_enough = |dropped: &[usize]| without(dropped).plain(session).test(tokens, cancel).is_same_failure();
+    let is_enough =
+        |dropped: &[usize]| without(dropped).plain(session).test(tokens, cancel).is_same_failure();
     if spare.is_empty() || is_enough(&spare) {
         return Ok(without(&spare));
     }

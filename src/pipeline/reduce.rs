@@ -16,7 +16,7 @@ use super::slice::{Cut, Slicer};
 use super::stage::Assembler;
 use super::{own_text, polish};
 use crate::bundle::{Bundle, Completion, Folder, Proof};
-use crate::lang::{Language, Spelling, Token, Unit};
+use crate::lang::{Language, Spelling, Token, Unit, Zone};
 use crate::oracle::{Both, Oracle, Verdict};
 use crate::problem::Problem;
 use crate::process::{Cancel, interruption, machine};
@@ -44,7 +44,8 @@ pub fn reduce(question: &Question, settings: &Settings, session: &Session) -> Re
     let default_output = || format!("{}-repro", stem_of(&question.build.source)).into();
     let folder = Folder::claim(&settings.output.clone().unwrap_or_else(default_output))?;
     let diagnosis = diagnose(question, session)?;
-    let site = diagnosis.failure.site.as_ref().map(|site| format!(", {}", site.described())).unwrap_or_default();
+    let site =
+        diagnosis.failure.site.as_ref().map(|site| format!(", {}", site.described())).unwrap_or_default();
     session.progress.note(&format!("{}: {}{site}", diagnosis.signature.name, diagnosis.failure));
 
     session.enter("preprocess");
@@ -54,7 +55,14 @@ pub fn reduce(question: &Question, settings: &Settings, session: &Session) -> Re
     session.progress.size(loaded.input_tokens);
     let packager = Packager::new(&folder, &diagnosis, loaded.input_tokens, session);
     let cancel = Cancel::at(settings.time_limit.and_then(|limit| session.start.checked_add(limit)));
-    let mut reducer = Reducer { session, workers: &workers, packager: &packager, setup, cancel, statistics: Statistics::default() };
+    let mut reducer = Reducer {
+        session,
+        workers: &workers,
+        packager: &packager,
+        setup,
+        cancel,
+        statistics: Statistics::default(),
+    };
     let mut bundle = match settings.only_preprocess {
         true => reducer.as_preprocessed(&loaded.unit, Completion::Preprocessed)?,
         false => reducer.reduce(loaded)?,
@@ -84,7 +92,9 @@ impl Reducer<'_> {
         }
 
         self.session.enter("search");
-        let own_text = own_text::inlined(&own_files);
+        let own_tokens = |unit: &Unit| unit.tokens.iter().filter(|token| token.zone == Zone::Own).count();
+        // Macros can make the project's text larger than its sources.
+        let own_text = own_text::inlined(&own_files).filter(|text| own_tokens(&start.unit) > text.len());
         let fast = self.setup.fast_with_control(&start.unit.tokens, self.session, &self.cancel)?;
         let own_size = own_text.as_ref().map_or(usize::MAX, Vec::len);
         let mut history = self.search(start, &fast, Spelling::Preprocessed, &reserved, own_size)?;
@@ -92,7 +102,8 @@ impl Reducer<'_> {
         if interruption().is_some() || (self.cancel.is_set() && best.unit.size() > POLISH_UP_TO) {
             return self.as_preprocessed(&best.unit, Completion::Partial);
         }
-        if let Some(own_text) = own_text.filter(|_| best.unit.size() > own_size)
+        if let Some(own_text) =
+            own_text.filter(|_| own_tokens(&best.unit) > own_size && !self.cancel.is_set())
             && let Some(bundle) = self.reduce_own_text(own_text, &reserved)?
         {
             return Ok(bundle);
@@ -102,13 +113,20 @@ impl Reducer<'_> {
         // the last result that the plain driver agrees with, and asks the driver about every gain.
         self.session.enter("polish");
         let plain = self.setup.plain(self.session);
-        let agrees = |state: &Arc<State>| plain.test(&state.unit.tokens, &Cancel::default()).is_same_failure();
+        let agrees =
+            |state: &Arc<State>| plain.test(&state.unit.tokens, &Cancel::default()).is_same_failure();
         let Some(agreed) = history.iter().rposition(agrees) else {
             return self.as_preprocessed(&best.unit, self.completion());
         };
         if agreed + 1 < history.len() {
             self.session.enter("search");
-            history = self.search(history.swap_remove(agreed), &Both(&fast, &plain), Spelling::Preprocessed, &reserved, usize::MAX)?;
+            history = self.search(
+                history.swap_remove(agreed),
+                &Both(&fast, &plain),
+                Spelling::Preprocessed,
+                &reserved,
+                usize::MAX,
+            )?;
             self.session.enter("polish");
         }
         let best = &history[history.len() - 1].unit;
@@ -121,9 +139,15 @@ impl Reducer<'_> {
 
     fn slice(&mut self, whole: State, ptx: Option<&str>) -> Result<State> {
         let assembler = Assembler::new(&self.setup, self.session, self.workers)?;
-        let guilty = assembler.zip(ptx).and_then(|(assembler, ptx)| assembler.guilty_function(ptx, &self.cancel));
+        let guilty =
+            assembler.zip(ptx).and_then(|(assembler, ptx)| assembler.guilty_function(ptx, &self.cancel));
         let first_of = |setup: &Setup, cuts: &[Cut]| {
-            let slicer = Slicer { whole: &whole, guilty: guilty.as_deref(), oracle: &setup.fast(self.session)?, workers: self.workers };
+            let slicer = Slicer {
+                whole: &whole,
+                guilty: guilty.as_deref(),
+                oracle: &setup.fast(self.session)?,
+                workers: self.workers,
+            };
             anyhow::Ok(slicer.first_of(cuts, &self.cancel))
         };
         let mut sliced = first_of(&self.setup, &Cut::BOLD)?;
@@ -141,7 +165,14 @@ impl Reducer<'_> {
     }
 
     /// Returns results to fall back on, each well smaller than the one before, and the best last.
-    fn search(&mut self, start: Arc<State>, oracle: &dyn Oracle, spelling: Spelling, reserved: &UstrSet, worthwhile_below: usize) -> Result<Vec<Arc<State>>> {
+    fn search(
+        &mut self,
+        start: Arc<State>,
+        oracle: &dyn Oracle,
+        spelling: Spelling,
+        reserved: &UstrSet,
+        worthwhile_below: usize,
+    ) -> Result<Vec<Arc<State>>> {
         let mut history: Vec<Arc<State>> = Vec::new();
         let mut on_gain = |state: &Arc<State>| {
             self.session.progress.size(state.unit.size());
@@ -154,10 +185,19 @@ impl Reducer<'_> {
             history.push(Arc::clone(state));
         };
         on_gain(&start);
-        let search = Search { oracle, workers: self.workers, reserved, cancel: &self.cancel, worthwhile_below };
+        let search =
+            Search { oracle, workers: self.workers, reserved, cancel: &self.cancel, worthwhile_below };
         if let (_, Stop::Trouble(trouble)) = search.run(start, &mut self.statistics, on_gain) {
-            let next = format!("check disk space and memory; the best result so far is in {}", self.packager.folder.path.display());
-            return Err(Problem::unusable("the compiler keeps failing for a reason that is not the bug", next).with("last seen", trouble).into());
+            let next = format!(
+                "check disk space and memory; the best result so far is in {}",
+                self.packager.folder.path.display()
+            );
+            return Err(Problem::unusable(
+                "the compiler keeps failing for a reason that is not the bug",
+                next,
+            )
+            .with("last seen", trouble)
+            .into());
         }
         Ok(history)
     }
@@ -167,7 +207,9 @@ impl Reducer<'_> {
         let with_macros = Setup { recipe: self.setup.recipe.with_macros(), ..self.setup.clone() };
         let plain = with_macros.plain(self.session);
         let Verdict::SameFailure(warnings) = plain.test(&tokens, &Cancel::default()) else { return Ok(None) };
-        self.session.progress.note("the sources are smaller than their expansion, so they are reduced with their macros");
+        self.session
+            .progress
+            .note("the sources are smaller than their expansion, so they are reduced with their macros");
         self.setup = with_macros;
         let start = Arc::new(State::new(Unit::new(tokens, Language::Cpp), warnings.len()));
         let history = self.search(start, &plain, Spelling::Written, reserved, usize::MAX)?;
@@ -185,7 +227,8 @@ impl Reducer<'_> {
             && let Some(ptx) = setup.fast(self.session)?.ptx_of(tokens, &Cancel::default())?
         {
             self.session.enter("reduce PTX");
-            (bundle.stage, bundle.manifest.stage_command) = assembler.reduce(&ptx, &mut self.statistics, &self.cancel).unzip();
+            (bundle.stage, bundle.manifest.stage_command) =
+                assembler.reduce(&ptx, &mut self.statistics, &self.cancel).unzip();
         }
         self.session.enter("package");
         self.packager.prove(&mut bundle, &setup)?;
@@ -196,7 +239,10 @@ impl Reducer<'_> {
     fn as_preprocessed(&mut self, unit: &Unit, completion: Completion) -> Result<Bundle> {
         self.session.enter("package");
         let mut bundle = self.packager.bundle(&unit.tokens, Spelling::Preprocessed, &self.setup, completion);
-        if interruption().is_some() || matches!(self.packager.prove(&mut bundle, &self.setup)?, Proof::Reproduced) || interruption().is_some() {
+        if interruption().is_some()
+            || matches!(self.packager.prove(&mut bundle, &self.setup)?, Proof::Reproduced)
+            || interruption().is_some()
+        {
             return Ok(bundle);
         }
         self.setup = self.setup.calibrated(unit, self.session, &Cancel::default())?;
@@ -205,7 +251,11 @@ impl Reducer<'_> {
             return Ok(bundle);
         }
         check_interrupt()?;
-        Err(Problem::not_shown("the reproducer does not show the failure from a clean folder", "run the build a few times: the failure may come and go").into())
+        Err(Problem::not_shown(
+            "the reproducer does not show the failure from a clean folder",
+            "run the build a few times: the failure may come and go",
+        )
+        .into())
     }
 
     fn completion(&self) -> Completion {

@@ -30,7 +30,10 @@ pub struct Session<'a> {
 impl<'a> Session<'a> {
     pub fn new(progress: &'a dyn Progress, ledger: Arc<Ledger>) -> Result<Self, Problem> {
         let scratch = Scratch::new().map_err(|error| {
-            Problem::unusable(format!("cannot make a temporary folder: {error}"), "set TMPDIR to a folder that you can write in")
+            Problem::unusable(
+                format!("cannot make a temporary folder: {error}"),
+                "set TMPDIR to a folder that you can write in",
+            )
         })?;
         Ok(Self { scratch, ledger, progress, start: Instant::now(), phases: RefCell::default() })
     }

@@ -20,8 +20,10 @@ const REPAIRS: usize = 12;
 pub enum Cut {
     /// The guilty function alone, instantiated by name if it is a template.
     GuiltyFunction,
-    /// The host code that leads to the guilty function, for one whose name cannot be spelled.
-    PathToGuilty,
+    /// The project's device code, and the host code that leads to the guilty function.
+    WithoutLibraryBodies,
+    /// The same, with the libraries' device code.
+    WithoutHostBodies,
     OwnDefinitions,
     /// For a front end that fails on something that nothing uses.
     OwnDeclarations,
@@ -29,7 +31,13 @@ pub enum Cut {
 }
 
 impl Cut {
-    pub const BOLD: [Self; 4] = [Self::GuiltyFunction, Self::PathToGuilty, Self::OwnDefinitions, Self::OwnDeclarations];
+    pub const BOLD: [Self; 5] = [
+        Self::GuiltyFunction,
+        Self::WithoutLibraryBodies,
+        Self::WithoutHostBodies,
+        Self::OwnDefinitions,
+        Self::OwnDeclarations,
+    ];
 }
 
 pub struct Slicer<'a> {
@@ -47,7 +55,9 @@ impl Slicer<'_> {
         self.workers.in_place_scope_fifo(|scope| {
             let start = |&cut: &Cut| {
                 let ((sender, receiver), rest) = (mpsc::channel(), &rest);
-                scope.spawn_fifo(move |_| drop(sender.send((!rest.is_set()).then(|| self.try_cut(cut, rest)).flatten())));
+                scope.spawn_fifo(move |_| {
+                    drop(sender.send((!rest.is_set()).then(|| self.try_cut(cut, rest)).flatten()))
+                });
                 receiver
             };
             let results: Vec<_> = cuts.iter().map(start).collect();
@@ -60,14 +70,24 @@ impl Slicer<'_> {
     fn try_cut(&self, cut: Cut, cancel: &Cancel) -> Option<State> {
         let whole = &self.whole.unit;
         let symbol = self.guilty.map(Symbol::new);
-        let name = symbol.as_ref().and_then(Symbol::own_name);
-        let is_guilty = |unit: &Unit, it: &Declaration| it.form == Form::Function && it.key(unit) == name && it.runs_on_device(unit);
-        let is_own = |unit: &Unit, it: &Declaration| unit.tokens[it.span.start].zone == Zone::Own && !it.is_scope();
+        let path = symbol.as_ref().map(Symbol::path).unwrap_or_default();
+        let is_guilty = |unit: &Unit, it: &Declaration| {
+            let mut scopes = std::iter::successors(unit.parent(it), |scope| unit.parent(scope))
+                .filter_map(|scope| scope.key(unit));
+            it.form == Form::Function
+                && it.key(unit).as_ref() == path.last()
+                && it.runs_on_device(unit)
+                && scopes.all(|scope| path.contains(&scope))
+        };
+        let is_own =
+            |unit: &Unit, it: &Declaration| unit.tokens[it.span.start].zone == Zone::Own && !it.is_scope();
         let is_own_definition = |unit: &Unit, it: &Declaration| {
             is_emitted(unit, it) && (is_own(unit, it) || it.form == Form::Directive || is_guilty(unit, it))
         };
         let attempt = |edits: &[Edit], is_root: &(dyn Fn(&Unit, &Declaration) -> bool + Sync)| {
-            Attempt { base: self.whole, edits: edits.iter().collect(), is_root, repairs: REPAIRS }.run(self.oracle, cancel).accepted
+            Attempt { base: self.whole, edits: edits.iter().collect(), is_root, repairs: REPAIRS }
+                .run(self.oracle, cancel)
+                .accepted
         };
         match cut {
             Cut::GuiltyFunction => {
@@ -79,17 +99,27 @@ impl Slicer<'_> {
                 if qualified.contains(['{', '#', '$']) || qualified.contains(")::") {
                     return None;
                 }
-                let instantiation = Edit::replacing(whole.len()..whole.len(), tokens(&format!("\nauto *instance = &{qualified};")));
+                let instantiation = Edit::replacing(
+                    whole.len()..whole.len(),
+                    tokens(&format!("\nauto *instance = &{qualified};")),
+                );
                 attempt(&[instantiation], &|unit, it| it.span.end == unit.len())
             }
-            Cut::PathToGuilty => {
-                name?;
+            Cut::WithoutLibraryBodies | Cut::WithoutHostBodies => {
                 let all = &whole.outline.declarations;
                 let sweep = Sweep::new(whole, |it| is_own_definition(whole, it));
-                let path = sweep.leading_to((0..all.len()).filter(|&id| sweep.keeps(id) && is_guilty(whole, &all[id])).collect());
-                let off_path = (0..all.len()).filter(|id| sweep.keeps(*id) && !path.contains(id)).map(|id| &all[id]);
-                let edits: Vec<_> = off_path.filter_map(|it| without_host_body(whole, it)).collect();
-                (!path.is_empty() && !edits.is_empty()).then(|| attempt(&edits, &is_own_definition))?
+                let leading = sweep.leading_to(
+                    (0..all.len()).filter(|&id| sweep.keeps(id) && is_guilty(whole, &all[id])).collect(),
+                );
+                let off_path =
+                    (0..all.len()).filter(|id| sweep.keeps(*id) && !leading.contains(id)).map(|id| &all[id]);
+                // With no guilty function known, any of the project's own may lead to the failure.
+                let goes = |it: &&Declaration| match (is_own(whole, it), it.runs_on_device(whole)) {
+                    (true, on_device) => !on_device && !leading.is_empty(),
+                    (false, on_device) => !on_device || matches!(cut, Cut::WithoutLibraryBodies),
+                };
+                let edits: Vec<_> = off_path.filter(goes).filter_map(|it| declared_only(whole, it)).collect();
+                (!edits.is_empty()).then(|| attempt(&edits, &is_own_definition))?
             }
             Cut::OwnDefinitions => attempt(&[], &is_own_definition),
             Cut::OwnDeclarations => attempt(&[], &|unit, it| is_emitted(unit, it) || is_own(unit, it)),
@@ -98,8 +128,10 @@ impl Slicer<'_> {
     }
 }
 
-/// Host code is only compiled, so a function that instantiates nothing of interest needs no body.
-fn without_host_body(unit: &Unit, function: &Declaration) -> Option<Edit> {
-    let is_host_only = !function.runs_on_device(unit) && !function.says(unit, "constexpr") && !function.says(unit, "consteval");
-    (function.form == Form::Function && is_host_only && !unit.is_prelude(function.span.start)).then(|| without_body(unit, function))?
+/// Nothing is linked, so a function that instantiates nothing of interest needs no body.
+fn declared_only(unit: &Unit, function: &Declaration) -> Option<Edit> {
+    let is_evaluated =
+        function.says(unit, "constexpr") || function.says(unit, "consteval") || function.deduces_result(unit);
+    (function.form == Form::Function && !is_evaluated && !unit.is_prelude(function.span.start))
+        .then(|| without_body(unit, function))?
 }

@@ -25,7 +25,10 @@ impl<'a> Assembler<'a> {
         let Some(step) = setup.fast(session)?.steps.pop() else { return Ok(None) };
         let Some(file) = step.ptx_input().map(String::from) else { return Ok(None) };
         let input = Input { file, spelling: Spelling::Written, preamble: "" };
-        Ok(Some(Self { oracle: Replay::new(input, vec![step], setup.pinned.clone(), &session.scratch, &session.ledger), workers }))
+        Ok(Some(Self {
+            oracle: Replay::new(input, vec![step], setup.pinned.clone(), &session.scratch, &session.ledger),
+            workers,
+        }))
     }
 
     /// The one function that fails with only its callees beside it, found by halving.
@@ -37,7 +40,8 @@ impl<'a> Assembler<'a> {
             let (first, second) = suspects.split_at(suspects.len() / 2);
             let race = cancel.branch();
             let fails = |half: &[&str]| {
-                let fails = !race.is_set() && self.oracle.test_text(&module.keeping(half), &race).is_same_failure();
+                let fails =
+                    !race.is_set() && self.oracle.test_text(&module.keeping(half), &race).is_same_failure();
                 fails.then(|| race.set()).is_some()
             };
             suspects = match self.workers.join(|| fails(first), || fails(second)) {
@@ -50,15 +54,33 @@ impl<'a> Assembler<'a> {
     }
 
     /// The file and its command. With `cancel` set, the PTX is only checked.
-    pub fn reduce(&self, text: &str, statistics: &mut Statistics, cancel: &Cancel) -> Option<(File, Vec<String>)> {
+    pub fn reduce(
+        &self,
+        text: &str,
+        statistics: &mut Statistics,
+        cancel: &Cancel,
+    ) -> Option<(File, Vec<String>)> {
         let tokens: Vec<Token> = ptx::tokens(text);
         if !self.oracle.test(&tokens, &Cancel::default()).is_same_failure() {
             return None;
         }
-        let search = Search { oracle: &self.oracle, workers: self.workers, reserved: &Default::default(), cancel, worthwhile_below: usize::MAX };
-        let (best, _) = search.run(Arc::new(State::new(Unit::new(tokens, Language::Ptx), 0)), statistics, |_| {});
+        let search = Search {
+            oracle: &self.oracle,
+            workers: self.workers,
+            reserved: &Default::default(),
+            cancel,
+            worthwhile_below: usize::MAX,
+        };
+        let (best, _) =
+            search.run(Arc::new(State::new(Unit::new(tokens, Language::Ptx), 0)), statistics, |_| {});
         let step = &self.oracle.steps[0];
         let command = std::iter::once(&step.tool).chain(&step.invocation.words[1..]).cloned().collect();
-        Some((File { name: self.oracle.input.file.clone(), text: print(&best.unit.tokens, Spelling::Written).text }, command))
+        Some((
+            File {
+                name: self.oracle.input.file.clone(),
+                text: print(&best.unit.tokens, Spelling::Written).text,
+            },
+            command,
+        ))
     }
 }

@@ -44,7 +44,10 @@ impl Site {
 impl Fault {
     /// Whether a program brings this signal on itself.
     pub fn is_fault(signal: i32) -> bool {
-        matches!(signal, libc::SIGSEGV | libc::SIGBUS | libc::SIGILL | libc::SIGFPE | libc::SIGABRT | libc::SIGTRAP)
+        matches!(
+            signal,
+            libc::SIGSEGV | libc::SIGBUS | libc::SIGILL | libc::SIGFPE | libc::SIGABRT | libc::SIGTRAP
+        )
     }
 
     pub(super) fn locate(pid: Pid, signal: Signal) -> Self {

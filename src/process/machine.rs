@@ -24,7 +24,9 @@ pub fn stack_limit() -> Option<u64> {
 
 /// The CPU seconds of offrepro itself, and of the children that have ended.
 pub fn cpu_seconds() -> (f64, f64) {
-    let seconds = |who| getrusage(who).map_or(0, |it| (it.user_time() + it.system_time()).num_milliseconds()) as f64 / 1e3;
+    let seconds = |who| {
+        getrusage(who).map_or(0, |it| (it.user_time() + it.system_time()).num_milliseconds()) as f64 / 1e3
+    };
     (seconds(UsageWho::RUSAGE_SELF), seconds(UsageWho::RUSAGE_CHILDREN))
 }
 

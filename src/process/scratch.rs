@@ -36,7 +36,9 @@ pub struct Scratch {
 impl Scratch {
     pub fn new() -> io::Result<Self> {
         disable_core_dumps()?;
-        let root = tempfile::Builder::new().prefix("offrepro-").tempdir_in(std::path::absolute(std::env::temp_dir())?)?;
+        let root = tempfile::Builder::new()
+            .prefix("offrepro-")
+            .tempdir_in(std::path::absolute(std::env::temp_dir())?)?;
         let mut command = Command::new("/bin/sh");
         command.args(["-c", REAPER, "reaper"]).arg(root.path()).current_dir("/").process_group(0);
         let child = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;

@@ -17,7 +17,7 @@ use crate::text;
 /// How soon a cancellation is noticed.
 pub const POLL: Duration = Duration::from_millis(20);
 /// Of longer output, this much of the start and of the end is kept.
-const KEPT_OUTPUT: u64 = 1 << 19;
+const KEPT_OUTPUT: u64 = 1 << 22;
 
 #[derive(Clone, Debug, Default)]
 pub struct Invocation {
@@ -44,7 +44,10 @@ impl Invocation {
         let (program, arguments) = self.words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
         let output = tempfile::tempfile()?;
         let mut command = Command::new(text::to_os(program));
-        command.args(arguments.iter().map(|word| text::to_os(word))).current_dir(&self.directory).process_group(0);
+        command
+            .args(arguments.iter().map(|word| text::to_os(word)))
+            .current_dir(&self.directory)
+            .process_group(0);
         command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?);
         // Messages are matched in English.
         command.env("LC_ALL", "C");
@@ -131,7 +134,8 @@ mod tests {
     #[test]
     fn a_timeout_ends_the_run_and_keeps_its_output() {
         let invocation = Invocation::new(["sh", "-c", "echo out; echo err >&2; sleep 600"], Path::new("/"));
-        let run = run(&invocation, &Limits { timeout: Some(Duration::from_secs(1)), ..Limits::default() }).unwrap();
+        let run =
+            run(&invocation, &Limits { timeout: Some(Duration::from_secs(1)), ..Limits::default() }).unwrap();
         assert_eq!((run.ending, run.output.as_str()), (Ending::TimedOut, "out\nerr\n"));
     }
 }

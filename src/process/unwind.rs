@@ -4,7 +4,10 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
-use gimli::{BaseAddresses, CfaRule, CieOrFde, EhFrame, EhFrameOffset, LittleEndian, RegisterRule, UnwindContext, UnwindSection, X86_64};
+use gimli::{
+    BaseAddresses, CfaRule, CieOrFde, EhFrame, EhFrameOffset, LittleEndian, RegisterRule, UnwindContext,
+    UnwindSection, X86_64,
+};
 use nix::sys::ptrace;
 use nix::unistd::Pid;
 use object::{Object, ObjectSection, ObjectSegment};
@@ -67,8 +70,12 @@ impl Module {
         let mut context = UnwindContext::new();
         let row = entry.unwind_info_for_address(&table, &self.bases, &mut context, address).ok()?;
         let stack = match *row.cfa() {
-            CfaRule::RegisterAndOffset { register: X86_64::RSP, offset } => frame.stack.wrapping_add_signed(offset),
-            CfaRule::RegisterAndOffset { register: X86_64::RBP, offset } => frame.base.wrapping_add_signed(offset),
+            CfaRule::RegisterAndOffset { register: X86_64::RSP, offset } => {
+                frame.stack.wrapping_add_signed(offset)
+            }
+            CfaRule::RegisterAndOffset { register: X86_64::RBP, offset } => {
+                frame.base.wrapping_add_signed(offset)
+            }
             _ => return None,
         };
         let base = match row.register(X86_64::RBP) {
@@ -92,7 +99,8 @@ impl Module {
             (offset..offset + length, segment.address())
         });
         let section = file.section_by_name(".eh_frame")?;
-        let (table, bases) = (section.data().ok()?.to_vec(), BaseAddresses::default().set_eh_frame(section.address()));
+        let (table, bases) =
+            (section.data().ok()?.to_vec(), BaseAddresses::default().set_eh_frame(section.address()));
         let mut functions = Vec::new();
         let frames = EhFrame::new(&table, LittleEndian);
         let mut entries = frames.entries(&bases);

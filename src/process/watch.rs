@@ -65,7 +65,12 @@ pub fn watch(invocation: &Invocation, limits: &Limits) -> io::Result<Run> {
         tracer.join()
     });
     let (ending, processes) = traced.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-    Ok(Run { ending: cut_short.unwrap_or(ending), output: read_output(output)?, elapsed: start.elapsed(), processes })
+    Ok(Run {
+        ending: cut_short.unwrap_or(ending),
+        output: read_output(output)?,
+        elapsed: start.elapsed(),
+        processes,
+    })
 }
 
 #[expect(clippy::zombie_processes, reason = "the tracer waits for it")]
@@ -94,7 +99,8 @@ struct Tracer {
 impl Tracer {
     fn new(root: Pid, invocation: &Invocation) -> Self {
         let executable = text::to_path(&invocation.words[0]);
-        let process = Process { executable, words: invocation.words.clone(), ending: Ending::Cancelled, fault: None };
+        let process =
+            Process { executable, words: invocation.words.clone(), ending: Ending::Cancelled, fault: None };
         let running = FxHashMap::from_iter([(root, process)]);
         Self { root, running, ended: Vec::new(), tasks: FxHashSet::default(), root_ending: None }
     }
@@ -121,8 +127,10 @@ impl Tracer {
     fn stop(&mut self, pid: Pid, signal: Signal) {
         let is_new = self.tasks.insert(pid);
         if is_new && pid == self.root {
-            let children = Options::PTRACE_O_TRACEFORK | Options::PTRACE_O_TRACEVFORK | Options::PTRACE_O_TRACECLONE;
-            let _ = ptrace::setoptions(pid, children | Options::PTRACE_O_TRACEEXEC | Options::PTRACE_O_EXITKILL);
+            let children =
+                Options::PTRACE_O_TRACEFORK | Options::PTRACE_O_TRACEVFORK | Options::PTRACE_O_TRACECLONE;
+            let _ =
+                ptrace::setoptions(pid, children | Options::PTRACE_O_TRACEEXEC | Options::PTRACE_O_EXITKILL);
         }
         if self.root_ending.is_some() {
             let _ = kill(pid, Signal::SIGKILL);

@@ -71,7 +71,8 @@ impl Attempt<'_> {
         for _ in 0..=self.repairs {
             let edits: Vec<&Edit> = active.iter().map(|&index| self.edits[index]).collect();
             let edited = (!edits.is_empty()).then(|| apply(&base.tokens, edits.iter().copied()));
-            let (reparsed, origins) = edited.map(|it| (Unit::new(it.tokens, base.language), it.origins)).unzip();
+            let (reparsed, origins) =
+                edited.map(|it| (Unit::new(it.tokens, base.language), it.origins)).unzip();
             let unit = reparsed.as_ref().unwrap_or(base);
             let sweep = Sweep::new(unit, |it| (self.is_root)(unit, it) || restored.contains(&it.mark(unit)));
             let sweeping = sweep.edit();
@@ -89,7 +90,8 @@ impl Attempt<'_> {
                 outcome.queries += 1;
                 complaints = match oracle.test(&candidate.tokens, cancel) {
                     Verdict::SameFailure(warnings) if warnings.len() <= self.base.warnings => {
-                        outcome.accepted = Some(State::new(Unit::new(candidate.tokens, base.language), warnings.len()));
+                        outcome.accepted =
+                            Some(State::new(Unit::new(candidate.tokens, base.language), warnings.len()));
                         last_word = Fate::Accepted;
                         break;
                     }
@@ -104,7 +106,14 @@ impl Attempt<'_> {
                     }
                 };
             }
-            let evidence = Evidence { base, edits: &edits, unit, origins: origins.as_deref(), sweep: &sweep, candidate: &candidate };
+            let evidence = Evidence {
+                base,
+                edits: &edits,
+                unit,
+                origins: origins.as_deref(),
+                sweep: &sweep,
+                candidate: &candidate,
+            };
             let findings = evidence.weigh(&complaints);
             let known = restored.len();
             restored.extend(findings.wrongly_swept);

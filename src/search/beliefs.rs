@@ -68,10 +68,16 @@ enum Belief {
     /// Failed among others; its odds are multiplied by this.
     Doubted(f64),
     /// Succeeded on an earlier unit, and waits to be merged.
-    Proven { unswept: bool },
+    Proven {
+        unswept: bool,
+    },
     /// Lost the failure, perhaps only through what was swept with it.
     NeedsLeftovers,
-    Refused { generation: usize, size: usize, blocker: Option<TokenId> },
+    Refused {
+        generation: usize,
+        size: usize,
+        blocker: Option<TokenId>,
+    },
 }
 
 pub struct Beliefs {
@@ -96,21 +102,37 @@ pub struct Lesson<'a> {
 impl Beliefs {
     pub fn new() -> Self {
         let passes = PASSES.iter().map(|pass| [pass.compiles, pass.keeps, 1.0].map(Rate::new)).collect();
-        Self { passes, unswept: Rate::new(UNSWEPT_PRIOR), seconds: Rate::new(0.0), edits: FxHashMap::default(), refusals: FxHashMap::default() }
+        Self {
+            passes,
+            unswept: Rate::new(UNSWEPT_PRIOR),
+            seconds: Rate::new(0.0),
+            edits: FxHashMap::default(),
+            refusals: FxHashMap::default(),
+        }
     }
 
     /// `None` if the edit is not worth a query now.
     pub fn chance(&self, proposal: &Proposal, present: &Present) -> Option<Chance> {
         let [compiles, keeps, cost] = self.passes[proposal.pass].map(Rate::value);
         let usual = Chance { compiles, keeps, cost, alone: false, unswept: false };
-        let doubted = |factor: f64| Chance { keeps: keeps * factor / (keeps * factor + 1.0 - keeps), alone: factor < 0.05, ..usual };
+        let doubted = |factor: f64| Chance {
+            keeps: keeps * factor / (keeps * factor + 1.0 - keeps),
+            alone: factor < 0.05,
+            ..usual
+        };
         Some(match self.edits.get(&proposal.key).copied().unwrap_or_default() {
             Belief::Untried => usual,
             Belief::Doubted(factor) => doubted(factor),
-            Belief::Proven { unswept } => Chance { compiles: 0.97, keeps: 0.97, alone: unswept, unswept, ..usual },
-            Belief::NeedsLeftovers => Chance { compiles: 1.0, keeps: self.unswept.value(), alone: true, unswept: true, ..usual },
+            Belief::Proven { unswept } => {
+                Chance { compiles: 0.97, keeps: 0.97, alone: unswept, unswept, ..usual }
+            }
+            Belief::NeedsLeftovers => {
+                Chance { compiles: 1.0, keeps: self.unswept.value(), alone: true, unswept: true, ..usual }
+            }
             Belief::Refused { generation, .. } if generation == present.generation => return None,
-            Belief::Refused { blocker: Some(blocker), .. } if !present.tokens.contains(&blocker) => doubted(0.5),
+            Belief::Refused { blocker: Some(blocker), .. } if !present.tokens.contains(&blocker) => {
+                doubted(0.5)
+            }
             Belief::Refused { size, blocker, .. } => {
                 let shrinkage = (1.0 - present.size as f64 / size.max(1) as f64).max(0.0);
                 if present.size > EXHAUSTIVE_BELOW && (shrinkage < 0.1 || blocker.is_some()) {
@@ -134,15 +156,20 @@ impl Beliefs {
                 Some(Belief::Doubted(factor)) => *factor,
                 _ => 1.0,
             };
-            let refused = |blocker| Belief::Refused { generation: lesson.generation, size: lesson.size, blocker };
+            let refused =
+                |blocker| Belief::Refused { generation: lesson.generation, size: lesson.size, blocker };
             let belief = match fate {
                 Fate::Accepted => Belief::Proven { unswept: chance.unswept },
                 Fate::Blamed(blocker) if is_single || blocker.is_some() => refused(blocker),
                 Fate::Blamed(_) => Belief::Doubted(earlier * 0.03),
                 Fate::Untested if !is_single => Belief::Doubted(earlier * 0.03),
                 // Had all the others been good, this one must be bad.
-                _ if open.len() > 1 => Belief::Doubted(earlier * (1.0 - all_good / chance.keeps).clamp(0.0, 0.8)),
-                Fate::Lost if lesson.swept && !chance.unswept && proposal.direct_gain > 0.0 => Belief::NeedsLeftovers,
+                _ if open.len() > 1 => {
+                    Belief::Doubted(earlier * (1.0 - all_good / chance.keeps).clamp(0.0, 0.8))
+                }
+                Fate::Lost if lesson.swept && !chance.unswept && proposal.direct_gain > 0.0 => {
+                    Belief::NeedsLeftovers
+                }
                 _ => refused(None),
             };
             if matches!(belief, Belief::Refused { .. }) {

@@ -32,7 +32,10 @@ impl Evidence<'_> {
     pub fn weigh(&self, complaints: &[Complaint]) -> Findings {
         let mut swept = UstrMap::<Vec<&Declaration>>::default();
         for declaration in self.sweep.swept() {
-            let names = declaration.key(self.unit).into_iter().chain(declaration.other_names.iter().map(|&at| self.unit.text(at)));
+            let names = declaration
+                .key(self.unit)
+                .into_iter()
+                .chain(declaration.other_names.iter().map(|&at| self.unit.text(at)));
             names.for_each(|name| swept.entry(name).or_default().push(declaration));
         }
         let subjects: Vec<UstrSet> = self.edits.iter().map(|edit| self.subjects(edit)).collect();
@@ -44,17 +47,28 @@ impl Evidence<'_> {
     }
 
     /// Goes from the surest kind of evidence to the vaguest, and stops at the first that fits.
-    fn weigh_one(&self, complaint: &Complaint, swept: &UstrMap<Vec<&Declaration>>, subjects: &[UstrSet], findings: &mut Findings) {
+    fn weigh_one(
+        &self,
+        complaint: &Complaint,
+        swept: &UstrMap<Vec<&Declaration>>,
+        subjects: &[UstrSet],
+        findings: &mut Findings,
+    ) {
         let Findings { culprits, wrongly_swept } = findings;
-        let line = complaint.place.clone().and_then(|span| self.candidate.tokens.get(span)).unwrap_or_default();
+        let line =
+            complaint.place.clone().and_then(|span| self.candidate.tokens.get(span)).unwrap_or_default();
         let mut blame = |fits: &dyn Fn(usize) -> bool, blocker| {
             let found: Vec<_> = (0..self.edits.len()).filter(|&index| fits(index)).collect();
-            for &index in &found { culprits.entry(index).or_insert(blocker); }
+            for &index in &found {
+                culprits.entry(index).or_insert(blocker);
+            }
             !found.is_empty()
         };
         let mut restore = |names: &[Ustr]| {
             let known = wrongly_swept.len();
-            wrongly_swept.extend(names.iter().filter_map(|name| swept.get(name)).flatten().map(|it| it.mark(self.unit)));
+            wrongly_swept.extend(
+                names.iter().filter_map(|name| swept.get(name)).flatten().map(|it| it.mark(self.unit)),
+            );
             wrongly_swept.len() > known
         };
         if let Some(name) = complaint.missing {
@@ -64,9 +78,15 @@ impl Evidence<'_> {
             }
         }
         let place = complaint.place.as_ref().and_then(|span| self.in_base(span));
-        let on_line: Vec<Ustr> = line.iter().filter(|token| token.is_wordlike()).map(|token| token.text).collect();
+        let on_line: Vec<Ustr> =
+            line.iter().filter(|token| token.is_wordlike()).map(|token| token.text).collect();
         let named = [&complaint.mentioned[..], &on_line].concat();
-        let around: Vec<Span> = complaint.place.iter().chain(&complaint.context).filter_map(|span| self.owner_in_base(span)).collect();
+        let around: Vec<Span> = complaint
+            .place
+            .iter()
+            .chain(&complaint.context)
+            .filter_map(|span| self.owner_in_base(span))
+            .collect();
         let _ = place.is_some_and(|place| blame(&|index| touches(self.edits[index], &place), None))
             || restore(complaint.missing.as_slice())
             || blame(&|index| named.iter().any(|name| subjects[index].contains(name)), None)
@@ -84,7 +104,10 @@ impl Evidence<'_> {
     fn removes_declaration(&self, edit: &Edit, name: Ustr) -> bool {
         let base = self.base;
         let is_removed = |&at: &usize| {
-            let loses_body = || base.owner(at).is_some_and(|it| it.name == Some(at) && it.body.is_some_and(|body| edit.covers(body)));
+            let loses_body = || {
+                base.owner(at)
+                    .is_some_and(|it| it.name == Some(at) && it.body.is_some_and(|body| edit.covers(body)))
+            };
             base.outline.declares(at) && (edit.covers(at) || loses_body())
         };
         base.occurrences(name).iter().any(is_removed)
@@ -106,19 +129,35 @@ impl Evidence<'_> {
 /// The names that a candidate still uses although the edits took their last declaration.
 pub fn dangling_names(base: &Unit, edits: &[&Edit], unit: &Unit, candidate: &Edited) -> Vec<Complaint> {
     let removed = edits.iter().flat_map(|edit| edit.splices()).flat_map(|splice| splice.span.clone());
-    let is_named_outside_bodies = |&at: &usize| base.outline.declares(at) && base.owner(at).is_some_and(|it| it.names().any(|name| name == at));
-    let mut names: UstrSet = removed.filter(is_named_outside_bodies).filter(|&at| base.is_name(at)).map(|at| base.text(at)).collect();
+    let is_named_outside_bodies = |&at: &usize| {
+        base.outline.declares(at) && base.owner(at).is_some_and(|it| it.names().any(|name| name == at))
+    };
+    let mut names: UstrSet = removed
+        .filter(is_named_outside_bodies)
+        .filter(|&at| base.is_name(at))
+        .map(|at| base.text(at))
+        .collect();
     if names.is_empty() {
         return Vec::new();
     }
     // After a comma, a name may be a further declarator of a local variable.
-    for at in (0..unit.len()).filter(|&at| unit.outline.declares(at) || (unit.before(at) == "," && unit.enclosing(at).is_some_and(|it| unit.at(it) == "{"))) {
+    for at in (0..unit.len()).filter(|&at| {
+        unit.outline.declares(at)
+            || (unit.before(at) == "," && unit.enclosing(at).is_some_and(|it| unit.at(it) == "{"))
+    }) {
         names.remove(&unit.text(at));
     }
     let uses = candidate.tokens.iter().enumerate().filter(|(_, token)| names.remove(&token.text));
-    uses.map(|(at, token)| Complaint { place: Some(at..at + 1), missing: Some(token.text), ..Complaint::default() }).collect()
+    uses.map(|(at, token)| Complaint {
+        place: Some(at..at + 1),
+        missing: Some(token.text),
+        ..Complaint::default()
+    })
+    .collect()
 }
 
 fn touches(edit: &Edit, span: &Span) -> bool {
-    edit.splices().iter().any(|splice| splice.span.start < span.end && span.start < splice.span.end.max(splice.span.start + 1))
+    edit.splices()
+        .iter()
+        .any(|splice| splice.span.start < span.end && span.start < splice.span.end.max(splice.span.start + 1))
 }

@@ -43,14 +43,20 @@ struct Flight {
 
 impl Search<'_> {
     /// Returns the best state, and calls `on_gain` with each on the way.
-    pub fn run(&self, start: Arc<State>, statistics: &mut Statistics, mut on_gain: impl FnMut(&Arc<State>)) -> (Arc<State>, Stop) {
+    pub fn run(
+        &self,
+        start: Arc<State>,
+        statistics: &mut Statistics,
+        mut on_gain: impl FnMut(&Arc<State>),
+    ) -> (Arc<State>, Stop) {
         let mut scheduler = Scheduler::new(start, self.reserved);
         let (sender, receiver) = mpsc::channel();
         let mut flights: Vec<Flight> = Vec::new();
         let mut troubles = Vec::new();
         self.workers.in_place_scope(|scope| {
             for round in 0.. {
-                let gives_up = scheduler.size() > self.worthwhile_below && scheduler.stalled_jobs() > MAX_STALL;
+                let gives_up =
+                    scheduler.size() > self.worthwhile_below && scheduler.stalled_jobs() > MAX_STALL;
                 let is_winding_up = self.cancel.is_set() || troubles.len() >= MAX_TROUBLE || gives_up;
                 let has_room = !is_winding_up && flights.len() < self.workers.current_num_threads();
                 if let Some(job) = has_room.then(|| scheduler.next_job()).flatten() {
@@ -63,8 +69,13 @@ impl Search<'_> {
                     });
                     continue;
                 }
-                let Some((id, job, outcome, seconds)) = (!flights.is_empty()).then(|| receiver.recv().ok()).flatten() else { break };
-                let was_cancelled = flights.extract_if(.., |flight| flight.id == id).any(|flight| flight.cancel.is_set());
+                let Some((id, job, outcome, seconds)) =
+                    (!flights.is_empty()).then(|| receiver.recv().ok()).flatten()
+                else {
+                    break;
+                };
+                let was_cancelled =
+                    flights.extract_if(.., |flight| flight.id == id).any(|flight| flight.cancel.is_set());
                 if was_cancelled && outcome.trouble.is_some() {
                     scheduler.withdraw(&job);
                     continue;
@@ -96,9 +107,13 @@ impl Search<'_> {
         let attempt = AssertUnwindSafe(|| {
             let outcome = job.run(self.oracle, cancel);
             // Analysed here, the next unit does not hold up the scheduler.
-            if let Some(state) = &outcome.accepted { state.unit.reach(); state.unit.statements(); }
+            if let Some(state) = &outcome.accepted {
+                state.unit.reach();
+                state.unit.statements();
+            }
             outcome
         });
-        catch_unwind(attempt).unwrap_or_else(|_| Outcome { fates: vec![Fate::Unclear; job.picks.len()], ..Outcome::default() })
+        catch_unwind(attempt)
+            .unwrap_or_else(|_| Outcome { fates: vec![Fate::Unclear; job.picks.len()], ..Outcome::default() })
     }
 }

@@ -8,6 +8,7 @@ mod potential;
 mod proposals;
 mod scheduler;
 mod statistics;
+mod survey;
 #[cfg(test)]
 mod tests;
 

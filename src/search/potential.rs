@@ -21,7 +21,7 @@ fn charge(token: &Token) -> u64 {
         (Kind::Number, "0") => 0,
         (Kind::Number, "1") => 1,
         (Kind::Number, _) => 2,
-        (Kind::Quoted | Kind::Directive, text) => text.len() as u64 + u64::from(text.starts_with("\"+")),
+        (Kind::Quoted | Kind::Directive, text) => text.len() as u64,
         _ => 0,
     };
     PER_TOKEN + surcharge

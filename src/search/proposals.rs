@@ -46,15 +46,22 @@ pub fn propose(unit: &Unit, reserved: &UstrSet, focus: usize) -> Vec<Proposal> {
             if !seen.insert(key) {
                 continue;
             }
-            let removed: u64 = edit.splices().iter().map(|it| totals[it.span.end] - totals[it.span.start]).sum();
+            let removed: u64 =
+                edit.splices().iter().map(|it| totals[it.span.end] - totals[it.span.start]).sum();
             let added: u64 = edit.splices().iter().map(|it| potential(&it.replacement)).sum();
             let direct_gain = (removed as f64 - added as f64) / PER_TOKEN as f64;
-            let kept_alive: f64 = edit.splices().iter().map(|it| unit.reach().weight(it.span.clone()) - it.span.len() as f64).sum();
+            let kept_alive: f64 = edit
+                .splices()
+                .iter()
+                .map(|it| unit.reach().weight(it.span.clone()) - it.span.len() as f64)
+                .sum();
             let gain = match pass.moves_text {
                 true => direct_gain.max(1.0) + FREED_BY_REWRITE * kept_alive,
                 false => direct_gain + kept_alive,
             };
-            let may_free_more = || edit.splices().iter().any(|it| it.span.clone().any(|at| unit.kind(at) == Some(Kind::Name)));
+            let may_free_more = || {
+                edit.splices().iter().any(|it| it.span.clone().any(|at| unit.kind(at) == Some(Kind::Name)))
+            };
             if direct_gain > 0.0 || may_free_more() {
                 proposals.push(Proposal { pass: index, key, edit, gain: gain.max(0.1), direct_gain });
             }
@@ -71,7 +78,9 @@ fn edits_of(pass: &Pass, view: &View) -> Vec<Edit> {
 }
 
 fn is_allowed(unit: &Unit, edit: &Edit) -> bool {
-    let is_editable = |span: &crate::lang::Span| span.end <= unit.len() && (span.is_empty() || !unit.is_prelude(span.start));
+    let is_editable = |span: &crate::lang::Span| {
+        span.end <= unit.len() && (span.is_empty() || !unit.is_prelude(span.start))
+    };
     !edit.is_empty() && edit.splices().iter().all(|splice| is_editable(&splice.span))
 }
 

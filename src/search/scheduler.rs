@@ -9,8 +9,9 @@ use ustr::UstrSet;
 use super::attempt::{Attempt, Fate, Outcome, State};
 use super::beliefs::{Beliefs, Chance, Lesson, Present};
 use super::proposals::{Key, Proposal, propose};
+use super::survey;
 use crate::lang::cpp::Declaration;
-use crate::lang::{Edit, TokenId, Unit};
+use crate::lang::{Edit, Language, TokenId, Unit};
 use crate::oracle::Oracle;
 use crate::process::Cancel;
 
@@ -21,6 +22,8 @@ const FIRST_FOCUS: usize = 3000;
 const PATIENCE: usize = 40;
 /// The share of a job's value that survives one edit that does not compile.
 const SURVIVES_BLAME: f64 = 0.7;
+/// A smaller unit has too few templates to be worth a survey.
+const SURVEY_FROM: usize = 2000;
 const REPAIRS: usize = 4;
 
 /// One accepted unit, and the edits proposed for it.
@@ -31,7 +34,7 @@ pub struct Generation {
     pub size: usize,
 }
 
-/// Edits to test together.
+/// Edits to test together. A job with none is a survey.
 pub struct Job {
     pub generation: Arc<Generation>,
     pub picks: Vec<(usize, Chance)>,
@@ -40,9 +43,15 @@ pub struct Job {
 impl Job {
     pub fn run(&self, oracle: &dyn Oracle, cancel: &Cancel) -> Outcome {
         let base = &*self.generation.state;
+        if self.picks.is_empty() {
+            return survey::remove_idle_code(base, oracle, cancel);
+        }
         let keeps_leftovers = self.picks.iter().any(|(_, chance)| chance.unswept);
         let is_root = |unit: &Unit, declaration: &Declaration| match keeps_leftovers {
-            true => !declaration.is_scope() && !unit.is_prelude(declaration.span.start) || base.unit.reach().is_orphan(unit, declaration),
+            true => {
+                !declaration.is_scope() && !unit.is_prelude(declaration.span.start)
+                    || base.unit.reach().is_orphan(unit, declaration)
+            }
             false => base.unit.reach().is_root(unit, declaration),
         };
         let edits = self.proposals().map(|proposal| &proposal.edit).collect();
@@ -63,6 +72,8 @@ pub struct Scheduler<'a> {
     /// The edits that made the current unit from its parent.
     last_made: Vec<Key>,
     focus: usize,
+    /// The next survey is due at this size; none is while one runs.
+    survey_at: usize,
     /// Jobs since the unit last shrank by a twentieth, and its size then.
     stalled: (usize, usize),
 }
@@ -70,7 +81,8 @@ pub struct Scheduler<'a> {
 impl<'a> Scheduler<'a> {
     pub fn new(state: Arc<State>, reserved: &'a UstrSet) -> Self {
         let size = state.unit.size();
-        let current = Arc::new(Generation { state: Arc::clone(&state), proposals: Vec::new(), number: 0, size });
+        let current =
+            Arc::new(Generation { state: Arc::clone(&state), proposals: Vec::new(), number: 0, size });
         let mut scheduler = Self {
             current,
             tokens: FxHashSet::default(),
@@ -79,6 +91,7 @@ impl<'a> Scheduler<'a> {
             in_flight: FxHashSet::default(),
             last_made: Vec::new(),
             focus: FIRST_FOCUS,
+            survey_at: usize::MAX,
             stalled: (0, size),
         };
         scheduler.adopt(state, 0);
@@ -99,6 +112,11 @@ impl<'a> Scheduler<'a> {
 
     /// `None` if nothing is left to try, unless a job in flight changes that.
     pub fn next_job(&mut self) -> Option<Job> {
+        if (SURVEY_FROM..=self.survey_at).contains(&self.size()) && self.best().unit.language == Language::Cpp
+        {
+            self.survey_at = 0;
+            return Some(Job { generation: Arc::clone(&self.current), picks: Vec::new() });
+        }
         loop {
             let job = self.choose();
             if job.is_some() || !self.widen_focus() {
@@ -110,7 +128,12 @@ impl<'a> Scheduler<'a> {
 
     /// Takes a job back untested.
     pub fn withdraw(&mut self, job: &Job) {
-        for proposal in job.proposals() { self.in_flight.remove(&proposal.key); }
+        for proposal in job.proposals() {
+            self.in_flight.remove(&proposal.key);
+        }
+        if job.picks.is_empty() {
+            self.survey_at = usize::MAX;
+        }
     }
 
     /// Says whether the job's result is now the best.
@@ -119,10 +142,22 @@ impl<'a> Scheduler<'a> {
     /// for it, where they are known to be good and go first.
     pub fn finish(&mut self, job: &Job, outcome: Outcome, seconds: f64) -> bool {
         self.withdraw(job);
-        let tried = job.proposals().zip(&job.picks).zip(&outcome.fates).map(|((proposal, pick), fate)| (proposal, pick.1, *fate));
+        let tried = job
+            .proposals()
+            .zip(&job.picks)
+            .zip(&outcome.fates)
+            .map(|((proposal, pick), fate)| (proposal, pick.1, *fate));
         let Generation { number, size, .. } = *job.generation;
-        let lesson = Lesson { tried: tried.collect(), swept: outcome.swept, seconds, generation: number, size };
+        let lesson =
+            Lesson { tried: tried.collect(), swept: outcome.swept, seconds, generation: number, size };
         self.beliefs.learn(&lesson);
+        if job.picks.is_empty() {
+            // One that was overtaken is repeated at once.
+            self.survey_at = outcome.accepted.as_ref().map_or(size, |state| state.unit.size()) / 4 * 3;
+            let is_overtaken =
+                outcome.accepted.as_ref().is_some_and(|state| state.potential >= self.best().potential);
+            self.survey_at = if is_overtaken { usize::MAX } else { self.survey_at };
+        }
         self.stalled.0 += usize::from(outcome.queries > 0);
         let Some(state) = outcome.accepted.filter(|state| state.potential < self.best().potential) else {
             if self.stalled.0 % PATIENCE == PATIENCE - 1 && outcome.queries > 0 {
@@ -185,7 +220,9 @@ impl<'a> Scheduler<'a> {
         for &(_, gain, index, next) in rest.iter().filter(|entry| !chance.alone && !entry.3.alone) {
             let survives = next.keeps * (next.compiles + (1.0 - next.compiles) * SURVIVES_BLAME);
             let is_worth_it = (expected + gain * next.compiles) * survives > expected;
-            if contested.add_if(is_worth_it && !contested.overlaps(&proposals[index].edit), &proposals[index].edit) {
+            if contested
+                .add_if(is_worth_it && !contested.overlaps(&proposals[index].edit), &proposals[index].edit)
+            {
                 expected += gain * next.compiles;
                 picks.push((index, next));
             }
@@ -200,7 +237,8 @@ struct Footprint(BTreeMap<usize, usize>);
 
 impl Footprint {
     fn overlaps(&self, edit: &Edit) -> bool {
-        spans(edit).any(|(start, end)| self.0.range(..end).next_back().is_some_and(|(_, &taken)| taken > start))
+        spans(edit)
+            .any(|(start, end)| self.0.range(..end).next_back().is_some_and(|(_, &taken)| taken > start))
     }
 
     fn add_if(&mut self, condition: bool, edit: &Edit) -> bool {

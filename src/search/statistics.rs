@@ -8,6 +8,8 @@ use super::attempt::{Fate, Outcome};
 use super::scheduler::Job;
 use crate::pass::PASSES;
 
+const SURVEY: &str = "remove-idle-code";
+
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Statistics {
     pub passes: BTreeMap<&'static str, PassTotals>,
@@ -41,7 +43,8 @@ impl Statistics {
         let tokens_after = outcome.accepted.as_ref().map(|state| state.unit.size());
         let gained = tokens_after.map_or(0, |size| best_size.saturating_sub(size)) as f64;
         let tried = || job.proposals().zip(&outcome.fates);
-        let expected: f64 = tried().filter(|(_, fate)| **fate == Fate::Accepted).map(|(proposal, _)| proposal.gain).sum();
+        let expected: f64 =
+            tried().filter(|(_, fate)| **fate == Fate::Accepted).map(|(proposal, _)| proposal.gain).sum();
         let share = 1.0 / job.picks.len() as f64;
         for (proposal, fate) in tried() {
             let totals = self.passes.entry(PASSES[proposal.pass].name).or_default();
@@ -53,7 +56,21 @@ impl Statistics {
                 totals.tokens += gained * proposal.gain / expected;
             }
         }
-        let pass = job.proposals().next().map_or("", |proposal| PASSES[proposal.pass].name);
-        self.jobs.push(JobRecord { pass, edits: job.picks.len(), seconds, tokens_before: job.generation.size, tokens_after });
+        let pass = job.proposals().next().map_or(SURVEY, |proposal| PASSES[proposal.pass].name);
+        if job.picks.is_empty() {
+            let totals = self.passes.entry(SURVEY).or_default();
+            totals.edits += 1;
+            totals.accepted += u64::from(tokens_after.is_some());
+            totals.queries += outcome.queries as f64;
+            totals.seconds += seconds;
+            totals.tokens += gained;
+        }
+        self.jobs.push(JobRecord {
+            pass,
+            edits: job.picks.len(),
+            seconds,
+            tokens_before: job.generation.size,
+            tokens_after,
+        });
     }
 }

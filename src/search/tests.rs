@@ -31,7 +31,13 @@ struct Reduced {
 fn reduce(source: &str, jobs: usize, judge: impl Fn(&[Token]) -> Verdict + Sync) -> Reduced {
     let oracle = Judge(&judge, AtomicUsize::new(0));
     let workers = rayon::ThreadPoolBuilder::new().num_threads(jobs).build().unwrap();
-    let search = Search { oracle: &oracle, workers: &workers, reserved: &UstrSet::default(), cancel: &Cancel::default(), worthwhile_below: usize::MAX };
+    let search = Search {
+        oracle: &oracle,
+        workers: &workers,
+        reserved: &UstrSet::default(),
+        cancel: &Cancel::default(),
+        worthwhile_below: usize::MAX,
+    };
     let start = Arc::new(State::new(Unit::new(tokens(source), Language::Cpp), 0));
     let mut last = start.potential;
     let (best, stop) = search.run(start, &mut Statistics::default(), |state| {
@@ -64,9 +70,13 @@ fn finds_one_declaration_among_thousands_in_few_queries() {
 #[test]
 fn puts_back_what_the_compiler_misses() {
     // No token shows that `k` needs `hidden`, which only `user` is seen to keep.
-    let reduced = reduce("struct hidden {}; void user(hidden) {} void k() { bug(); }", 1, |candidate| match has(candidate, "hidden") {
-        true => fails_if(has(candidate, "bug")),
-        false => Verdict::Rejected(vec![Complaint { missing: Some(ustr("hidden")), ..Complaint::default() }]),
+    let reduced = reduce("struct hidden {}; void user(hidden) {} void k() { bug(); }", 1, |candidate| {
+        match has(candidate, "hidden") {
+            true => fails_if(has(candidate, "bug")),
+            false => {
+                Verdict::Rejected(vec![Complaint { missing: Some(ustr("hidden")), ..Complaint::default() }])
+            }
+        }
     });
     assert!(reduced.text.contains("hidden") && !reduced.text.contains("user"), "{}", reduced.text);
 }
@@ -83,7 +93,10 @@ fn never_accepts_new_undefined_behaviour() {
 #[test]
 fn stops_unchanged_when_no_query_can_tell() {
     let reduced = reduce(&calls(100), 2, |_| Verdict::Inconclusive("disk full".to_owned()));
-    assert_eq!((reduced.text, reduced.stop), (spell(&tokens(&calls(100))), Stop::Trouble("disk full".to_owned())));
+    assert_eq!(
+        (reduced.text, reduced.stop),
+        (spell(&tokens(&calls(100))), Stop::Trouble("disk full".to_owned()))
+    );
 }
 
 proptest! {

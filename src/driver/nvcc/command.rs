@@ -9,7 +9,8 @@ use crate::process::Invocation;
 use crate::text;
 
 /// Variables through which nvcc takes options. They are folded into the command, and unset.
-pub const FLAG_VARIABLES: [&str; 4] = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "PTXAS_FLAGS", "NVCC_CCBIN"];
+pub const FLAG_VARIABLES: [&str; 4] =
+    ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "PTXAS_FLAGS", "NVCC_CCBIN"];
 
 const MAX_OPTIONS_FILES: usize = 64;
 
@@ -23,10 +24,12 @@ pub struct Command {
 
 impl Command {
     pub fn parse(toolkit: Toolkit, arguments: &[String], directory: &Path) -> Result<Self, Problem> {
-        let [before, after, for_ptxas, host] = FLAG_VARIABLES.map(|name| std::env::var(name).unwrap_or_default());
+        let [before, after, for_ptxas, host] =
+            FLAG_VARIABLES.map(|name| std::env::var(name).unwrap_or_default());
         let mut words = [split(&before), arguments.to_vec(), split(&after)].concat();
         words.extend(split(&for_ptxas).iter().map(|option| format!("-Xptxas={option}")));
-        let mut command = Self { toolkit, directory: directory.to_owned(), flags: Vec::new(), inputs: Vec::new() };
+        let mut command =
+            Self { toolkit, directory: directory.to_owned(), flags: Vec::new(), inputs: Vec::new() };
         command.add(words, &mut 0)?;
         if !host.is_empty() && command.flag("-ccbin").is_none() {
             command.flags.push(Flag::new("-ccbin", &host));
@@ -71,7 +74,9 @@ impl Command {
         let mut words = vec![text::from_os(&self.toolkit.nvcc)];
         words.extend(self.harmless_flags().into_iter().flat_map(|flag| flag.words));
         words.extend(self.inputs.iter().cloned());
-        let links = self.flags.iter().all(|flag| flag.purpose != Purpose::Phase || matches!(flag.name.as_str(), "-link" | "-dlink" | "-lib"));
+        let links = self.flags.iter().all(|flag| {
+            flag.purpose != Purpose::Phase || matches!(flag.name.as_str(), "-link" | "-dlink" | "-lib")
+        });
         words.extend(match links || self.inputs.len() == 1 {
             true => ["-o".to_owned(), format!("{target}/output")],
             false => ["-odir".to_owned(), target.clone()],
@@ -93,10 +98,14 @@ impl Command {
                 kept.push(flag.clone());
                 continue;
             }
-            let options: Vec<_> = flag.value.iter().flat_map(|value| value.trim_matches('"').split([',', ' '])).collect();
+            let options: Vec<_> =
+                flag.value.iter().flat_map(|value| value.trim_matches('"').split([',', ' '])).collect();
             let mut harmless = options.clone();
             harmless.retain(|option| {
-                let is_file = std::mem::replace(&mut awaits_file, matches!(*option, "-MF" | "-MT" | "-MQ" | "-aux-info" | "-o"));
+                let is_file = std::mem::replace(
+                    &mut awaits_file,
+                    matches!(*option, "-MF" | "-MT" | "-MQ" | "-aux-info" | "-o"),
+                );
                 !is_file && !awaits_file && !writes_files(option)
             });
             if harmless == options {
@@ -124,7 +133,10 @@ impl Command {
                 *files_read += 1;
                 let path = self.path_of(name);
                 let unreadable = |reason: String| {
-                    Problem::unusable(format!("cannot read the options file {}: {reason}", path.display()), "configure the project again, or give the command after --")
+                    Problem::unusable(
+                        format!("cannot read the options file {}: {reason}", path.display()),
+                        "configure the project again, or give the command after --",
+                    )
                 };
                 if *files_read > MAX_OPTIONS_FILES {
                     return Err(unreadable("it includes itself".to_owned()));
@@ -179,7 +191,8 @@ mod tests {
         std::fs::write(folder.path().join("a.rsp"), "-I\"my dir\"\r\n-optf b.rsp\r\n").unwrap();
         std::fs::write(folder.path().join("b.rsp"), "-DX=1").unwrap();
         let command = parse("--options-file a.rsp x.cu", folder.path());
-        let values: Vec<_> = command.flags.iter().map(|flag| (flag.name.as_str(), flag.value.as_deref())).collect();
+        let values: Vec<_> =
+            command.flags.iter().map(|flag| (flag.name.as_str(), flag.value.as_deref())).collect();
         assert_eq!(values, [("-I", Some("my dir")), ("-D", Some("X=1"))]);
     }
 }

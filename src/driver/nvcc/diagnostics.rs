@@ -18,8 +18,10 @@ pub struct Diagnostic {
 }
 
 pub fn diagnostics(output: &str) -> Vec<Diagnostic> {
-    static HEAD: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^\S.*?\((\d+)\): (?:catastrophic )?(error|warning|remark|note)[^:]*: (.*)").expect("valid"));
+    static HEAD: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^\S.*?\((\d+)\): (?:catastrophic )?(error|warning|remark|note)[^:]*: (.*)")
+            .expect("valid")
+    });
     let mut found: Vec<Diagnostic> = Vec::new();
     let mut is_open = false;
     for line in output.lines() {
@@ -29,7 +31,8 @@ pub fn diagnostics(output: &str) -> Vec<Diagnostic> {
             continue;
         };
         let message = &head[3];
-        let marks_undefined_behaviour = message.contains("used before its value is set") || message.contains("missing return statement");
+        let marks_undefined_behaviour =
+            message.contains("used before its value is set") || message.contains("missing return statement");
         match &head[2] {
             "note" => continue,
             severity => is_open = severity == "error" || marks_undefined_behaviour,
@@ -83,9 +86,14 @@ mod tests {
     fn reads_both_styles_of_instantiation_context() {
         let head = "b.cup(1): error: class \"n::B\" has no member \"x\"\n";
         let trace = "          detected during instantiation of class \"A<T> [with T=n::B]\"";
-        for output in [format!("{head}{trace} \n(3): here\n"), format!("{head}  source\n  ^\n{trace} at line 3\n")] {
+        for output in
+            [format!("{head}{trace} \n(3): here\n"), format!("{head}  source\n  ^\n{trace} at line 3\n")]
+        {
             let [found] = &diagnostics(&output)[..] else { panic!("one error") };
-            assert_eq!((found.line, &found.context[..], found.missing.as_deref()), (Some(1), &[3][..], Some("x")));
+            assert_eq!(
+                (found.line, &found.context[..], found.missing.as_deref()),
+                (Some(1), &[3][..], Some("x"))
+            );
         }
     }
 

@@ -89,16 +89,27 @@ pub struct Flag {
 impl Flag {
     /// Reads the option that starts with `word`, taking its value from `rest` if it is there.
     pub fn parse(word: String, rest: &mut impl Iterator<Item = String>) -> Self {
-        let (head, attached) = word.split_once('=').map_or((word.as_str(), None), |(head, value)| (head, Some(value)));
+        let (head, attached) =
+            word.split_once('=').map_or((word.as_str(), None), |(head, value)| (head, Some(value)));
         let joined = || {
-            let prefix = JOINED.iter().find(|&&prefix| word.starts_with(prefix) && !NOT_JOINED.contains(&word.as_str()))?;
+            let prefix = JOINED
+                .iter()
+                .find(|&&prefix| word.starts_with(prefix) && !NOT_JOINED.contains(&word.as_str()))?;
             Some((look_up(prefix)?, Some(&word[prefix.len()..])))
         };
-        let Some(((name, takes_value, purpose), value)) = look_up(head).map(|known| (known, attached)).or_else(joined) else {
+        let Some(((name, takes_value, purpose), value)) =
+            look_up(head).map(|known| (known, attached)).or_else(joined)
+        else {
             let purpose = if writes_files(&word) { SideEffect } else { Code };
-            return Self { name: head.to_owned(), value: attached.map(String::from), purpose, words: vec![word] };
+            return Self {
+                name: head.to_owned(),
+                value: attached.map(String::from),
+                purpose,
+                words: vec![word],
+            };
         };
-        let mut flag = Self { name: name.to_owned(), value: value.map(String::from), purpose, words: vec![word] };
+        let mut flag =
+            Self { name: name.to_owned(), value: value.map(String::from), purpose, words: vec![word] };
         if takes_value && flag.value.is_none() {
             flag.value = rest.next();
             flag.words.extend(flag.value.clone());
@@ -114,8 +125,24 @@ impl Flag {
 /// Whether a host compiler's option makes it write a file of its own.
 pub fn writes_files(option: &str) -> bool {
     let prefixes = [
-        "-MD", "-MMD", "-MF", "-MT", "-MQ", "-MP", "-Wp,-M", "-save-temps", "-fdump-", "-aux-info", "-fopt-info",
-        "-ftime-trace", "-Wl,-Map", "-Wa,-a", "-gsplit-dwarf", "--coverage", "-ftest-coverage", "-fstack-usage",
+        "-MD",
+        "-MMD",
+        "-MF",
+        "-MT",
+        "-MQ",
+        "-MP",
+        "-Wp,-M",
+        "-save-temps",
+        "-fdump-",
+        "-aux-info",
+        "-fopt-info",
+        "-ftime-trace",
+        "-Wl,-Map",
+        "-Wa,-a",
+        "-gsplit-dwarf",
+        "--coverage",
+        "-ftest-coverage",
+        "-fstack-usage",
     ];
     prefixes.iter().any(|prefix| option.starts_with(prefix))
 }

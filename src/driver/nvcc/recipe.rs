@@ -55,19 +55,29 @@ impl Culprit {
     pub fn find(run: &Run, failed: &Process) -> Option<Self> {
         let stages = [Stage::HostFrontEnd, Stage::DeviceCompiler, Stage::Assembler];
         let stage = stages.into_iter().find(|stage| stage.tool() == failed.name())?;
-        let input = |process: &Process, suffix: &str| process.words.iter().find(|word| word.ends_with(suffix)).cloned();
+        let input = |process: &Process, suffix: &str| {
+            process.words.iter().find(|word| word.ends_with(suffix)).cloned()
+        };
         let ptx = input(failed, ".ptx").filter(|_| stage == Stage::Assembler);
         let front_end = match &ptx {
-            Some(ptx) => run.processes.iter().find(|it| it.name() == "cicc" && it.value_of("-o") == Some(ptx))?,
+            Some(ptx) => {
+                run.processes.iter().find(|it| it.name() == "cicc" && it.value_of("-o") == Some(ptx))?
+            }
             None => failed,
         };
         let architecture = match (front_end.value_of("-arch"), failed.value_of("-arch")) {
-            (Some(virtual_one), Some(real)) if real.starts_with("sm_") && real[3..] != virtual_one["compute_".len()..] => {
+            (Some(virtual_one), Some(real))
+                if real.starts_with("sm_") && real[3..] != virtual_one["compute_".len()..] =>
+            {
                 vec!["-gencode".to_owned(), format!("arch={virtual_one},code={real}")]
             }
             (Some(virtual_one), _) => vec![format!("-arch={}", virtual_one.replace("compute_", "sm_"))],
             (None, _) => {
-                let listed = run.processes.iter().flat_map(|it| &it.words).find_map(|word| word.strip_prefix("-D__CUDA_ARCH_LIST__="));
+                let listed = run
+                    .processes
+                    .iter()
+                    .flat_map(|it| &it.words)
+                    .find_map(|word| word.strip_prefix("-D__CUDA_ARCH_LIST__="));
                 let first = listed.and_then(|list| list.split(',').next()?.strip_suffix('0'));
                 Vec::from_iter(first.map(|number| format!("-arch=sm_{number}")))
             }
@@ -98,11 +108,19 @@ pub struct Recipe {
 impl Recipe {
     pub fn new(command: &Command, culprit: &Culprit) -> Self {
         let options = Vec::from_iter(Some(culprit.architecture.clone()).filter(|words| !words.is_empty()));
-        let mut recipe = Self { toolkit: command.toolkit.clone(), stage: culprit.stage, options, host_folder: None, macros: Vec::new() };
+        let mut recipe = Self {
+            toolkit: command.toolkit.clone(),
+            stage: culprit.stage,
+            options,
+            host_folder: None,
+            macros: Vec::new(),
+        };
         for flag in command.harmless_flags() {
             let value = flag.value.as_deref().unwrap_or_default();
             match (flag.purpose, flag.name.as_str()) {
-                (Purpose::HostCompiler, _) if value.contains('/') => recipe.choose_host(&command.path_of(value)),
+                (Purpose::HostCompiler, _) if value.contains('/') => {
+                    recipe.choose_host(&command.path_of(value))
+                }
                 _ if flag.words.iter().any(|word| word.contains('/')) => {}
                 (Purpose::Code | Purpose::Host | Purpose::HostCompiler, _) => recipe.options.push(flag.words),
                 (Purpose::Phase, "-dc") => recipe.options.push(vec!["-rdc=true".to_owned()]),
@@ -130,7 +148,10 @@ impl Recipe {
 
     /// Whether a call to an undefined device function is left for the linker.
     pub fn is_relocatable(&self) -> bool {
-        let enables = |option: &Vec<String>| option.concat().ends_with("true") && (option[0].starts_with("-rdc") || option[0].contains("relocatable-device"));
+        let enables = |option: &Vec<String>| {
+            option.concat().ends_with("true")
+                && (option[0].starts_with("-rdc") || option[0].contains("relocatable-device"))
+        };
         self.options.iter().any(enables)
     }
 
@@ -142,7 +163,10 @@ impl Recipe {
     /// The whole driver as one step.
     pub fn driver_step(&self, file: &str) -> Step {
         let words = [vec![text::from_os(&self.toolkit.nvcc), "-v".to_owned()], self.arguments(file)].concat();
-        Step { tool: "nvcc".to_owned(), invocation: self.in_environment(Invocation::new(words, Path::new(""))) }
+        Step {
+            tool: "nvcc".to_owned(),
+            invocation: self.in_environment(Invocation::new(words, Path::new(""))),
+        }
     }
 
     /// The tools between preprocessed text and the failing stage, with names relative to any folder.
@@ -153,10 +177,16 @@ impl Recipe {
         let run = process::run(&invocation, &Limits::default()).context("cannot run nvcc")?;
         let mut steps = steps(&run.output);
         let Some(last) = steps.iter().position(|step| step.tool == self.stage.tool()) else {
-            bail!("nvcc lists no {} step for preprocessed input: {}", self.stage.tool(), excerpt(&run.output));
+            bail!(
+                "nvcc lists no {} step for preprocessed input: {}",
+                self.stage.tool(),
+                excerpt(&run.output)
+            );
         };
         steps.truncate(last + 1);
-        steps.retain(|step| step.tool == self.stage.tool() || (self.stage == Stage::Assembler && step.tool == "cicc"));
+        steps.retain(|step| {
+            step.tool == self.stage.tool() || (self.stage == Stage::Assembler && step.tool == "cicc")
+        });
         Ok(steps)
     }
 
@@ -164,7 +194,10 @@ impl Recipe {
         let invocation = without_flag_variables(invocation);
         let Some(folder) = &self.host_folder else { return invocation };
         let inherited = std::env::var_os("PATH").unwrap_or_default();
-        invocation.with_variable("PATH", text::to_os(&format!("{}:{}", text::from_os(folder), text::from_os(inherited))))
+        invocation.with_variable(
+            "PATH",
+            text::to_os(&format!("{}:{}", text::from_os(folder), text::from_os(inherited))),
+        )
     }
 
     fn choose_host(&mut self, path: &Path) {

@@ -13,6 +13,13 @@ pub struct Step {
 }
 
 impl Step {
+    /// If this step is cicc, the same with short diagnostics.
+    pub fn with_brief_diagnostics(&self) -> Option<Self> {
+        let mut step = (self.tool == "cicc").then(|| self.clone())?;
+        step.invocation.words.splice(1..1, ["--brief_diagnostics", "--context_limit=1"].map(String::from));
+        Some(step)
+    }
+
     /// The file that ptxas reads, if this step is ptxas.
     pub fn ptx_input(&self) -> Option<&str> {
         let words = self.invocation.words.iter().filter(|_| self.tool == "ptxas");
@@ -29,7 +36,9 @@ pub fn steps(log: &str) -> Vec<Step> {
             variables.push((name.to_owned(), Some(value.to_owned())));
             continue;
         }
-        let Some(mut words) = shell_words::split(line).ok().filter(|words| !words.is_empty()) else { continue };
+        let Some(mut words) = shell_words::split(line).ok().filter(|words| !words.is_empty()) else {
+            continue;
+        };
         let value_of = |name: &str| variables.iter().rfind(|it| it.0 == name).and_then(|it| it.1.as_deref());
         if let Some((name, rest)) = words[0].strip_prefix('$').and_then(|it| it.split_once('/')) {
             words[0] = format!("{}/{rest}", value_of(name).unwrap_or_default());
@@ -38,7 +47,13 @@ pub fn steps(log: &str) -> Vec<Step> {
             words[0] = text::from_os(path);
         }
         let tool = text::file_name(&words[0]).to_owned();
-        steps.push(Step { tool, invocation: Invocation { environment: variables.clone(), ..Invocation::new(words, Path::new("")) } });
+        steps.push(Step {
+            tool,
+            invocation: Invocation {
+                environment: variables.clone(),
+                ..Invocation::new(words, Path::new(""))
+            },
+        });
     }
     steps
 }
@@ -55,7 +70,9 @@ pub fn complete_from_log(run: &mut Run) {
         fault: None,
     };
     let mut children: Vec<_> = steps(&run.output).into_iter().map(as_process).collect();
-    let status = run.output.lines().find_map(|line| i32::from_str_radix(line.strip_prefix("# --error 0x")?.strip_suffix(" --")?, 16).ok());
+    let status = run.output.lines().find_map(|line| {
+        i32::from_str_radix(line.strip_prefix("# --error 0x")?.strip_suffix(" --")?, 16).ok()
+    });
     if let (Some(last), Some(status)) = (children.last_mut(), status) {
         // A shell between nvcc and the tool turns a signal into 128 plus its number.
         last.ending = match status {
@@ -75,7 +92,12 @@ mod tests {
     fn the_last_step_of_a_log_is_the_one_that_died() {
         let output = "#$ CICC_PATH=/cuda/nvvm\n#$ \"$CICC_PATH/cicc\" \"a b.ii\"\n#$ ptxas -arch=sm_80 \"a.ptx\"\n\
                       Segmentation fault\n# --error 0x8b --\n";
-        let mut run = Run { ending: Ending::Exited(139), output: output.into(), elapsed: Default::default(), processes: Vec::new() };
+        let mut run = Run {
+            ending: Ending::Exited(139),
+            output: output.into(),
+            elapsed: Default::default(),
+            processes: Vec::new(),
+        };
         complete_from_log(&mut run);
         assert_eq!(run.processes[0].words, ["/cuda/nvvm/cicc", "a b.ii"]);
         assert_eq!((run.processes[1].name(), run.processes[1].ending), ("ptxas", Ending::Signalled(11)));

@@ -19,7 +19,10 @@ impl Toolkit {
             return Self::at(home.as_ref()).map_err(|problem| problem.with("named by", "CUDA_HOME"));
         }
         let nvcc = which::which("nvcc").map_err(|_| {
-            Problem::unusable("there is no nvcc: CUDA_HOME is not set, and none is on PATH", "set CUDA_HOME to a CUDA toolkit, or load its module")
+            Problem::unusable(
+                "there is no nvcc: CUDA_HOME is not set, and none is on PATH",
+                "set CUDA_HOME to a CUDA toolkit, or load its module",
+            )
         })?;
         Ok(Self { nvcc })
     }
@@ -27,7 +30,10 @@ impl Toolkit {
     pub fn at(home: &Path) -> Result<Self, Problem> {
         let nvcc = std::path::absolute(home.join("bin/nvcc")).unwrap_or_default();
         if !nvcc.is_file() {
-            return Err(Problem::unusable(format!("there is no bin/nvcc in {}", home.display()), "name the folder that holds the toolkit's bin folder"));
+            return Err(Problem::unusable(
+                format!("there is no bin/nvcc in {}", home.display()),
+                "name the folder that holds the toolkit's bin folder",
+            ));
         }
         Ok(Self { nvcc })
     }
@@ -50,7 +56,8 @@ impl Toolkit {
     /// The real architectures that it compiles for, oldest first.
     pub fn architectures(&self) -> Vec<u32> {
         let output = ask(&self.nvcc, "--list-gpu-code").unwrap_or_default();
-        let mut numbers: Vec<u32> = output.lines().filter_map(|line| line.strip_prefix("sm_")?.parse().ok()).collect();
+        let mut numbers: Vec<u32> =
+            output.lines().filter_map(|line| line.strip_prefix("sm_")?.parse().ok()).collect();
         numbers.sort_unstable();
         numbers
     }

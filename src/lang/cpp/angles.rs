@@ -69,7 +69,9 @@ fn scan(tokens: &[Token], templates: &mut UstrSet, mut pair: impl FnMut(usize, u
                 while open.pop_if(|top| top.1 == b'<').is_some() {}
                 // A brace closes through unclosed parentheses, so that damage stays in one block.
                 while closer == b'}' && open.pop_if(|top| top.1 != b'{').is_some() {}
-                let fits = |top: &mut (usize, u8)| matches!([top.1, closer], [b'(', b')'] | [b'[', b']'] | [b'{', b'}']);
+                let fits = |top: &mut (usize, u8)| {
+                    matches!([top.1, closer], [b'(', b')'] | [b'[', b']'] | [b'{', b'}'])
+                };
                 if let Some((start, _)) = open.pop_if(fits) {
                     pair(start, at);
                 }

@@ -112,6 +112,11 @@ impl Declaration {
         Some(arrow + 1..end)
     }
 
+    pub fn deduces_result(&self, syntax: &Syntax) -> bool {
+        let says_auto = |span: Span| syntax.mentions(span, "auto");
+        self.trailing_type(syntax).or_else(|| self.leading_type(syntax)).is_some_and(says_auto)
+    }
+
     pub fn returns_value(&self, syntax: &Syntax) -> bool {
         match self.trailing_type(syntax).or_else(|| self.leading_type(syntax)) {
             Some(span) => span.len() > 1 || syntax.at(span.start) != "void",

@@ -79,9 +79,11 @@ mod tests {
 
     #[test]
     fn tells_declarations_from_products() {
-        let source = "template <class T, int N> void f(T *p, const U) { V &r = g(a * b); T s[N]; c = d & e; }";
+        let source =
+            "template <class T, int N> void f(T *p, const U) { V &r = g(a * b); T s[N]; c = d & e; }";
         let unit = Unit::new(tokens(source), Language::Cpp);
-        let declared: Vec<_> = (0..unit.len()).filter(|&at| unit.outline.declares(at)).map(|at| unit.at(at)).collect();
+        let declared: Vec<_> =
+            (0..unit.len()).filter(|&at| unit.outline.declares(at)).map(|at| unit.at(at)).collect();
         assert_eq!(declared, ["T", "N", "f", "p", "r", "s"]);
     }
 }

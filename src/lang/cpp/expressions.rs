@@ -21,7 +21,8 @@ pub fn operands(syntax: &Syntax, span: Span) -> Option<Vec<Span>> {
         resume = at + 1 + usize::from(is_shift);
         let binding = precedence(operator).filter(|_| after_operand && syntax.closer(at).is_none());
         // Assignments and conditionals group to the right, the rest to the left.
-        let is_looser = |level| loosest.as_ref().is_none_or(|it| level < it.0 || (level == it.0 && level > 1));
+        let is_looser =
+            |level| loosest.as_ref().is_none_or(|it| level < it.0 || (level == it.0 && level > 1));
         if let Some(level) = binding.filter(|&level| is_looser(level)) {
             loosest = Some((level, at..resume));
         }
@@ -45,13 +46,17 @@ pub fn operands(syntax: &Syntax, span: Span) -> Option<Vec<Span>> {
 
 /// Whether the expression can stand beside any operator without parentheses.
 pub fn is_atom(syntax: &Syntax, span: Span) -> bool {
-    let is_prefixed = syntax.kind(span.start) == Some(Kind::Punctuation) && !matches!(syntax.at(span.start), "(" | "{" | "[" | "::");
+    let is_prefixed = syntax.kind(span.start) == Some(Kind::Punctuation)
+        && !matches!(syntax.at(span.start), "(" | "{" | "[" | "::");
     !is_prefixed && !is_c_cast(syntax, span.start) && operands(syntax, span).is_none()
 }
 
 /// Whether a group such as `(const T *)` opens here.
 pub fn is_c_cast(syntax: &Syntax, open: usize) -> bool {
-    if !syntax.opens(open, "(") || syntax.is_name(open.wrapping_sub(1)) || matches!(syntax.before(open), ">" | ")" | "]" | "sizeof") {
+    if !syntax.opens(open, "(")
+        || syntax.is_name(open.wrapping_sub(1))
+        || matches!(syntax.before(open), ">" | ")" | "]" | "sizeof")
+    {
         return false;
     }
     let after = syntax.skip(open);

@@ -27,7 +27,8 @@ fn blocks(unit: &Unit) -> Vec<usize> {
     let bodies = unit.outline.declarations.iter().filter_map(|it| it.body);
     let nested = unit.statements().iter().filter(|it| it.role == Role::Block).map(|it| it.span.start);
     let lambdas = (0..unit.len()).filter(|&at| unit.opens(at, "{") && lambda_start(unit, at).is_some());
-    let holders = unit.statements().iter().filter(|it| it.in_block).filter_map(|it| unit.enclosing(it.span.start));
+    let holders =
+        unit.statements().iter().filter(|it| it.in_block).filter_map(|it| unit.enclosing(it.span.start));
     let mut blocks: Vec<usize> = bodies.chain(nested).chain(lambdas).chain(holders).collect();
     blocks.sort_unstable();
     blocks.dedup();
@@ -38,7 +39,9 @@ fn line_breaks(unit: &Unit, blocks: &[usize]) -> Vec<bool> {
     let mut breaks = vec![false; unit.len()];
     for declaration in &unit.outline.declarations {
         breaks[declaration.span.start] = true;
-        if declaration.template.is_some() && width(unit, declaration.span.start..declaration.body.unwrap_or(declaration.span.end)) > WIDTH {
+        if declaration.template.is_some()
+            && width(unit, declaration.span.start..declaration.body.unwrap_or(declaration.span.end)) > WIDTH
+        {
             breaks[declaration.head.min(declaration.span.end - 1)] = true;
         }
     }
@@ -59,7 +62,8 @@ fn line_breaks(unit: &Unit, blocks: &[usize]) -> Vec<bool> {
 }
 
 fn width(unit: &Unit, span: Span) -> usize {
-    let spaced = |at: usize| usize::from(unit.tokens[at].is_wordlike() || matches!(unit.at(at), "," | "=" | "{"));
+    let spaced =
+        |at: usize| usize::from(unit.tokens[at].is_wordlike() || matches!(unit.at(at), "," | "=" | "{"));
     span.take(2 * WIDTH).map(|at| unit.at(at).len() + spaced(at)).sum()
 }
 
@@ -69,7 +73,9 @@ fn wrap(unit: &Unit, tokens: &mut [Token], span: Span) {
     for at in span {
         if tokens[at].starts_line {
             (column, chance) = (2, None);
-        } else if unit.before(at) == "," || (unit.at(at) == ":" && unit.enclosing(at).is_some_and(|it| unit.at(it) == "(")) {
+        } else if unit.before(at) == ","
+            || (unit.at(at) == ":" && unit.enclosing(at).is_some_and(|it| unit.at(it) == "("))
+        {
             chance = Some((at, column));
         }
         column += tokens[at].text.len() + usize::from(tokens[at].spaced);
@@ -82,7 +88,8 @@ fn wrap(unit: &Unit, tokens: &mut [Token], span: Span) {
 
 fn is_spaced(unit: &Unit, at: usize, is_block: &impl Fn(usize) -> bool) -> bool {
     let (left, right) = (unit.before(at), unit.at(at));
-    let is_angle = |at: usize| matches!(unit.at(at), "<" | ">") && unit.closer(at).or(unit.opener(at)).is_some();
+    let is_angle =
+        |at: usize| matches!(unit.at(at), "<" | ">") && unit.closer(at).or(unit.opener(at)).is_some();
     match (left, right) {
         ("{", "}") | ("operator", _) => unit.tokens[at].is_wordlike(),
         ("," | ";", _) => true,
@@ -95,14 +102,21 @@ fn is_spaced(unit: &Unit, at: usize, is_block: &impl Fn(usize) -> bool) -> bool 
         (_, ">") if is_angle(at) || left == ">" || (unit.at(at + 1), unit.at(at + 2)) == (">", ">") => false,
         ("<", _) if is_angle(at - 1) => false,
         ("if" | "for" | "while" | "switch" | "catch" | "return" | "constexpr" | "else", _) => true,
-        (_, "(" | "[") if ends_operand(unit, at - 1) || unit.kind(at - 1) == Some(Kind::Keyword) || left == ">" => {
+        (_, "(" | "[")
+            if ends_operand(unit, at - 1) || unit.kind(at - 1) == Some(Kind::Keyword) || left == ">" =>
+        {
             keywords::is_pointer(unit.at(at + 1)) && keywords::is_type(left)
         }
         (_, "->") => is_trailing_return(unit, at),
         ("->", _) => is_trailing_return(unit, at - 1),
         (_, "++" | "--") => !ends_operand(unit, at - 1) && !is_prefix(unit, at - 1),
         (_, ":") => !matches!(left, "public" | "private" | "protected" | "default"),
-        (")", _) if expressions::is_c_cast(unit, unit.skip_back(at)) && unit.statement_at(at).is_some_and(|it| it.span.start != at) => false,
+        (")", _)
+            if expressions::is_c_cast(unit, unit.skip_back(at))
+                && unit.statement_at(at).is_some_and(|it| it.span.start != at) =>
+        {
+            false
+        }
         _ => !is_prefix(unit, at - 1),
     }
 }

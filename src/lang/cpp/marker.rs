@@ -12,11 +12,14 @@ use super::references::Resolver;
 use super::{Declaration, DeclarationId, Form, Names};
 use crate::lang::{Kind, Span, Unit};
 
+const MAX_PROXY_MEMBERS: usize = 8;
+const MAX_ALIAS_CHAIN: usize = 3;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Node {
     Declaration(DeclarationId),
     Group(GroupId),
-    /// Met once anything in the namespace is needed.
+    /// Met once anything in the namespace, or in one inside it, is needed.
     Inhabited(NamespaceId),
 }
 
@@ -137,9 +140,13 @@ impl<'a> Marker<'a> {
         if let Some(parent) = declaration.parent {
             self.offer(parent, Terms::Unconditional, Some(node));
         }
-        let is_scaffolding = declaration.is_scope() || matches!(declaration.form, Form::UsingNamespace | Form::Directive);
-        if !is_scaffolding && !std::mem::replace(&mut self.inhabited[names.home(id)], true) {
-            self.reach(Node::Inhabited(names.home(id)), Some(node));
+        let is_scaffolding =
+            declaration.is_scope() || matches!(declaration.form, Form::UsingNamespace | Form::Directive);
+        for namespace in names.outwards(names.home(id)).filter(|_| !is_scaffolding) {
+            if std::mem::replace(&mut self.inhabited[namespace], true) {
+                break;
+            }
+            self.reach(Node::Inhabited(namespace), Some(node));
         }
         if declaration.form == Form::Class {
             for &child in &declaration.children {
@@ -171,11 +178,12 @@ impl<'a> Marker<'a> {
             (Some(class), _) => {
                 let definitions = declarations[class].key(unit).map(Place::Outside);
                 let overriders = declaration.says(unit, "virtual").then_some(Place::AnyClass);
-                [definitions, overriders]
+                [definitions, overriders.or(declaration.body.and(Some(Place::Friends)))]
             }
             (None, Form::Namespace) => {
                 [Some(Place::Namespace(declaration.parent.map_or(GLOBAL, |it| names.home(it)))), None]
             }
+            (None, Form::Function) => [Some(Place::Friends), None],
             (None, Form::Class | Form::Enum) => [Some(Place::Namespace(names.home(id))), None],
             (None, Form::Instantiation) if declaration.parameters.is_none() => {
                 let members = unit.declarations_of(name).flat_map(|class| &class.children);
@@ -198,34 +206,74 @@ impl<'a> Marker<'a> {
         if let Some(class) = class.filter(|&class| !self.live[class]) {
             return Some(Node::Declaration(class));
         }
-        let (mut missing, mut names_a_class) = (None, false);
+        let (mut missing, mut convertible) = (None, None);
+        let (mut names_a_class, mut names_a_live_class) = (false, class.is_some());
         let spans = signature(unit, declaration);
         if !spans.is_empty() {
             let mut resolver = Resolver::new(unit, offer.id);
             for span in spans {
                 resolver.resolve(span, &mut |at, group| {
-                    if self.is_class(group) && unit.at(at) != "initializer_list" {
+                    if let Some(group) = self
+                        .class_behind(group, MAX_ALIAS_CHAIN)
+                        .filter(|_| unit.at(at) != "initializer_list")
+                    {
+                        let is_parameter = declaration.parameters.is_some_and(|open| at > open);
                         names_a_class = true;
-                        missing = missing.or((!self.demanded[group]).then_some(Node::Group(group)));
+                        match self.demanded[group] {
+                            true => names_a_live_class = true,
+                            false if is_parameter && self.is_proxy(group) => {
+                                convertible = Some(Node::Group(group))
+                            }
+                            false => missing = Some(Node::Group(group)),
+                        }
                     }
                 });
             }
         }
+        let missing = missing.or(convertible.filter(|_| !names_a_live_class));
         if missing.is_some() || offer.terms == Terms::IfUsable || class.is_some() {
             return missing;
         }
         let namespace = match declaration.form {
-            Form::UsingNamespace => names.follow(unit, names.home(offer.id), declaration.head + 2..declaration.span.end).0,
+            Form::UsingNamespace => {
+                names.follow(unit, names.home(offer.id), declaration.head + 2..declaration.span.end).0
+            }
             _ if names_a_class => return None,
             _ => names.home(offer.id),
         };
         (!self.inhabited[namespace]).then_some(Node::Inhabited(namespace))
     }
 
-    fn is_class(&self, group: GroupId) -> bool {
-        let group = &self.names.groups[group];
-        let first = &self.unit.outline.declarations[group.declarations[0]];
-        matches!(group.place, Place::Namespace(_)) && matches!(first.form, Form::Class | Form::Enum)
+    /// Whether a class is a small one that an argument can turn into without naming it.
+    fn is_proxy(&self, group: GroupId) -> bool {
+        let (unit, all) = (self.unit, &self.unit.outline.declarations);
+        self.names.groups[group].declarations.iter().map(|&id| &all[id]).any(|class| {
+            let converts =
+                |&id: &DeclarationId| all[id].key(unit) == class.key(unit) && !all[id].says(unit, "explicit");
+            class.template.is_none()
+                && class.children.len() <= MAX_PROXY_MEMBERS
+                && class.children.iter().any(converts)
+        })
+    }
+
+    /// The class that a name at namespace level stands for, through aliases that only forward to it.
+    fn class_behind(&self, group: GroupId, steps_left: usize) -> Option<GroupId> {
+        let (unit, named) = (self.unit, &self.names.groups[group]);
+        let id = Some(named.declarations[0]).filter(|_| matches!(named.place, Place::Namespace(_)))?;
+        let declaration = &unit.outline.declarations[id];
+        let meaning = match (declaration.form, declaration.equals) {
+            (Form::Class | Form::Enum, _) => return Some(group),
+            (Form::Alias, Some(equals)) => equals + 1..declaration.span.end - 1,
+            (Form::Alias, None) => declaration.head + 1..declaration.name?,
+            (Form::Using, _) => declaration.head + 1..declaration.span.end - 1,
+            _ => return None,
+        };
+        let (mut target, steps_left) = (None, steps_left.checked_sub(1)?);
+        let path = class_path(unit, meaning)?;
+        Resolver::new(unit, id).resolve(path.clone(), &mut |at, found| {
+            target = target.or((at + 1 == path.end).then_some(found))
+        });
+        self.class_behind(target?, steps_left)
     }
 }
 
@@ -238,22 +286,27 @@ fn signature(unit: &Unit, declaration: &Declaration) -> Vec<Span> {
     if declaration.form != Form::Using {
         spans.push(declaration.qualifier(unit));
     }
-    let mut lists: Vec<usize> = declaration.specialises(unit).into_iter().chain(declaration.parameters).collect();
-    // Only deduced parts count: a class under `::` or an alias may be a mere helper.
-    while let Some(open) = lists.pop() {
-        for item in unit.items(open) {
-            let end = unit.find(item.clone(), "=").unwrap_or(item.end);
-            let Some(start) = unit.top_level(item.start..end).find(|&at| unit.is_name(at)) else { continue };
-            let path = unit.name_start(start)..unit.name_end(start).min(end);
-            let arguments = unit.find(path.clone(), "<");
-            let is_deduced = arguments.is_none_or(|open| unit.skip(open) == path.end);
-            if is_deduced && unit.at(path.start) != "typename" && !unit.outline.declares(start) {
-                spans.push(path.start..arguments.unwrap_or(path.end));
-            }
-        }
+    for item in declaration
+        .specialises(unit)
+        .into_iter()
+        .chain(declaration.parameters)
+        .flat_map(|open| unit.items(open))
+    {
+        spans.extend(class_path(unit, item.start..unit.find(item.clone(), "=").unwrap_or(item.end)));
     }
     spans.retain(|span| !span.is_empty());
     spans
+}
+
+/// The name of a type without its template arguments. A type that is picked from a template with
+/// `::` has none: the template may be a mere helper.
+fn class_path(unit: &Unit, type_span: Span) -> Option<Span> {
+    let start = unit.top_level(type_span.clone()).find(|&at| unit.is_name(at))?;
+    let path = unit.name_start(start)..unit.name_end(start).min(type_span.end);
+    let arguments = unit.find(path.clone(), "<");
+    let is_direct =
+        arguments.is_none_or(|open| unit.skip(open) == path.end) && unit.at(path.start) != "typename";
+    (is_direct && !unit.outline.declares(start)).then(|| path.start..arguments.unwrap_or(path.end))
 }
 
 /// Whether a declaration takes effect without its name being spelled.
@@ -264,7 +317,10 @@ fn is_used_unnamed(unit: &Unit, declaration: &Declaration) -> bool {
             && match unit.at(name + 1) {
                 "new" | "delete" => false,
                 "(" | "[" | "=" | "," | "==" | "<=>" => true,
-                _ => matches!(unit.kind(name + 1), Some(Kind::Name | Kind::Keyword)) || unit.at(name + 1) == "::",
+                _ => {
+                    matches!(unit.kind(name + 1), Some(Kind::Name | Kind::Keyword))
+                        || unit.at(name + 1) == "::"
+                }
             }
     });
     let Some(class) = class else {
@@ -284,7 +340,10 @@ fn is_used_unnamed(unit: &Unit, declaration: &Declaration) -> bool {
                 || !declaration.other_names.is_empty()
         }
         // `using Base::Base` inherits constructors.
-        Form::Using => is_silent_operator || declaration.name.is_some_and(|name| unit.mentions(declaration.head..name, unit.at(name))),
+        Form::Using => {
+            is_silent_operator
+                || declaration.name.is_some_and(|name| unit.mentions(declaration.head..name, unit.at(name)))
+        }
         Form::Access | Form::Directive => true,
         _ => false,
     }

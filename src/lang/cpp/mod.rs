@@ -14,6 +14,7 @@ pub mod preprocessed;
 mod reach;
 mod references;
 pub mod statements;
+mod weights;
 
 pub use declaration::{Declaration, DeclarationId, Form, leading_type};
 pub use names::Names;

@@ -19,6 +19,8 @@ pub enum Place {
     AnyClass,
     /// Found by argument-dependent lookup.
     AnyNamespace,
+    /// Friend declarations, which a function needs for its access.
+    Friends,
     /// Members of the class of this name that are defined outside it.
     Outside(Ustr),
 }
@@ -166,7 +168,7 @@ impl Names {
         if declaration.says(unit, "friend") {
             if let (Form::Function, Some(name)) = (declaration.form, declaration.key(unit)) {
                 self.add(Place::AnyNamespace, name, id);
-                self.add(Place::AnyClass, name, id);
+                self.add(Place::Friends, name, id);
             }
             return;
         }

@@ -181,8 +181,8 @@ impl Scan<'_> {
                 ":" => drop(self.found.colon.get_or_insert(at)),
                 "requires" if is_function => next = constraint_end(syntax, at + 1),
                 "{" if is_function => {
-                    let initialises_member = self.found.colon.is_some()
-                        && (syntax.is_name(at - 1) || syntax.before(at) == ">");
+                    let initialises_member =
+                        self.found.colon.is_some() && (syntax.is_name(at - 1) || syntax.before(at) == ">");
                     if !initialises_member {
                         self.found.body = Some(at);
                         return handlers_end(syntax, next);
@@ -245,9 +245,10 @@ impl Scan<'_> {
 
     fn recognise_forward_declaration(&mut self, semicolon: usize) {
         let is_bare = self.found.body.is_none() && self.found.parameters.is_none();
-        let name_is_last = self.found.name.is_some_and(|name| {
-            self.syntax.part_end(name) == self.found.colon.unwrap_or(semicolon)
-        });
+        let name_is_last = self
+            .found
+            .name
+            .is_some_and(|name| self.syntax.part_end(name) == self.found.colon.unwrap_or(semicolon));
         if is_bare && name_is_last && self.names_the_class() {
             self.found.form = self.class_form();
         }
@@ -269,22 +270,32 @@ impl Scan<'_> {
             || keywords::is_type_of(before)
             || keywords::is_asm(before)
             || matches!(before, "explicit" | "static_assert" | "_Static_assert");
-        if belongs_to_keyword || syntax.closer(open).is_none() {
+        // As in `__underlying_type(T) name;`.
+        let computes_type = syntax.is_name(syntax.skip(open));
+        if belongs_to_keyword || computes_type || syntax.closer(open).is_none() {
             return;
         }
         let inside = syntax.inside(open);
         let groups_declarator = matches!(syntax.at(syntax.skip(open)), "(" | "[")
             && syntax.at(syntax.skip(open) + 1) != "["
-            && !inside.is_empty();
+            && !inside.is_empty()
+            || (syntax.at(syntax.skip(open)) == ";"
+                && syntax.before(inside.end - 1) == "*"
+                && syntax.before(inside.end - 2) == "::");
         if groups_declarator {
             // `void (*name)(int)`, `T (max)()`, or `T (&name(int))[3]`.
-            self.last_name = syntax.top_level(inside.clone()).filter(|&at| syntax.is_name(at)).last();
+            let operator = syntax.find(inside.clone(), "operator");
+            self.last_name =
+                operator.or(syntax.top_level(inside.clone()).filter(|&at| syntax.is_name(at)).last());
             let call = self.last_name.map(|name| name + 1).filter(|&at| syntax.opens(at, "("));
-            let is_pointer = syntax.top_level(inside).any(|at| keywords::is_pointer(syntax.at(at)));
+            let is_pointer =
+                operator.is_none() && syntax.top_level(inside).any(|at| keywords::is_pointer(syntax.at(at)));
             if let Some(parameters) = call.or((!is_pointer).then(|| syntax.skip(open))) {
                 (self.found.name, self.found.parameters) = (self.last_name.take(), Some(parameters));
             }
-        } else if self.last_name.is_some_and(|name| syntax.part_end(name) == open) && self.found.body.is_none() {
+        } else if self.last_name.is_some_and(|name| syntax.part_end(name) == open)
+            && self.found.body.is_none()
+        {
             (self.found.name, self.found.parameters) = (self.last_name.take(), Some(open));
         }
     }
@@ -314,9 +325,9 @@ mod tests {
     fn reads_functions() {
         check(
             "template <class T> auto f(T t) noexcept -> decltype(t.g()) { return 1; } \
-             S::S(int a) : x{a}, y(a) {} bool operator()(int) const; int (max)(int); \
+             S::S(int a) : x{a}, y(a) {} bool operator()(int) const; int (max)(int); S (operator*)(S); \
              template <class T> requires (sizeof(T) > 1) void h(T) requires requires { 1; } {}",
-            "Function(f) Function(S) Function(operator) Function(max) Function(h)",
+            "Function(f) Function(S) Function(operator) Function(max) Function(operator) Function(h)",
         );
     }
 
@@ -324,9 +335,9 @@ mod tests {
     fn reads_types_and_variables() {
         check(
             "typedef struct { int a : 1, b : 2; } pair; struct tm now{}; enum class E : int { x, y = 2 }; \
-             void (*hook)(int) = 0; typedef int row[N]; template <class T> struct A; \
+             void (*hook)(int) = 0; typedef int row[N]; typedef __builtin(E) type; template <class T> struct A; \
              struct alignas(8) B final : A<int>, C { public: using D::d; };",
-            "Class(pair) Variable(a b) Variable(now) Enum(E x y) Variable(hook) Alias(row) Class(A) \
+            "Class(pair) Variable(a b) Variable(now) Enum(E x y) Variable(hook) Alias(row) Alias(type) Class(A) \
              Class(B) Access() Using(d)",
         );
     }

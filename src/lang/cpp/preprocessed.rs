@@ -29,7 +29,8 @@ pub fn read(text: &str, zone_of: impl Fn(&str) -> Zone) -> Preprocessed {
                 });
                 line = marker.line.wrapping_sub(1);
                 depth = depth.saturating_add_signed(marker.nesting);
-                prelude_depth = prelude_depth.filter(|&it| it <= depth).or((zone == Zone::Prelude).then_some(depth));
+                prelude_depth =
+                    prelude_depth.filter(|&it| it <= depth).or((zone == Zone::Prelude).then_some(depth));
             }
             (Lexeme::Newline, _) => (line, spaced) = (line.wrapping_add(1), true),
             (Lexeme::Space, _) => spaced = true,
@@ -85,6 +86,9 @@ mod tests {
         });
         let seen: Vec<_> = read.tokens.iter().map(|it| (it.zone, it.starts_line)).collect();
         let (prelude, library, own) = (Zone::Prelude, Zone::Library, Zone::Own);
-        assert_eq!(seen, [(prelude, true), (prelude, true), (library, true), (own, true), (own, false), (own, true)]);
+        assert_eq!(
+            seen,
+            [(prelude, true), (prelude, true), (library, true), (own, true), (own, false), (own, true)]
+        );
     }
 }

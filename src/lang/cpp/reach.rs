@@ -2,8 +2,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::marker::{Marker, Node};
-use super::names::class_of;
+use super::marker::Marker;
+use super::names::{Place, class_of};
+use super::weights::Graph;
 use super::{Declaration, DeclarationId, Form};
 use crate::lang::{Edit, Span, TokenId, Unit, Zone};
 
@@ -33,11 +34,8 @@ impl Reach {
                 marker.mark([id]);
             }
         }
-        let order = marker.trail.iter().filter_map(|(node, _)| match node {
-            Node::Declaration(id) => Some(*id),
-            _ => None,
-        });
-        Self { orphans, order: order.collect(), totals: totals(unit, &marker) }
+        let graph = Graph::new(unit, &marker);
+        Self { orphans, order: graph.nearest_first(&marker), totals: graph.totals(unit, &marker) }
     }
 
     /// An estimate of the tokens that go with a span, counting what only it keeps alive.
@@ -88,13 +86,18 @@ impl<'a> Sweep<'a> {
             let live = group.declarations.iter().filter(|&&id| self.keeps(id));
             live.for_each(|&id| users.entry(id).or_default().push(index));
         }
+        let is_own =
+            |id: DeclarationId| unit.tokens[unit.outline.declarations[id].span.start].zone == Zone::Own;
         let (mut found, mut pending) = (FxHashSet::default(), targets);
         while let Some(id) = pending.pop() {
             if !found.insert(id) {
                 continue;
             }
             for &group in users.get(&id).into_iter().flatten() {
-                pending.append(&mut users_of_group[group]);
+                // A library that uses the same name does not mean the project's function.
+                let is_guess = matches!(names.groups[group].place, Place::AnyClass | Place::AnyNamespace);
+                let is_possible = |user: &mut DeclarationId| !is_guess || is_own(*user) || !is_own(id);
+                pending.extend(users_of_group[group].extract_if(.., is_possible));
             }
             let declaration = &unit.outline.declarations[id];
             if let Some(class) = class_of(unit, declaration) {
@@ -105,7 +108,7 @@ impl<'a> Sweep<'a> {
                 pending.extend(is_called_unnamed.then_some(class));
             }
             if let (Some(_), Some(name)) = (names.class_outside(id), declaration.key(unit)) {
-                let in_class = names.group(super::names::Place::AnyClass, name);
+                let in_class = names.group(Place::AnyClass, name);
                 let members = in_class.into_iter().flat_map(|group| &names.groups[group].declarations);
                 pending.extend(members.filter(|&&member| self.keeps(member)));
             }
@@ -157,41 +160,9 @@ pub fn is_emitted(unit: &Unit, declaration: &Declaration) -> bool {
 /// Text that changes no code.
 fn is_filler(unit: &Unit, declaration: &Declaration) -> bool {
     let first = unit.at(declaration.span.start);
-    let only_tunes_warnings = || ["diag", "GCC visibility", "system_header", "pragma once"].iter().any(|it| first.contains(it));
+    let only_tunes_warnings =
+        || ["diag", "GCC visibility", "system_header", "pragma once"].iter().any(|it| first.contains(it));
     declaration.is_scope() || first == ";" || (declaration.form == Form::Directive && only_tunes_warnings())
-}
-
-/// Shares the size of all that was first reached through a name among that name's earliest uses.
-fn totals(unit: &Unit, marker: &Marker) -> Vec<f64> {
-    let declarations = &unit.outline.declarations;
-    let own_size = |id: DeclarationId| declarations[id].own_spans(unit).iter().map(Span::len).sum::<usize>() as f64;
-    let mut mass = FxHashMap::<Node, f64>::default();
-    for &(node, cause) in marker.trail.iter().rev() {
-        let own = match node {
-            Node::Declaration(id) if !unit.is_prelude(declarations[id].span.start) => own_size(id),
-            _ => 0.0,
-        };
-        let total = *mass.entry(node).and_modify(|it| *it += own).or_insert(own);
-        if let Some(cause) = cause {
-            *mass.entry(cause).or_default() += total;
-        }
-    }
-    let mut depth = FxHashMap::<Node, u32>::default();
-    for &(node, cause) in &marker.trail {
-        depth.insert(node, cause.map_or(0, |cause| depth[&cause] + 1));
-    }
-    let is_early = |it: &&super::marker::Use| depth[&Node::Declaration(it.user)] <= depth[&Node::Group(it.group)] + 1;
-    let mut sharers = vec![0.0; unit.names().groups.len()];
-    let is_outside = |it: &&super::marker::Use| !unit.names().groups[it.group].declarations.iter().take(4).any(|&id| declarations[id].span.contains(&it.at));
-    let early: Vec<_> = marker.uses.iter().filter(is_early).filter(is_outside).collect();
-    early.iter().for_each(|it| sharers[it.group] += 1.0);
-    let mut totals = vec![1.0; unit.len() + 1];
-    totals[0] = 0.0;
-    early.iter().for_each(|it| totals[it.at + 1] += mass[&Node::Group(it.group)] / sharers[it.group]);
-    for at in 1..totals.len() {
-        totals[at] += totals[at - 1];
-    }
-    totals
 }
 
 #[cfg(test)]
@@ -229,7 +200,7 @@ mod tests {
     fn drops_overloads_and_specialisations_for_dead_classes() {
         check(
             "struct A {}; /*-*/ struct B {}; /*-*/ template <class T> struct trait; template <> struct trait<A> {}; \
-             /*-*/ template <> struct trait<B> {}; void f(const B &); /*-*/ void f(A); \
+             /*-*/ using C = B; template <> struct trait<C> {}; void f(const B &); /*-*/ void f(A); \
              __global__ void k(A a) { trait<A> t; f(a); }",
         );
     }
@@ -238,8 +209,17 @@ mod tests {
     fn follows_arguments_imports_and_conversions() {
         check(
             "namespace n { struct A {}; void swap(A); int operator+(A, A); /*-*/ int operator-(A, A); /*-*/ } \
-             namespace m { int v; } using namespace m; struct C { C(int); }; void g(C); \
-             __global__ void k(n::A a) { swap(a); g(a + a); v = 1; }",
+             namespace m { namespace i { int v; } } using namespace m; struct C { C(int); }; void g(C); \
+             __global__ void k(n::A a) { swap(a); g(a + a); i::v = 1; }",
+        );
+    }
+
+    #[test]
+    fn keeps_friends_proxies_and_globally_qualified_names() {
+        check(
+            "struct Zero { Zero(int); }; namespace n { void f(); template <class> struct T; struct U; } \
+             struct A { friend void n::f(); friend bool operator<(A, Zero); }; \
+             __global__ void k(A a, n::T< ::n::U> *) { n::f(); a < 0; }",
         );
     }
 
@@ -250,8 +230,12 @@ mod tests {
 
     #[test]
     fn a_use_weighs_what_it_keeps_alive() {
-        let unit = Unit::new(tokens("struct Big { int a, b, c; }; __global__ void k() { Big b; int i; }"), Language::Cpp);
-        let weights: Vec<_> = unit.statements().iter().map(|it| unit.reach().weight(it.span.clone())).collect();
+        let unit = Unit::new(
+            tokens("struct Big { int a, b, c; }; __global__ void k() { Big b; int i; }"),
+            Language::Cpp,
+        );
+        let weights: Vec<_> =
+            unit.statements().iter().map(|it| unit.reach().weight(it.span.clone())).collect();
         assert_eq!(weights, [15.0, 3.0]);
     }
 }

@@ -18,7 +18,8 @@ pub struct Resolver<'a> {
 
 impl<'a> Resolver<'a> {
     pub fn new(unit: &'a Unit, id: DeclarationId) -> Self {
-        let mut resolver = Self { unit, names: unit.names(), id, locals: UstrMap::default(), imports: Vec::new() };
+        let mut resolver =
+            Self { unit, names: unit.names(), id, locals: UstrMap::default(), imports: Vec::new() };
         let declarations = &unit.outline.declarations;
         for scope in std::iter::successors(Some(id), |&it| class_of(unit, &declarations[it])) {
             let header = declarations[scope].span.start..declarations[scope].head;
@@ -50,7 +51,9 @@ impl<'a> Resolver<'a> {
                     self.implicit(&["get", "tuple_size", "tuple_element", "type", "value"], &mut found);
                 }
                 (Kind::Punctuation, _) if unit.closer(at).or(unit.opener(at)).is_some() => {}
-                (Kind::Punctuation, _) | (Kind::Keyword, "new" | "delete") => self.anywhere(unit.text(at), &mut found),
+                (Kind::Punctuation, _) | (Kind::Keyword, "new" | "delete") => {
+                    self.anywhere(unit.text(at), &mut found)
+                }
                 (Kind::Keyword, "typeid") => self.implicit(&["type_info"], &mut found),
                 (Kind::Keyword, "namespace") if unit.before(at) == "using" => {
                     let home = self.names.home(self.id);
@@ -88,10 +91,13 @@ impl<'a> Resolver<'a> {
         let (unit, name) = (self.unit, self.unit.text(at));
         let link = if unit.before(at) == "template" { at - 1 } else { at };
         // The `->` of a trailing return type is followed by an ordinary name.
-        let is_return_type = || unit.owner(at).and_then(|it| it.trailing_type(unit)).is_some_and(|it| it.start == at);
+        let is_return_type =
+            || unit.owner(at).and_then(|it| it.trailing_type(unit)).is_some_and(|it| it.start == at);
         match unit.before(link) {
             "." => self.member(name, found),
-            "->" if unit.before(link - 1) == "this" || unit.is_name(link.wrapping_sub(2)) => self.member(name, found),
+            "->" if unit.before(link - 1) == "this" || unit.is_name(link.wrapping_sub(2)) => {
+                self.member(name, found)
+            }
             "->" => {
                 if !is_return_type() {
                     self.member(name, found);
@@ -156,7 +162,13 @@ impl<'a> Resolver<'a> {
     }
 
     /// Says whether the name is declared here before `at`, and so hides those further out.
-    fn in_namespace(&self, namespace: NamespaceId, name: Ustr, at: usize, found: &mut impl FnMut(GroupId)) -> bool {
+    fn in_namespace(
+        &self,
+        namespace: NamespaceId,
+        name: Ustr,
+        at: usize,
+        found: &mut impl FnMut(GroupId),
+    ) -> bool {
         let mut hides = false;
         self.names.with_imports(namespace, |searched| {
             if let Some(group) = self.names.group(Place::Namespace(searched), name) {

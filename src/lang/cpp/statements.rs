@@ -177,7 +177,10 @@ mod tests {
 
     #[test]
     fn finds_statements_in_branches_and_lambdas() {
-        let unit = Unit::new(tokens("void f() { if (a) b; else { int c[]{1}; } g([] { do d; while (e); }); }"), Language::Cpp);
+        let unit = Unit::new(
+            tokens("void f() { if (a) b; else { int c[]{1}; } g([] { do d; while (e); }); }"),
+            Language::Cpp,
+        );
         let found: Vec<_> = unit.statements().iter().map(|it| spell(&unit.copy(it.span.clone()))).collect();
         assert_eq!(
             found,

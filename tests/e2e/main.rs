@@ -1,0 +1,9 @@
+//! Runs the program against real compilers, which `scripts/test.sh` installs.
+
+mod bad_input;
+mod bundles;
+mod finding_commands;
+mod large;
+mod project;
+mod same_bug;
+mod stopping;

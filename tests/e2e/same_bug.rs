@@ -1,0 +1,108 @@
+//! The result shows the user's bug, whichever tool has it, and no other.
+
+use crate::project::{BARRIER, Project, assert_says, json, nvcc};
+
+#[test]
+fn keeps_the_barrier_bug_and_not_the_one_behind_it() {
+    let project = Project::of_case("ptxas-segv-pair-12.0");
+    let summary = project.reduce("--sig ptxas-sigsegv", &project.build_command());
+    assert!(project.source().contains("mbarrier.test_wait"), "{}", project.source());
+    assert_eq!(summary["failure"]["site"]["kind"], "function");
+    assert_eq!(summary["commands"][0], serde_json::json!(["nvcc", "-arch=sm_90", "-cubin", "both.cu"]));
+}
+
+#[test]
+fn reduces_a_crash_of_cicc_in_the_classic_layout() {
+    let project = Project::of_case("cicc-segv-cluster-pointer");
+    let summary = project.reduce("", &project.build_command().replace("cuda-13.2", "classic-13.2"));
+    assert_eq!(summary["signature"], "cicc-sigsegv");
+    assert!(summary["tokens"].as_u64().unwrap() <= 100, "{}", project.source());
+    assert_eq!((project.repro("cuda-13.2"), project.repro("cuda-12.9")), (0, 1), "{}", project.source());
+}
+
+#[test]
+fn reduces_an_assertion_of_the_front_end_to_valid_code() {
+    let project = Project::of_case("cudafe-abort-many-auto-params");
+    let summary = project.reduce("", &project.build_command());
+    assert_eq!(summary["signature"], "cudafe-abort");
+    assert!(summary["tokens"].as_u64().unwrap() <= 70, "{}", project.source());
+    let statuses = ["cuda-12.4", "cuda-12.9", "cuda-13.2"].map(|toolkit| project.repro(toolkit));
+    assert_eq!(statuses, [0, 0, 1], "{}", project.source());
+}
+
+#[test]
+fn refuses_another_tools_crash_and_names_its_signature() {
+    let project = Project::of_case("cicc-segv-cluster-pointer");
+    let assert = project.run(&format!("reduce --sig ptxas-sigsegv -- {}", project.build_command())).code(1);
+    assert_says(&assert, &["not with ptxas-sigsegv", "cicc was killed by SIGSEGV", "--sig cicc-sigsegv"]);
+    assert!(!project.path("gather-repro").exists());
+}
+
+#[test]
+fn never_pins_the_place_of_a_stack_overflow() {
+    let project = Project::of_case("ptxas-segv-lineinfo-lambda");
+    let diagnosis = json(&project.run(&format!("diagnose --json -- {}", project.build_command())).success());
+    assert_eq!(diagnosis["failure"]["site"], serde_json::json!({ "kind": "stack-overflow" }));
+}
+
+#[test]
+fn finds_the_caller_of_a_null_function() {
+    let project = Project::of_case("ptxas-segv-wgmma-const-desc");
+    let diagnosis = json(&project.run(&format!("diagnose --json -- {}", project.build_command())).success());
+    assert_eq!(diagnosis["failure"]["site"]["module"], "ptxas");
+}
+
+#[test]
+fn keeps_only_the_architecture_that_fails() {
+    let project = Project::new();
+    project.write(
+        "poll.cu",
+        format!("__global__ void poll() {{\n#if __CUDA_ARCH__ >= 900\n{BARRIER}\n#endif\n}}\n"),
+    );
+    let architectures = "-t2 -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90";
+    let summary = project.reduce("", &format!("{} {architectures} -c poll.cu", nvcc("classic-12.0")));
+    assert_eq!(summary["commands"][0], serde_json::json!(["nvcc", "-arch=sm_90", "-cubin", "poll.cu"]));
+}
+
+#[test]
+fn refuses_a_failure_that_an_empty_kernel_shows_too() {
+    let project = Project::with_barrier();
+    // The real ptxas 12.0 segfaults on PTX from a newer toolkit.
+    let old_ptxas =
+        format!("exec {} \"$@\"", crate::project::toolkit("cuda-12.0").join("bin/ptxas").display());
+    let nvcc = project.toolkit_with_script("classic-13.2", "ptxas", &old_ptxas);
+    let assert = project.run(&format!("reduce -- {nvcc} -arch=sm_90 -cubin poll.cu")).code(2);
+    assert_says(&assert, &["the set-up is at fault", "Unsupported .version"]);
+}
+
+#[test]
+fn works_where_ptrace_is_denied() {
+    let project = Project::with_barrier();
+    let mut command = project
+        .command(&format!("reduce --json -o ../bundle -- {} -arch=sm_90 -c poll.cu", nvcc("cuda-12.0")));
+    let summary = json(&project.finish(command.env("OFFREPRO_NO_PTRACE", "1")).success());
+    assert_eq!(
+        (&summary["signature"], summary["failure"]["site"].is_null()),
+        (&"ptxas-sigsegv".into(), true)
+    );
+    assert_eq!(project.repro("cuda-12.0"), 0);
+}
+
+#[test]
+fn never_returns_more_than_the_sources_hold() {
+    let project = Project::new();
+    // The injected fault needs 256 stores, which four lines of macros make.
+    let nvcc = project.toolkit_with_script(
+        "classic-12.0",
+        "ptxas",
+        r#"for word; do case $word in *.ptx) [ "$(grep -c st.volatile "$word")" -ge 256 ] && kill -SEGV $$ ;; esac; done; exit 0"#,
+    );
+    project.write("four.h", "#pragma once\n#define FOUR(x) x x x x\n");
+    project.write(
+        "many.cu",
+        "#include \"four.h\"\n__global__ void many(volatile int *p) { FOUR(FOUR(FOUR(FOUR(*p = 0;)))) }\n",
+    );
+    let summary = project.reduce("", &format!("{nvcc} -cubin many.cu"));
+    assert!(summary["tokens"].as_u64().unwrap() <= 45, "{}", project.source());
+    assert!(project.source().contains("#define FOUR") && !project.source().contains("#include"));
+}
