@@ -59,6 +59,20 @@ class Case:
             f"{compile_line} >/dev/null 2>&1\n[ $? = {self.peer_status} ]\n"
         )
 
+    def strict_test(self, command: list[str]) -> str:
+        """Holds a peer to offrepro's rules: plain nvcc, clean with the fix, nothing undefined."""
+        failing = self.command()[0]
+        fixed = os.path.expandvars(f"$TC/{self.fixed_in}/bin/nvcc")
+        arguments = shlex.join([*command[1:-1], "x.cu"])
+        return (
+            f"#!/bin/sh\nulimit -c 0\ncp t.cpp x.cu\n"
+            f"{shlex.quote(failing)} {arguments} >/dev/null 2>&1\n"
+            f"[ $? = {self.peer_status} ] || exit 1\n"
+            f"{shlex.quote(fixed)} {arguments} >log 2>&1 || exit 1\n"
+            "! grep -q -e 'used before its value' -e 'missing return' -e 'type is missing' "
+            "-e 'does not declare' log\n"
+        )
+
 
 def load() -> dict[str, Case]:
     table = tomllib.loads(Path(__file__).with_name("cases.toml").read_text())

@@ -1,13 +1,19 @@
-"""Runs reducers on cases, one after the other, and writes one JSON record for each run."""
+"""Runs reducers on cases, one after the other, and writes one JSON record for each run.
+
+The tables and the plot cover every record in the output folder, also those of earlier runs.
+"""
 
 import argparse
 import json
+import os
 import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
 
 import cases
+import plot
+import report
 import sampling
 import tokens
 
@@ -22,10 +28,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", nargs="+", choices=known, default=list(known))
     tools = ["offrepro", *PEERS]
-    parser.add_argument("--tools", nargs="+", choices=tools, default=tools)
+    parser.add_argument("--tools", nargs="*", choices=tools, default=tools)
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--cap", type=float, default=600, help="seconds for each run")
     parser.add_argument("--out", type=Path, default=cases.ROOT / "bench-results")
+    parser.add_argument(
+        "--residue", action="store_true", help="let C-Vise go on from each result of offrepro"
+    )
     options = parser.parse_args()
     options.out.mkdir(parents=True, exist_ok=True)
     for name in options.cases:
@@ -33,7 +42,14 @@ def main() -> None:
             print(f"{name}: {tool}", flush=True)
             with tempfile.TemporaryDirectory() as folder:
                 record = measure(known[name], tool, options.jobs, options.cap, Path(folder))
+                if options.residue and "result" in record:
+                    residue = run_cvise_on_result(known[name], record, options.cap, Path(folder))
+                    record.update(residue)
             (options.out / f"{name}.{tool}.j{options.jobs}.json").write_text(json.dumps(record))
+    records = report.load(options.out)
+    print(report.tables(records, options.jobs))
+    plotted = [record for record in records if record["jobs"] == options.jobs]
+    (options.out / "size-against-time.svg").write_text(plot.svg(plotted))
 
 
 def measure(case: cases.Case, tool: str, jobs: int, cap: float, folder: Path) -> dict[str, Any]:
@@ -70,7 +86,29 @@ def run_offrepro(
         return run, {}
     summary = json.loads(run.stdout)
     result = "\n".join(path.read_text() for path in sorted(folder.glob("out/src/*")))
-    return run, {"queries": summary["queries"], "summary": summary, "result": result}
+    fixed = {**os.environ, "CUDA_HOME": os.path.expandvars(f"$TC/{case.fixed_in}")}
+    script = subprocess.run([folder / "out/repro.sh"], env=fixed, capture_output=True)
+    return run, {
+        "queries": summary["queries"],
+        "summary": summary,
+        "result": result,
+        "clean_when_fixed": script.returncode == 1,
+    }
+
+
+def run_cvise_on_result(
+    case: cases.Case, record: dict[str, Any], cap: float, parent: Path
+) -> dict[str, Any]:
+    folder = parent / "residue"
+    folder.mkdir()
+    source, test = folder / "t.cpp", folder / "test.sh"
+    source.write_text(record["result"])
+    test.write_text(case.strict_test(record["summary"]["commands"][0]))
+    test.chmod(0o755)
+    argv = ["cvise", "--n", str(record["jobs"]), *PEERS["cvise"], "./test.sh", "t.cpp"]
+    run = sampling.run(argv, folder, lambda: [source], cap)
+    size = f"{run.sizes[-1][1]}" + ("" if run.finished else " (cap)")
+    return {"tokens_after_cvise": size, "result_after_cvise": source.read_text()}
 
 
 def run_peer(

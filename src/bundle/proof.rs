@@ -9,7 +9,7 @@ use super::{archive, folder};
 use crate::driver::nvcc::Toolkit;
 use crate::failure::Failure;
 use crate::problem::Problem;
-use crate::process::{self, Ending, Invocation, Limits, Scratch};
+use crate::process::{self, Ending, Invocation, Limits, Scratch, Site};
 use crate::text;
 
 /// A bundle as it was read from a folder or a tarball.
@@ -53,7 +53,25 @@ pub enum Proof {
 pub fn prove(
     stored: &Stored,
     toolkit: &Toolkit,
-    prepare: impl FnOnce(Invocation) -> Invocation,
+    prepare: impl Fn(Invocation) -> Invocation,
+    scratch: &Scratch,
+) -> io::Result<Proof> {
+    let mut proof = run_once(stored, toolkit, &prepare, scratch)?;
+    // One bug can fault in several places.
+    for _ in 0..Site::RERUNS {
+        if !matches!(&proof, Proof::Different(seen, _) if stored.manifest.failure.without_site().recurs_as(seen))
+        {
+            break;
+        }
+        proof = run_once(stored, toolkit, &prepare, scratch)?;
+    }
+    Ok(proof)
+}
+
+fn run_once(
+    stored: &Stored,
+    toolkit: &Toolkit,
+    prepare: impl Fn(Invocation) -> Invocation,
     scratch: &Scratch,
 ) -> io::Result<Proof> {
     let clean = scratch.folder()?;

@@ -3,12 +3,11 @@
 use std::io;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use ustr::Ustr;
 
-use super::{Complaint, Ledger, Oracle, Verdict, probe};
+use super::{Complaint, Ledger, Oracle, Pinned, Verdict, probe};
 use crate::driver::nvcc::{self, Step};
 use crate::failure::{self, Failure};
 use crate::lang::{Printed, Spelling, Token, print, ptx};
@@ -17,17 +16,6 @@ use crate::text;
 
 /// Makes the front end as lenient as it is in system headers. Line numbers stay as they were.
 pub const SYSTEM_HEADER_MARKER: &str = "# 1 \"preprocessed\" 3\n";
-
-/// What a candidate must do.
-#[derive(Clone)]
-pub struct Pinned {
-    pub failure: Failure,
-    /// The ordinary errors that the user's own build printed. No other may appear.
-    pub errors: FxHashSet<String>,
-    /// The only functions that PTX may call without defining them; `None` allows any.
-    pub undefined: Option<FxHashSet<String>>,
-    pub timeout: Duration,
-}
 
 /// How a candidate is written down.
 #[derive(Clone)]
@@ -76,7 +64,7 @@ impl<'a> Replay<'a> {
         let folder = self.write(text)?;
         let mut failure = None;
         for step in &self.steps {
-            failure = Failure::of(&self.run(step, folder.path(), cancel, process::watch)?).map(|(it, _)| it);
+            failure = self.failure_of(step, folder.path(), cancel)?;
             if failure.is_some() {
                 break;
             }
@@ -114,7 +102,9 @@ impl<'a> Replay<'a> {
             }
         }
         let run_last = || match self.run(last, folder.path(), cancel, process::watch) {
-            Ok(run) => self.judge_failure(&run, lines),
+            Ok(run) => {
+                self.judge_failure(&run, lines, || self.failure_of(last, folder.path(), cancel).ok()?)
+            }
             Err(error) => Verdict::Inconclusive(error.to_string()),
         };
         let verdict = match last.ptx_input().filter(|_| !earlier.is_empty()) {
@@ -133,7 +123,7 @@ impl<'a> Replay<'a> {
         Ok(Verdict::SameFailure([warnings, more].concat()))
     }
 
-    fn judge_failure(&self, run: &Run, lines: &Printed) -> Verdict {
+    fn judge_failure(&self, run: &Run, lines: &Printed, rerun: impl FnMut() -> Option<Failure>) -> Verdict {
         let failure = Failure::of(run).map(|(failure, _)| failure);
         if failure.as_ref().is_some_and(Failure::came_from_outside) {
             return Verdict::Inconclusive("a tool was killed".to_owned());
@@ -146,7 +136,7 @@ impl<'a> Replay<'a> {
             return Verdict::Rejected(errors);
         }
         match failure {
-            Some(failure) if self.pinned.failure.recurs_as(&failure) => Verdict::SameFailure(warnings),
+            Some(failure) if self.pinned.is_met_by(&failure, rerun) => Verdict::SameFailure(warnings),
             _ => Verdict::Lost,
         }
     }
@@ -176,6 +166,10 @@ impl<'a> Replay<'a> {
 
     fn cache(&self) -> MutexGuard<'_, FxHashMap<blake3::Hash, Verdict>> {
         self.cache.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn failure_of(&self, step: &Step, folder: &Path, cancel: &Cancel) -> io::Result<Option<Failure>> {
+        Ok(Failure::of(&self.run(step, folder, cancel, process::watch)?).map(|(failure, _)| failure))
     }
 
     fn write(&self, text: &str) -> io::Result<tempfile::TempDir> {

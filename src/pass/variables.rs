@@ -276,12 +276,12 @@ mod tests {
     fn an_object_becomes_a_device_variable() {
         offers(
             to_device_memory,
-            "__global__ void k() { Tile<float> c; g(c(0), c.x); }",
+            "__global__ void k() { Tile c(float{}); g(c(0), c.x); }",
             "__device__ float c_value; __global__ void k() { g(c_value, c_value); }",
         );
         offers(
             to_device_memory,
-            "__global__ void k() { Tile<float> c; clear(c); g(c(0), c(1)); }",
+            "__global__ void k() { Tile c(float{}); clear(c); g(c(0), c(1)); }",
             "__device__ float c_value[64]; __global__ void k() { g(c_value[0], c_value[1]); }",
         );
     }

@@ -50,6 +50,7 @@ pub fn isolate(diagnosis: &Diagnosis) -> Result<(Loaded, Setup)> {
         undefined: undefined
             .map(|text| ptx::undefined_functions(text).into_iter().map(String::from).collect()),
         timeout: 4 * diagnosis.run.elapsed + Duration::from_secs(20),
+        sites: Default::default(),
     };
     let stem = stem_of(&text::to_path(&diagnosis.culprit.source));
     Ok((loaded, Setup { stem, recipe, pinned, preamble: "", needs_driver: false }))

@@ -56,7 +56,7 @@ impl<'a> Packager<'a> {
             format_version: bundle::FORMAT_VERSION,
             offrepro_version: env!("CARGO_PKG_VERSION").to_owned(),
             signature: self.signature.clone(),
-            failure: setup.pinned.failure.clone(),
+            failure: setup.pinned.stable_failure(),
             completion,
             proved: false,
             commands: vec![[vec!["nvcc".to_owned()], setup.recipe.arguments(&source.name)].concat()],

@@ -9,7 +9,7 @@ use super::session::Session;
 use crate::driver::nvcc::Recipe;
 use crate::lang::cpp::layout;
 use crate::lang::{Language, Span, Token, Unit};
-use crate::oracle::Oracle;
+use crate::oracle::{Oracle, Replay};
 use crate::process::Cancel;
 
 /// Beyond this many declarations, a layout that loses the failure is not traced to one of them.
@@ -43,6 +43,21 @@ pub fn trim_options(
     workers: &ThreadPool,
     cancel: &Cancel,
 ) -> Result<Setup> {
+    let trimmed = trim_once(setup, tokens, session, workers, cancel)?;
+    // One option may have been there only for another.
+    match trimmed.recipe.options == setup.recipe.options {
+        true => Ok(trimmed),
+        false => trim_options(&trimmed, tokens, session, workers, cancel),
+    }
+}
+
+fn trim_once(
+    setup: &Setup,
+    tokens: &[Token],
+    session: &Session,
+    workers: &ThreadPool,
+    cancel: &Cancel,
+) -> Result<Setup> {
     let options = &setup.recipe.options;
     let without = |dropped: &[usize]| {
         let mut trimmed = setup.clone();
@@ -56,9 +71,8 @@ pub fn trim_options(
     let oracle_without = |dropped: &[usize]| without(dropped).with_driver(input.clone(), session);
     let optional = (0..options.len()).filter(|&index| !Recipe::is_essential(&options[index]));
     let trials: Vec<_> = optional.map(|index| (index, oracle_without(&[index]))).collect();
-    let passes = |(index, oracle): &(usize, crate::oracle::Replay)| {
-        oracle.test(tokens, cancel).is_same_failure().then_some(*index)
-    };
+    let passes =
+        |(index, oracle): &(usize, Replay)| oracle.test(tokens, cancel).is_same_failure().then_some(*index);
     let spare: Vec<usize> = workers.install(|| trials.par_iter().filter_map(passes).collect());
     let is_enough =
         |dropped: &[usize]| without(dropped).plain(session).test(tokens, cancel).is_same_failure();

@@ -23,7 +23,7 @@ pub struct Fault {
 }
 
 /// Holds for one binary only.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", tag = "kind")]
 pub enum Site {
     /// Where the last frame happened to be says nothing.
@@ -33,6 +33,9 @@ pub enum Site {
 }
 
 impl Site {
+    /// How often an input is run again to see whether it faults at a given site too.
+    pub const RERUNS: usize = 8;
+
     pub fn described(&self) -> String {
         match self {
             Self::StackOverflow => "a stack overflow".to_owned(),

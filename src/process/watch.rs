@@ -3,10 +3,10 @@
 //! There are no system-call stops, so the programs run at full speed. Where ptrace is denied,
 //! only the first process is seen.
 
-use std::io;
-use std::os::unix::process::CommandExt;
+use std::io::{self, Write};
+
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Instant;
 
@@ -21,6 +21,10 @@ use super::scratch::Group;
 use super::spawn::{POLL, read_output};
 use super::{Ending, Fault, Invocation, Limits, Run};
 use crate::text;
+
+/// Holds the program back until the tracer is attached. Asking for tracing in the child would
+/// take a real `fork`, and copying offrepro's page tables costs a fifth of a small query.
+const HOLD: &str = r#"read -r go && exec "$@" </dev/null"#;
 
 #[derive(Clone, Debug)]
 pub struct Process {
@@ -45,7 +49,9 @@ impl Process {
 
 pub fn watch(invocation: &Invocation, limits: &Limits) -> io::Result<Run> {
     let start = Instant::now();
-    let (command, output) = invocation.prepare()?;
+    let held =
+        ["/bin/sh", "-c", HOLD, "sh"].map(String::from).into_iter().chain(invocation.words.iter().cloned());
+    let (command, output) = Invocation { words: held.collect(), ..invocation.clone() }.prepare()?;
     let (sender, receiver) = mpsc::channel();
     let mut cut_short = None;
     // The tracer has a thread of its own, since it waits for any child of that thread.
@@ -75,16 +81,17 @@ pub fn watch(invocation: &Invocation, limits: &Limits) -> io::Result<Run> {
 
 #[expect(clippy::zombie_processes, reason = "the tracer waits for it")]
 fn spawn_traced(mut command: Command) -> io::Result<Pid> {
+    let child = command.stdin(Stdio::piped()).spawn()?;
+    let pid = Pid::from_raw(child.id() as i32);
     if std::env::var_os("OFFREPRO_NO_PTRACE").is_none_or(|value| value == "0") {
-        // SAFETY: between fork and exec this makes one system call and touches no shared state.
-        unsafe {
-            command.pre_exec(|| {
-                let _ = ptrace::traceme();
-                Ok(())
-            });
-        }
+        let children =
+            Options::PTRACE_O_TRACEFORK | Options::PTRACE_O_TRACEVFORK | Options::PTRACE_O_TRACECLONE;
+        let _ = ptrace::seize(pid, children | Options::PTRACE_O_TRACEEXEC | Options::PTRACE_O_EXITKILL);
     }
-    Ok(Pid::from_raw(command.spawn()?.id() as i32))
+    if let Some(mut input) = child.stdin {
+        let _ = input.write_all(b"\n");
+    }
+    Ok(pid)
 }
 
 struct Tracer {
@@ -115,7 +122,7 @@ impl Tracer {
                     if event == Event::PTRACE_EVENT_EXEC as i32 {
                         self.running.extend(describe(pid).map(|process| (pid, process)));
                     }
-                    let _ = ptrace::cont(pid, None);
+                    self.resume(pid, None);
                 }
                 Ok(_) | Err(Errno::EINTR) => {}
                 Err(Errno::ECHILD) => return Ok((self.root_ending.unwrap_or(Ending::Cancelled), self.ended)),
@@ -125,24 +132,21 @@ impl Tracer {
     }
 
     fn stop(&mut self, pid: Pid, signal: Signal) {
-        let is_new = self.tasks.insert(pid);
-        if is_new && pid == self.root {
-            let children =
-                Options::PTRACE_O_TRACEFORK | Options::PTRACE_O_TRACEVFORK | Options::PTRACE_O_TRACECLONE;
-            let _ =
-                ptrace::setoptions(pid, children | Options::PTRACE_O_TRACEEXEC | Options::PTRACE_O_EXITKILL);
-        }
-        if self.root_ending.is_some() {
-            let _ = kill(pid, Signal::SIGKILL);
-        }
-        let is_attachment = is_new && matches!(signal, Signal::SIGTRAP | Signal::SIGSTOP);
-        if !is_attachment && Fault::is_fault(signal as i32) {
+        if Fault::is_fault(signal as i32) {
             let process = self.running.get_mut(&thread_group(pid).unwrap_or(pid));
             if let Some(process) = process.filter(|it| it.fault.is_none()) {
                 process.fault = Some(Fault::locate(pid, signal));
             }
         }
-        let _ = ptrace::cont(pid, (!is_attachment).then_some(signal));
+        self.resume(pid, Some(signal));
+    }
+
+    fn resume(&mut self, pid: Pid, signal: Option<Signal>) {
+        self.tasks.insert(pid);
+        if self.root_ending.is_some() {
+            let _ = kill(pid, Signal::SIGKILL);
+        }
+        let _ = ptrace::cont(pid, signal);
     }
 
     fn end(&mut self, pid: Pid, ending: Ending) {

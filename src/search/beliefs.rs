@@ -209,12 +209,12 @@ impl Beliefs {
             match fate {
                 Fate::Accepted => [compiles, keeps].into_iter().for_each(|rate| rate.add(weight, weight)),
                 Fate::Blamed(_) => compiles.add(0.0, 1.0),
-                Fate::Unclear => compiles.add(0.0, fault),
+                Fate::Unclear | Fate::Pointless => compiles.add(0.0, fault),
                 Fate::Lost => {
                     compiles.add(1.0, 1.0);
                     keeps.add(0.0, fault);
                 }
-                Fate::Pointless | Fate::Untested => {}
+                Fate::Untested => {}
             }
         }
     }

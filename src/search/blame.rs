@@ -71,13 +71,18 @@ impl Evidence<'_> {
             );
             wrongly_swept.len() > known
         };
+        let place = complaint.place.as_ref().and_then(|span| self.in_base(span));
         if let Some(name) = complaint.missing {
-            let blocker = line.iter().find(|token| token.text == name).map(|token| token.id);
+            let uses = place.iter().flat_map(|span| self.base.occurrences_in(name, span.clone()));
+            let blocker = uses
+                .copied()
+                .find(|&at| !self.edits.iter().any(|edit| edit.covers(at)))
+                .map(|at| self.base.tokens[at].id);
             if blame(&|index| self.removes_declaration(self.edits[index], name), blocker) {
                 return;
             }
         }
-        let place = complaint.place.as_ref().and_then(|span| self.in_base(span));
+
         let on_line: Vec<Ustr> =
             line.iter().filter(|token| token.is_wordlike()).map(|token| token.text).collect();
         let named = [&complaint.mentioned[..], &on_line].concat();

@@ -65,7 +65,7 @@ fn no_reduce_gives_one_standalone_file_without_paths() {
     project.write(
         "include/poll.h",
         [
-            b"// caf\xe9\r\nconst char *where = __FILE__, *raw = \"\xff\";\r\n",
+            b"// caf\xe9\r\nconst char *where = __FILE__;\r\n",
             format!("#define POLL {BARRIER}\r\n").as_bytes(),
         ]
         .concat(),

@@ -127,7 +127,7 @@ impl Declaration {
     /// The declaration's tokens without those of the declarations inside it.
     pub fn own_spans(&self, syntax: &Syntax) -> [Span; 2] {
         match self.body.filter(|_| !self.children.is_empty()) {
-            Some(open) => [self.span.start..open, syntax.skip(open)..self.span.end],
+            Some(open) => [self.span.start..open + 1, syntax.inside(open).end..self.span.end],
             None => [self.span.clone(), 0..0],
         }
     }

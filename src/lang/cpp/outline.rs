@@ -171,6 +171,7 @@ impl Scan<'_> {
                 }
                 "," if self.found.colon.is_none() || self.found.body.is_some() || self.is_bit_field() => {
                     self.end_declarator();
+                    self.found.colon = self.found.colon.filter(|_| !self.is_bit_field());
                     in_value = false;
                 }
                 _ if in_value => {}

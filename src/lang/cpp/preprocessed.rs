@@ -28,6 +28,7 @@ pub fn read(text: &str, zone_of: impl Fn(&str) -> Zone) -> Preprocessed {
                     (result.files.len() - 1, zone)
                 });
                 line = marker.line.wrapping_sub(1);
+                last_place = last_place.filter(|_| marker.nesting == 0);
                 depth = depth.saturating_add_signed(marker.nesting);
                 prelude_depth =
                     prelude_depth.filter(|&it| it <= depth).or((zone == Zone::Prelude).then_some(depth));
