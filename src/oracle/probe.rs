@@ -22,6 +22,12 @@ pub fn in_branch(number: usize) -> Vec<Token> {
     ))
 }
 
+/// The same warning for a class: its enumerators are evaluated only in a real instantiation.
+pub fn in_class(number: usize) -> Vec<Token> {
+    let narrowing = format!("struct {NAME}{number} {{ static constexpr int narrow(char) {{ return 0; }} }};");
+    tokens(&format!("\n{narrowing} enum {{ offrepro_value_{number} = {NAME}{number}::narrow(1000) }};\n;"))
+}
+
 pub(super) fn compiled(output: &str, probed: &[Token], lines: &Printed) -> Option<FxHashSet<usize>> {
     let number_in = |text: &str| text.split(NAME).nth(1)?.split('"').next()?.parse().ok();
     let probe_of = |warning: &str| {

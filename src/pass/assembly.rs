@@ -15,13 +15,13 @@ static REGISTER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\.reg\s*\.\w+\s
 static SPACE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?://.*?(?:\\n|$)|\\[nt]|\s)+").expect("valid"));
 
-struct Assembly {
-    inside: Span,
+pub struct Assembly {
+    pub inside: Span,
     /// The string literals joined, with their escapes as written.
     text: String,
     /// Outputs first, as `%N` counts them.
-    operands: Vec<Span>,
-    outputs: usize,
+    pub operands: Vec<Span>,
+    pub outputs: usize,
 }
 
 pub fn trim(view: &View, edits: &mut Vec<Edit>) {
@@ -36,7 +36,7 @@ pub fn trim(view: &View, edits: &mut Vec<Edit>) {
 }
 
 impl Assembly {
-    fn parse(view: &View, open: usize) -> Option<Self> {
+    pub fn parse(view: &View, open: usize) -> Option<Self> {
         let inside = view.inside(open);
         let mut sections = vec![inside.start..inside.end];
         for at in view.top_level(inside.clone()).filter(|&at| matches!(view.at(at), ":" | "::")) {

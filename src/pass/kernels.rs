@@ -1,13 +1,14 @@
-//! Makes a device function the only kernel, which skips every layer that calls it.
+//! Makes a device function, or one `asm` statement, the only kernel, which skips every layer that calls it.
 
 use super::View;
+use super::assembly::Assembly;
 use super::classes::fields_used;
 use super::parameters::discard_results;
 use super::signature::Parameter;
 use super::substitute::{Bindings, comma_separated, parenthesised};
 use super::variables::on_one_line;
-use crate::lang::cpp::{Declaration, Form, keywords};
-use crate::lang::{Edit, tokens};
+use crate::lang::cpp::{Declaration, Form, Role, keywords};
+use crate::lang::{Edit, Kind, tokens};
 
 /// Each try is a long shot, and a library can hold thousands of such functions.
 const MAX_FUNCTIONS: usize = 12;
@@ -35,18 +36,73 @@ pub fn from_any_function(view: &View, edits: &mut Vec<Edit>) {
     propose(view, |function| function.body.is_some_and(|body| view.inside(body).len() > 12), edits);
 }
 
-fn propose(view: &View, is_promising: impl Fn(&Declaration) -> bool, edits: &mut Vec<Edit>) {
-    let roots: Vec<_> = view
+/// Makes a kernel of one `asm` statement. Its constraints give the types of its operands, so this
+/// works however deep in templates the statement stands.
+pub fn from_asm_statement(view: &View, edits: &mut Vec<Edit>) {
+    let statements = view.statements.iter().filter(|it| it.role == Role::Asm);
+    let assemblies = statements.filter_map(|it| Assembly::parse(view, view.find(it.span.clone(), "(")?));
+    let name = view.unused_name("kernel");
+    for assembly in assemblies.filter(|it| !it.operands.is_empty()).take(MAX_FUNCTIONS) {
+        let Some(types) =
+            assembly.operands.iter().map(|it| operand_type(view.at(it.start))).collect::<Option<Vec<_>>>()
+        else {
+            continue;
+        };
+        let mut zero_types: Vec<_> =
+            types[assembly.outputs..].iter().copied().filter(|it| !it.is_empty()).collect();
+        zero_types.sort_unstable();
+        zero_types.dedup();
+        for zero_type in std::iter::once("").chain(zero_types) {
+            let (mut operands, mut parameters) = (Edit::default(), Vec::new());
+            for (index, (operand, &scalar)) in assembly.operands.iter().zip(&types).enumerate() {
+                let value = match scalar {
+                    "" if operand.len() == 4 && view.kind(operand.start + 2) == Some(Kind::Number) => {
+                        continue;
+                    }
+                    "" => "1".to_owned(),
+                    _ if index < assembly.outputs => format!("*out{index}"),
+                    _ if scalar == zero_type => format!("({scalar})0"),
+                    _ => format!("in{index}"),
+                };
+                parameters.extend(value.starts_with(['*', 'i']).then(|| format!("{scalar} {value}")));
+                operands.replace(view.inside(operand.start + 1), tokens(&value));
+            }
+            let head =
+                tokens(&format!("\n__global__ void {name}({}) {{\nasm volatile(", parameters.join(", ")));
+            let mut edit = without_roots(view);
+            edit.insert(
+                view.len(),
+                [head, operands.applied_within(&view.tokens, assembly.inside.clone()), tokens(");\n}")]
+                    .concat(),
+            );
+            edits.push(edit);
+        }
+    }
+}
+
+/// Empty for an operand that must be a constant.
+fn operand_type(constraint: &str) -> Option<&'static str> {
+    let types = [("h", "short"), ("r", "int"), ("l", "long"), ("f", "float"), ("d", "double"), ("n", "")];
+    types
+        .into_iter()
+        .find(|(letter, _)| constraint.trim_matches(['"', '+', '=']) == *letter)
+        .map(|(_, scalar)| scalar)
+}
+
+fn without_roots(view: &View) -> Edit {
+    let at_top = view
         .outline
         .declarations
         .iter()
-        .filter(|it| {
-            !view.is_prelude(it.span.start) && view.class_of(it).is_none() && view.reach().is_root(view, it)
-        })
-        .collect();
-    if roots.len() > 100 {
-        return;
-    }
+        .filter(|it| !view.is_prelude(it.span.start) && view.class_of(it).is_none());
+    let mut edit = Edit::default();
+    at_top.filter(|it| view.reach().is_root(view, it)).for_each(|root| edit.remove(root.span.clone()));
+    edit
+}
+
+fn propose(view: &View, is_promising: impl Fn(&Declaration) -> bool, edits: &mut Vec<Edit>) {
+    let cleared = without_roots(view);
+
     let nearest_first = view.reach().order.iter().map(|&id| &view.outline.declarations[id]);
     let is_candidate = |it: &&Declaration| {
         it.form == Form::Function
@@ -96,8 +152,7 @@ fn propose(view: &View, is_promising: impl Fn(&Declaration) -> bool, edits: &mut
                 on_one_line(parenthesised(comma_separated(taken))),
                 tokens("{"),
             ];
-            let mut edit = Edit::default();
-            roots.iter().for_each(|root| edit.remove(root.span.clone()));
+            let mut edit = cleared.clone();
             edit.insert(
                 view.outermost(function).span.end,
                 [head.concat(), locals, statements.clone(), tokens("}")].concat(),
@@ -132,6 +187,20 @@ fn choices_of_zero(view: &View, parameters: &[Parameter]) -> Vec<Vec<usize>> {
 mod tests {
     use super::*;
     use crate::pass::testing::check;
+
+    #[test]
+    fn an_asm_statement_needs_none_of_its_surroundings() {
+        let kernel = |parameters: &str, input: &str| {
+            format!(
+                r#"__global__ void kernel({parameters}) {{ asm volatile("x" : "+f"(*out0) : "l"({input}), "n"(1)); }}"#
+            )
+        };
+        check(
+            from_asm_statement,
+            r#"template <class T> void f(T t) { asm("x" : "+f"(t[0]) : "l"(t.d()), "n"(T::n)); }"#,
+            &[&kernel("float *out0, long in1", "in1"), &kernel("float *out0", "(long)0")],
+        );
+    }
 
     #[test]
     fn a_method_with_asm_replaces_the_kernel() {

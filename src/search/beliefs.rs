@@ -114,7 +114,8 @@ impl Beliefs {
     /// `None` if the edit is not worth a query now.
     pub fn chance(&self, proposal: &Proposal, present: &Present) -> Option<Chance> {
         let [compiles, keeps, cost] = self.passes[proposal.pass].map(Rate::value);
-        let usual = Chance { compiles, keeps, cost, alone: false, unswept: false };
+        let usual =
+            Chance { compiles: compiles * proposal.plausibility, keeps, cost, alone: false, unswept: false };
         let doubted = |factor: f64| Chance {
             keeps: keeps * factor / (keeps * factor + 1.0 - keeps),
             alone: factor < 0.05,

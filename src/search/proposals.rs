@@ -12,6 +12,8 @@ use crate::pass::{Extent, PASSES, Pass, View};
 
 /// The share of what the replaced text kept alive that a rewrite is expected to free.
 const FREED_BY_REWRITE: f64 = 0.15;
+/// A pass whose edits are assumed to compile this often makes no guesses.
+const SURE: f64 = 0.6;
 
 /// Names an edit across changes elsewhere in the unit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,6 +28,8 @@ pub struct Proposal {
     pub gain: f64,
     /// The tokens that the edit removes itself.
     pub direct_gain: f64,
+    /// Scales the pass's chance to compile: a guess that is made in many places must fit them all.
+    pub plausibility: f64,
 }
 
 /// Passes that are not run everywhere get the `focus` tokens nearest to the roots.
@@ -63,7 +67,16 @@ pub fn propose(unit: &Unit, reserved: &UstrSet, focus: usize) -> Vec<Proposal> {
                 edit.splices().iter().any(|it| it.span.clone().any(|at| unit.kind(at) == Some(Kind::Name)))
             };
             if direct_gain > 0.0 || may_free_more() {
-                proposals.push(Proposal { pass: index, key, edit, gain: gain.max(0.1), direct_gain });
+                let guesses = if pass.compiles < SURE { edit.splices().len().saturating_sub(2) } else { 0 };
+                let plausibility = 1.0 / (1.0 + guesses as f64 / 3.0);
+                proposals.push(Proposal {
+                    pass: index,
+                    key,
+                    edit,
+                    gain: gain.max(0.1),
+                    direct_gain,
+                    plausibility,
+                });
             }
         }
     }

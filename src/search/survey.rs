@@ -51,6 +51,7 @@ fn attempt(base: &State, edits: &[Edit], oracle: &dyn Oracle, cancel: &Cancel) -
 struct Idle<'a> {
     functions: Vec<&'a Declaration>,
     branches: Vec<Span>,
+    classes: Vec<&'a Declaration>,
 }
 
 impl<'a> Idle<'a> {
@@ -78,13 +79,28 @@ impl<'a> Idle<'a> {
             probes.insert(branch.start, [tokens("{"), probe::in_branch(number)].concat());
             probes.insert(branch.end, tokens("}"));
         }
+        let is_open_class = |it: &&Declaration| {
+            it.form == Form::Class && it.name.is_some() && it.body.is_some() && is_template(it)
+        };
+        let classes: Vec<_> = unit
+            .outline
+            .declarations
+            .iter()
+            .filter(|it| !unit.is_prelude(it.span.start))
+            .filter(is_open_class)
+            .collect();
+        for (number, class) in (functions.len() + branches.len()..).zip(&classes) {
+            probes.insert(class.body? + 1, probe::in_class(number));
+        }
         let compiled = (!probes.is_empty())
             .then(|| oracle.probes_compiled(&apply(&unit.tokens, [&probes]).tokens, cancel))??;
         let mut is_idle = (0..).map(|number| !compiled.contains(&number));
         let functions = functions.into_iter().filter(|_| is_idle.next() == Some(true)).collect();
+        let branches = branches.into_iter().filter(|_| is_idle.next() == Some(true)).collect();
         Some(Self {
             functions,
-            branches: branches.into_iter().filter(|_| is_idle.next() == Some(true)).collect(),
+            branches,
+            classes: classes.into_iter().filter(|_| is_idle.next() == Some(true)).collect(),
         })
     }
 
@@ -101,6 +117,16 @@ impl<'a> Idle<'a> {
                 .map(|it| Edit::replacing(it.clone(), tokens("{}"))),
         );
         edits.extend(assertions.map(|it| Edit::removing(it.span.clone())));
+        for class in self.classes.iter().filter(|it| it.other_names.is_empty()) {
+            let is_declared_elsewhere =
+                class.specialises(unit).is_some() || !class.qualifier(unit).is_empty();
+            let definition = class.body.map(|body| class.colon.unwrap_or(body)..unit.skip(body));
+            let last_word =
+                definition.map(|it| it.start - usize::from(unit.before(it.start) == "final")..it.end);
+            edits.extend(
+                if is_declared_elsewhere { Some(class.span.clone()) } else { last_word }.map(Edit::removing),
+            );
+        }
         // Of nested edits, the outer one stays.
         let span = |edit: &Edit| edit.splices()[0].span.clone();
         edits.sort_by_key(|edit| (span(edit).start, std::cmp::Reverse(span(edit).end)));
