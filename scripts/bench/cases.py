@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+OFFREPRO = ROOT / "target/release/offrepro"
 
 
 @dataclass

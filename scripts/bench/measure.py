@@ -77,7 +77,7 @@ def measure(case: cases.Case, tool: str, jobs: int, cap: float, folder: Path) ->
 def run_offrepro(
     case: cases.Case, jobs: int, cap: float, folder: Path
 ) -> tuple[sampling.Sampled, dict[str, Any]]:
-    binary = str(cases.ROOT / "target/release/offrepro")
+    binary = str(cases.OFFREPRO)
     argv = [binary, "reduce", case.source, "-j", str(jobs), "-o", "out", "--json", "--stats"]
     run = sampling.run(
         [*argv, "--", *case.command()], folder, lambda: sorted(folder.glob("out/src/*")), cap

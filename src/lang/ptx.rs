@@ -141,7 +141,7 @@ impl<'a> Module<'a> {
     }
 
     /// The module with only the given functions and what they, or its variables, mention.
-    pub fn keeping(&self, roots: &[&'a str]) -> String {
+    pub fn keeping(&self, roots: &[&str]) -> String {
         let mut by_name = FxHashMap::<&str, Vec<&str>>::default();
         let mut pending = roots.to_vec();
         for part in &self.parts {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::failure::Failure;
-use crate::process::Site;
+use crate::process::{Invocation, Site};
 
 #[derive(Clone)]
 pub struct Pinned {
@@ -16,20 +16,27 @@ pub struct Pinned {
     /// The only functions that PTX may call without defining them; `None` allows any.
     pub undefined: Option<FxHashSet<String>>,
     pub timeout: Duration,
+    /// The failing tool as the user's build ran it.
+    pub original: Option<Invocation>,
     pub sites: Arc<Mutex<Sites>>,
 }
 
 /// One bug can fault in several places, by the luck of address randomisation. Another site is
-/// taken for the user's bug once a single input has faulted both there and at the pinned one.
+/// taken for the user's bug once a single input, a candidate or the original, has faulted at both.
 #[derive(Default)]
 pub struct Sites {
     equivalent: FxHashSet<Site>,
     sightings: FxHashMap<Site, u32>,
+    original_reruns: usize,
 }
 
 impl Pinned {
-    /// `rerun` runs the same input again.
-    pub fn is_met_by(&self, seen: &Failure, mut rerun: impl FnMut() -> Option<Failure>) -> bool {
+    /// `rerun` runs the candidate again, or else the invocation that it is given.
+    pub fn is_met_by(
+        &self,
+        seen: &Failure,
+        mut rerun: impl FnMut(Option<&Invocation>) -> Option<Failure>,
+    ) -> bool {
         if self.is_known(seen) {
             return true;
         }
@@ -40,11 +47,19 @@ impl Pinned {
             *self.sites().sightings.entry(site.clone()).and_modify(|count| *count += 1).or_insert(1);
         // A second bug would show again and again, so it is given ever fewer chances.
         let reruns = if sightings.is_power_of_two() { Site::RERUNS } else { 0 };
-        let is_same = (0..reruns).map_while(|_| rerun()).any(|again| self.is_known(&again));
-        if is_same {
+        if (0..reruns).map_while(|_| rerun(None)).any(|again| self.is_known(&again)) {
             self.sites().equivalent.insert(site.clone());
         }
-        is_same
+        // The original is slow to run, so all sites share one allowance.
+        while !self.is_known(seen) && self.original.is_some() && self.sites().original_reruns < Site::RERUNS {
+            let Some(again) = rerun(self.original.as_ref()) else { break };
+            let is_other_site =
+                !self.failure.recurs_as(&again) && self.failure.without_site().recurs_as(&again);
+            let mut sites = self.sites();
+            sites.original_reruns += 1;
+            sites.equivalent.extend(again.site.filter(|_| is_other_site));
+        }
+        self.is_known(seen)
     }
 
     /// The failure, without its site if that has been seen to move.
@@ -79,6 +94,7 @@ mod tests {
             errors: FxHashSet::default(),
             undefined: None,
             timeout: Duration::ZERO,
+            original: Some(Invocation::default()),
             sites: Arc::default(),
         }
     }
@@ -86,15 +102,20 @@ mod tests {
     #[test]
     fn a_site_that_alternates_with_the_pinned_one_is_the_same_bug() {
         let (pinned, mut reruns) = (pinned(), [at(2), at(1)].into_iter());
-        assert!(pinned.is_met_by(&at(2), || reruns.next()));
-        assert!(pinned.is_met_by(&at(2), || None));
+        assert!(pinned.is_met_by(&at(2), |_| reruns.next()));
+        assert!(pinned.is_met_by(&at(2), |_| None));
         assert_eq!(pinned.stable_failure().site, None);
+    }
+
+    #[test]
+    fn so_is_one_that_the_original_shows_too() {
+        assert!(pinned().is_met_by(&at(2), |_| Some(at(2))));
     }
 
     #[test]
     fn a_site_that_never_does_is_another() {
         let pinned = pinned();
-        assert!(!pinned.is_met_by(&at(2), || Some(at(2))));
+        assert!(!pinned.is_met_by(&at(2), |original| Some(at(if original.is_some() { 1 } else { 2 }))));
         assert_eq!(pinned.stable_failure(), at(1));
     }
 }

@@ -11,7 +11,7 @@ use super::{Complaint, Ledger, Oracle, Pinned, Verdict, probe};
 use crate::driver::nvcc::{self, Step};
 use crate::failure::{self, Failure};
 use crate::lang::{Printed, Spelling, Token, print, ptx};
-use crate::process::{self, Cancel, Ending, Limits, Run, Scratch};
+use crate::process::{self, Cancel, Ending, Invocation, Limits, Run, Scratch};
 use crate::text;
 
 /// Makes the front end as lenient as it is in system headers. Line numbers stay as they were.
@@ -101,10 +101,12 @@ impl<'a> Replay<'a> {
                 Err(verdict) => return Ok(verdict),
             }
         }
+        let rerun = |original: Option<&Invocation>| match original {
+            Some(original) => Some(Failure::of(&process::watch(original, &self.limits(cancel)).ok()?)?.0),
+            None => self.failure_of(last, folder.path(), cancel).ok()?,
+        };
         let run_last = || match self.run(last, folder.path(), cancel, process::watch) {
-            Ok(run) => {
-                self.judge_failure(&run, lines, || self.failure_of(last, folder.path(), cancel).ok()?)
-            }
+            Ok(run) => self.judge_failure(&run, lines, cancel, rerun),
             Err(error) => Verdict::Inconclusive(error.to_string()),
         };
         let verdict = match last.ptx_input().filter(|_| !earlier.is_empty()) {
@@ -123,7 +125,13 @@ impl<'a> Replay<'a> {
         Ok(Verdict::SameFailure([warnings, more].concat()))
     }
 
-    fn judge_failure(&self, run: &Run, lines: &Printed, rerun: impl FnMut() -> Option<Failure>) -> Verdict {
+    fn judge_failure(
+        &self,
+        run: &Run,
+        lines: &Printed,
+        cancel: &Cancel,
+        rerun: impl FnMut(Option<&Invocation>) -> Option<Failure>,
+    ) -> Verdict {
         let failure = Failure::of(run).map(|(failure, _)| failure);
         if failure.as_ref().is_some_and(Failure::came_from_outside) {
             return Verdict::Inconclusive("a tool was killed".to_owned());
@@ -137,6 +145,8 @@ impl<'a> Replay<'a> {
         }
         match failure {
             Some(failure) if self.pinned.is_met_by(&failure, rerun) => Verdict::SameFailure(warnings),
+            // Reruns that were cut short leave the site's standing open.
+            _ if cancel.is_set() => Verdict::Inconclusive("cancelled".to_owned()),
             _ => Verdict::Lost,
         }
     }
@@ -172,6 +182,10 @@ impl<'a> Replay<'a> {
         Ok(Failure::of(&self.run(step, folder, cancel, process::watch)?).map(|(failure, _)| failure))
     }
 
+    fn limits(&self, cancel: &Cancel) -> Limits {
+        Limits { timeout: Some(self.pinned.timeout), cancel: cancel.clone() }
+    }
+
     fn write(&self, text: &str) -> io::Result<tempfile::TempDir> {
         let folder = self.scratch.folder()?;
         std::fs::write(
@@ -186,12 +200,11 @@ impl<'a> Replay<'a> {
         step: &Step,
         folder: &Path,
         cancel: &Cancel,
-        runner: fn(&process::Invocation, &Limits) -> io::Result<Run>,
+        runner: fn(&Invocation, &Limits) -> io::Result<Run>,
     ) -> io::Result<Run> {
         let mut invocation = step.invocation.clone().with_variable("TMPDIR", folder);
         invocation.directory = folder.to_owned();
-        let mut run =
-            runner(&invocation, &Limits { timeout: Some(self.pinned.timeout), cancel: cancel.clone() })?;
+        let mut run = runner(&invocation, &self.limits(cancel))?;
         nvcc::complete_from_log(&mut run);
         self.ledger.record(&step.tool, |totals| {
             totals.runs += 1;

@@ -28,7 +28,7 @@ pub struct Diagnosis {
     pub culprit: Culprit,
     pub run: Run,
     /// Holds the files that `culprit` names.
-    _temporaries: TempDir,
+    pub temporaries: TempDir,
 }
 
 pub fn diagnose(question: &Question, session: &Session) -> Result<Diagnosis> {
@@ -176,7 +176,7 @@ fn judge(
     };
     let (command, origin, executable) =
         (command.clone(), question.build.origin.clone(), process.executable.clone());
-    Ok(Diagnosis { command, origin, signature, failure, executable, culprit, run, _temporaries: temporaries })
+    Ok(Diagnosis { command, origin, signature, failure, executable, culprit, run, temporaries })
 }
 
 fn observe(command: &Command, scratch: &Scratch, cancel: &Cancel) -> Result<(Run, TempDir)> {

@@ -14,7 +14,7 @@ use crate::lang::cpp::{Form, preprocessed};
 use crate::lang::{Kind, Language, Spelling, Token, Unit, Zone, count_tokens, print, ptx};
 use crate::oracle::{Input, Oracle, Pinned, Replay, SYSTEM_HEADER_MARKER};
 use crate::problem::Problem;
-use crate::process::Cancel;
+use crate::process::{Cancel, Invocation};
 use crate::text;
 
 /// The translation unit as the failing tool's front end saw it.
@@ -50,6 +50,10 @@ pub fn isolate(diagnosis: &Diagnosis) -> Result<(Loaded, Setup)> {
         undefined: undefined
             .map(|text| ptx::undefined_functions(text).into_iter().map(String::from).collect()),
         timeout: 4 * diagnosis.run.elapsed + Duration::from_secs(20),
+        original: diagnosis.culprit.invocation.clone().map(|it| {
+            Invocation { directory: diagnosis.command.directory.clone(), ..it }
+                .with_variable("TMPDIR", diagnosis.temporaries.path())
+        }),
         sites: Default::default(),
     };
     let stem = stem_of(&text::to_path(&diagnosis.culprit.source));

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::isolate::Setup;
 use super::session::Session;
-use crate::driver::nvcc::Recipe;
+
 use crate::lang::cpp::layout;
 use crate::lang::{Language, Span, Token, Unit};
 use crate::oracle::{Oracle, Replay};
@@ -69,7 +69,7 @@ fn trim_once(
     };
     let input = setup.fast(session)?.input;
     let oracle_without = |dropped: &[usize]| without(dropped).with_driver(input.clone(), session);
-    let optional = (0..options.len()).filter(|&index| !Recipe::is_essential(&options[index]));
+    let optional = (0..options.len()).filter(|&index| !setup.recipe.is_essential(&options[index]));
     let trials: Vec<_> = optional.map(|index| (index, oracle_without(&[index]))).collect();
     let passes =
         |(index, oracle): &(usize, Replay)| oracle.test(tokens, cancel).is_same_failure().then_some(*index);

@@ -141,23 +141,29 @@ impl Reducer<'_> {
         let assembler = Assembler::new(&self.setup, self.session, self.workers)?;
         let guilty =
             assembler.zip(ptx).and_then(|(assembler, ptx)| assembler.guilty_function(ptx, &self.cancel));
-        let first_of = |setup: &Setup, cuts: &[Cut]| {
-            let slicer = Slicer {
+        let cut = |setup: &Setup, how: &dyn Fn(&Slicer) -> Option<State>| {
+            let oracle = &setup.fast(self.session)?;
+            anyhow::Ok(how(&Slicer {
                 whole: &whole,
                 guilty: guilty.as_deref(),
-                oracle: &setup.fast(self.session)?,
+                oracle,
                 workers: self.workers,
-            };
-            anyhow::Ok(slicer.first_of(cuts, &self.cancel))
+            }))
         };
-        let mut sliced = first_of(&self.setup, &Cut::BOLD)?;
+        let boldly = |slicer: &Slicer| slicer.first_of(&Cut::BOLD, &self.cancel);
+        let mut sliced = cut(&self.setup, &boldly)?;
         if sliced.is_none() && !self.cancel.is_set() {
             let calibrated = self.setup.calibrated(&whole.unit, self.session, &self.cancel)?;
             if calibrated.differs_from(&self.setup) {
-                sliced = first_of(&calibrated, &Cut::BOLD)?;
+                sliced = cut(&calibrated, &boldly)?;
             }
             if sliced.is_none() {
-                sliced = first_of(&calibrated, &[Cut::AllButPrelude])?;
+                let blindly = |slicer: &Slicer| {
+                    slicer
+                        .halve_roots(&self.cancel)
+                        .or_else(|| slicer.first_of(&[Cut::AllButPrelude], &self.cancel))
+                };
+                sliced = cut(&calibrated, &blindly)?;
             }
             self.setup = calibrated;
         }

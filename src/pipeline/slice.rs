@@ -3,10 +3,11 @@
 use std::sync::mpsc;
 
 use rayon::ThreadPool;
+use rustc_hash::FxHashSet;
 
 use crate::lang::cpp::{Declaration, Form, Sweep, is_emitted};
 use crate::lang::ptx::Symbol;
-use crate::lang::{Edit, Unit, Zone, tokens};
+use crate::lang::{Edit, TokenId, Unit, Zone, tokens};
 use crate::oracle::Oracle;
 use crate::pass::without_body;
 use crate::process::Cancel;
@@ -65,6 +66,29 @@ impl Slicer<'_> {
             rest.set();
             found
         })
+    }
+
+    /// Halves the declarations that count as roots for as long as one half shows the failure. That
+    /// finds a library's declaration on which the front end fails although nothing uses it.
+    pub fn halve_roots(&self, cancel: &Cancel) -> Option<State> {
+        let whole = &self.whole.unit;
+        let roots =
+            whole.outline.declarations.iter().filter(|it| !it.is_scope() && !whole.is_prelude(it.span.start));
+        let marks: Vec<TokenId> = roots.map(|it| it.mark(whole)).collect();
+        let (mut suspects, mut best) = (&marks[..], None);
+        while suspects.len() > 1 {
+            let base = best.as_ref().unwrap_or(self.whole);
+            let shows = |half: &[TokenId], cancel: &Cancel| {
+                let half: FxHashSet<_> = half.iter().collect();
+                let is_root = |unit: &Unit, it: &Declaration| half.contains(&it.mark(unit));
+                Attempt { base, edits: Vec::new(), is_root: &is_root, repairs: REPAIRS }
+                    .run(self.oracle, cancel)
+                    .accepted
+            };
+            let Some((half, state)) = failing_half(suspects, shows, self.workers, cancel) else { break };
+            (suspects, best) = (half, Some(state));
+        }
+        best
     }
 
     fn try_cut(&self, cut: Cut, cancel: &Cancel) -> Option<State> {
@@ -126,6 +150,22 @@ impl Slicer<'_> {
             Cut::AllButPrelude => attempt(&[], &|unit, it| !unit.is_prelude(it.span.start)),
         }
     }
+}
+
+/// Tests both halves at once, and stops at the first that gives a result.
+pub fn failing_half<'a, T: Sync, R: Send>(
+    items: &'a [T],
+    test: impl Fn(&[T], &Cancel) -> Option<R> + Sync,
+    workers: &ThreadPool,
+    cancel: &Cancel,
+) -> Option<(&'a [T], R)> {
+    let (first, second) = items.split_at(items.len() / 2);
+    let race = cancel.branch();
+    let run = |half| {
+        (!race.is_set()).then(|| test(half, &race))?.inspect(|_| race.set()).map(|result| (half, result))
+    };
+    let (left, right) = workers.join(|| run(first), || run(second));
+    left.or(right)
 }
 
 /// Nothing is linked, so a function that instantiates nothing of interest needs no body.

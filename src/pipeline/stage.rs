@@ -7,6 +7,7 @@ use rayon::ThreadPool;
 
 use super::isolate::Setup;
 use super::session::Session;
+use super::slice::failing_half;
 use crate::bundle::File;
 use crate::lang::ptx::{self, Module};
 use crate::lang::{Language, Spelling, Token, Unit, print};
@@ -37,18 +38,10 @@ impl<'a> Assembler<'a> {
         let roots = module.roots();
         let mut suspects = &roots[..];
         while suspects.len() > 1 {
-            let (first, second) = suspects.split_at(suspects.len() / 2);
-            let race = cancel.branch();
-            let fails = |half: &[&str]| {
-                let fails =
-                    !race.is_set() && self.oracle.test_text(&module.keeping(half), &race).is_same_failure();
-                fails.then(|| race.set()).is_some()
+            let fails = |half: &[&str], cancel: &Cancel| {
+                self.oracle.test_text(&module.keeping(half), cancel).is_same_failure().then_some(())
             };
-            suspects = match self.workers.join(|| fails(first), || fails(second)) {
-                (true, _) => first,
-                (_, true) => second,
-                _ => return None,
-            };
+            (suspects, ()) = failing_half(suspects, fails, self.workers, cancel)?;
         }
         suspects.first().map(|name| (*name).to_owned())
     }

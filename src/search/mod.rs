@@ -7,6 +7,7 @@ mod dispatch;
 mod potential;
 mod proposals;
 mod scheduler;
+mod selection;
 mod statistics;
 mod survey;
 #[cfg(test)]

@@ -1,6 +1,5 @@
 //! Owns the best unit, and decides what to test next. It runs nothing itself.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
@@ -9,19 +8,19 @@ use ustr::UstrSet;
 use super::attempt::{Attempt, Fate, Outcome, State};
 use super::beliefs::{Beliefs, Chance, Lesson, Present};
 use super::proposals::{Key, Proposal, propose};
+use super::selection::{Offer, select};
 use super::survey;
 use crate::lang::cpp::Declaration;
-use crate::lang::{Edit, Language, TokenId, Unit};
+use crate::lang::{Language, TokenId, Unit};
 use crate::oracle::Oracle;
 use crate::process::Cancel;
 
-/// The tokens that take a compiler as long as starting it does.
-const STARTUP_TOKENS: f64 = 4000.0;
+/// Other jobs keep away from an edit in flight that has this chance of success.
+const PROMISING: f64 = 0.15;
 const FIRST_FOCUS: usize = 3000;
 /// After this many jobs with little to show, passes look further from the roots.
 const PATIENCE: usize = 40;
-/// The share of a job's value that survives one edit that does not compile.
-const SURVIVES_BLAME: f64 = 0.7;
+
 /// A smaller unit has too few templates to be worth a survey.
 const SURVEY_FROM: usize = 2000;
 const REPAIRS: usize = 4;
@@ -192,67 +191,20 @@ impl<'a> Scheduler<'a> {
         can_widen
     }
 
-    /// Takes the edit with the best expected yield for its cost, then all that raise the job's.
     fn choose(&self) -> Option<Job> {
         let Generation { proposals, number, size, .. } = &*self.current;
         let present = Present { generation: *number, size: *size, tokens: &self.tokens };
-        let mut contested = Footprint::default();
-        let mut ranked = Vec::new();
+        let (mut offers, mut promising) = (Vec::new(), Vec::new());
         for (index, proposal) in proposals.iter().enumerate() {
             let Some(chance) = self.beliefs.chance(proposal, &present) else { continue };
-            if self.in_flight.contains(&proposal.key) {
-                contested.add_if(chance.compiles * chance.keeps > 0.15, &proposal.edit);
-                continue;
-            }
-            let gain = if chance.unswept { proposal.direct_gain } else { proposal.gain }.min(*size as f64);
-            let cost = chance.cost * (STARTUP_TOKENS + *size as f64 - gain);
-            ranked.push((chance.compiles * chance.keeps * gain / cost, gain, index, chance));
-        }
-        for entry in ranked.iter_mut().filter(|entry| contested.overlaps(&proposals[entry.2].edit)) {
-            entry.0 *= 0.3;
-        }
-        // Ties go to the end of the file, where the users of earlier declarations are.
-        ranked.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(b.2.cmp(&a.2)));
-        let (&(_, gain, first, chance), rest) = ranked.split_first()?;
-        let mut picks = vec![(first, chance)];
-        let mut expected = gain * chance.compiles;
-        contested.add_if(true, &proposals[first].edit);
-        for &(_, gain, index, next) in rest.iter().filter(|entry| !chance.alone && !entry.3.alone) {
-            let survives = next.keeps * (next.compiles + (1.0 - next.compiles) * SURVIVES_BLAME);
-            let is_worth_it = (expected + gain * next.compiles) * survives > expected;
-            if contested
-                .add_if(is_worth_it && !contested.overlaps(&proposals[index].edit), &proposals[index].edit)
-            {
-                expected += gain * next.compiles;
-                picks.push((index, next));
+            if !self.in_flight.contains(&proposal.key) {
+                let gain = if chance.unswept { proposal.direct_gain } else { proposal.gain };
+                offers.push(Offer { index, edit: &proposal.edit, chance, gain });
+            } else if chance.compiles * chance.keeps > PROMISING {
+                promising.push(&proposal.edit);
             }
         }
-        Some(Job { generation: Arc::clone(&self.current), picks })
+        let picks = select(offers, &promising, *size);
+        (!picks.is_empty()).then(|| Job { generation: Arc::clone(&self.current), picks })
     }
-}
-
-/// The tokens that some edits take up, as disjoint spans by their start.
-#[derive(Default)]
-struct Footprint(BTreeMap<usize, usize>);
-
-impl Footprint {
-    fn overlaps(&self, edit: &Edit) -> bool {
-        spans(edit)
-            .any(|(start, end)| self.0.range(..end).next_back().is_some_and(|(_, &taken)| taken > start))
-    }
-
-    fn add_if(&mut self, condition: bool, edit: &Edit) -> bool {
-        for (mut start, mut end) in spans(edit).filter(|_| condition) {
-            while let Some((&from, &to)) = self.0.range(..end).next_back().filter(|(_, to)| **to > start) {
-                self.0.remove(&from);
-                (start, end) = (start.min(from), end.max(to));
-            }
-            self.0.insert(start, end);
-        }
-        condition
-    }
-}
-
-fn spans(edit: &Edit) -> impl Iterator<Item = (usize, usize)> + '_ {
-    edit.splices().iter().map(|splice| (splice.span.start, splice.span.end.max(splice.span.start + 1)))
 }

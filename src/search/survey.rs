@@ -120,7 +120,7 @@ impl<'a> Idle<'a> {
         for class in self.classes.iter().filter(|it| it.other_names.is_empty()) {
             let is_declared_elsewhere =
                 class.specialises(unit).is_some() || !class.qualifier(unit).is_empty();
-            let definition = class.body.map(|body| class.colon.unwrap_or(body)..unit.skip(body));
+            let definition = class.body.map(|body| class.colon.unwrap_or(body)..class.span.end - 1);
             let last_word =
                 definition.map(|it| it.start - usize::from(unit.before(it.start) == "final")..it.end);
             edits.extend(

@@ -27,7 +27,7 @@ fn assert_names_no_path(project: &Project) {
 #[test]
 fn a_bundle_is_whole_and_proves_itself() {
     let project = Project::of_case("ptxas-segv-mbarrier-wait");
-    project.reduce("", &project.build_command().replace("-c", "-lineinfo -c"));
+    project.reduce("", &project.build_command().replace(" -c ", " -lineinfo -c "));
     let files = files_under(&project.bundle());
     let names: Vec<_> =
         files.keys().map(|path| path.strip_prefix(project.bundle()).unwrap().to_str().unwrap()).collect();

@@ -31,6 +31,19 @@ fn reduces_an_assertion_of_the_front_end_to_valid_code() {
 }
 
 #[test]
+fn finds_a_librarys_declaration_that_nothing_uses() {
+    let project = Project::of_case("cudafe-abort-many-auto-params");
+    let case = std::fs::read_to_string(project.path("blend.cu")).unwrap();
+    let library = case.split("__global__").next().unwrap();
+    project.write("../library/stencil.h", format!("#include <map>\n{library}\n#include <vector>\n"));
+    project.write("blend.cu", "#include <stencil.h>\n__global__ void k() {}\n");
+    let include = format!("-I{} -c", project.path("../library").display());
+    let summary = project.reduce("", &project.build_command().replace(" -c ", &format!(" {include} ")));
+    assert!(summary["tokens"].as_u64().unwrap() <= 70, "{}", project.source());
+    assert_eq!((project.repro("cuda-12.4"), project.repro("cuda-13.2")), (0, 1));
+}
+
+#[test]
 fn refuses_another_tools_crash_and_names_its_signature() {
     let project = Project::of_case("cicc-segv-cluster-pointer");
     let assert = project.run(&format!("reduce --sig ptxas-sigsegv -- {}", project.build_command())).code(1);

@@ -48,6 +48,8 @@ pub struct Culprit {
     pub source: String,
     pub preprocessed: PathBuf,
     pub ptx: Option<PathBuf>,
+    /// The failing tool's own command, with nvcc's variables.
+    pub invocation: Option<Invocation>,
     architecture: Vec<String>,
 }
 
@@ -87,6 +89,10 @@ impl Culprit {
             source: front_end.value_of("--orig_src_file_name")?.to_owned(),
             preprocessed: text::to_path(&input(front_end, ".ii")?),
             ptx: ptx.as_deref().map(text::to_path),
+            invocation: steps(&run.output)
+                .into_iter()
+                .map(|step| step.invocation)
+                .find(|it| it.words[1..] == failed.words[1..]),
             architecture,
         })
     }
@@ -107,7 +113,10 @@ pub struct Recipe {
 
 impl Recipe {
     pub fn new(command: &Command, culprit: &Culprit) -> Self {
-        let options = Vec::from_iter(Some(culprit.architecture.clone()).filter(|words| !words.is_empty()));
+        // A default architecture is left unsaid: the next toolkit may no longer have it.
+        let is_chosen = command.flags.iter().any(|flag| flag.purpose == Purpose::Architecture);
+        let options =
+            Vec::from_iter(Some(culprit.architecture.clone()).filter(|words| is_chosen && !words.is_empty()));
         let mut recipe = Self {
             toolkit: command.toolkit.clone(),
             stage: culprit.stage,
@@ -141,9 +150,10 @@ impl Recipe {
 
     /// Whether an option says what the source means or is for, and so stays even if the failure
     /// does not need it: another toolkit may have another default.
-    pub fn is_essential(option: &[String]) -> bool {
+    pub fn is_essential(&self, option: &[String]) -> bool {
         let name = option[0].trim_start_matches('-');
-        ["arch", "gencode", "std"].iter().any(|prefix| name.starts_with(prefix))
+        let is_architecture = name.starts_with("arch") || name.starts_with("gencode");
+        name.starts_with("std") || (is_architecture && self.stage != Stage::HostFrontEnd)
     }
 
     /// Whether a call to an undefined device function is left for the linker.

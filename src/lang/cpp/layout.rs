@@ -46,13 +46,20 @@ fn line_breaks(unit: &Unit, blocks: &[usize]) -> Vec<bool> {
         }
     }
     unit.statements().iter().filter(|it| it.in_block).for_each(|it| breaks[it.span.start] = true);
+    for statement in unit.statements().iter().filter(|it| unit.at(it.span.start) == "if") {
+        if let [first, _] = &statement.branches[..] {
+            breaks[first.end] = unit.before(first.end) != "}";
+        }
+    }
     // Inner blocks first: one that stays open keeps those around it open.
     for &open in blocks.iter().rev() {
         let (inside, Some(close)) = (unit.inside(open), unit.closer(open)) else { continue };
         let lines = inside.clone().filter(|&at| breaks[at]).count();
         let line_start = (0..=open).rev().find(|&at| breaks[at]).unwrap_or(0);
-        let is_namespace = unit.owner(open).is_some_and(|it| it.is_scope());
-        if lines <= 1 && width(unit, line_start..close) < WIDTH && !is_namespace {
+        let is_namespace = unit.owner(open).is_some_and(|it| it.is_scope() && it.body == Some(open));
+        let holds_block =
+            inside.clone().any(|at| blocks.binary_search(&at).is_ok() && !unit.inside(at).is_empty());
+        if lines <= 1 && width(unit, line_start..close) < WIDTH && !is_namespace && !holds_block {
             inside.for_each(|at| breaks[at] = false);
         } else {
             breaks[close] = lines > 0;
@@ -73,7 +80,7 @@ fn wrap(unit: &Unit, tokens: &mut [Token], span: Span) {
     for at in span {
         if tokens[at].starts_line {
             (column, chance) = (2, None);
-        } else if unit.before(at) == ","
+        } else if (unit.before(at) == "," && !is_in_short_group(unit, at))
             || (unit.at(at) == ":" && unit.enclosing(at).is_some_and(|it| unit.at(it) == "("))
         {
             chance = Some((at, column));
@@ -84,6 +91,10 @@ fn wrap(unit: &Unit, tokens: &mut [Token], span: Span) {
             column = column - before + 6;
         }
     }
+}
+
+fn is_in_short_group(unit: &Unit, at: usize) -> bool {
+    unit.enclosing(at).is_some_and(|open| width(unit, unit.group(open)) < WIDTH / 4)
 }
 
 fn is_spaced(unit: &Unit, at: usize, is_block: &impl Fn(usize) -> bool) -> bool {
