@@ -13,6 +13,24 @@ ROOT = Path(__file__).resolve().parents[2]
 OFFREPRO = ROOT / "target/release/offrepro"
 
 
+# The first compile, without CUDA's headers, only turns most candidates away quickly. It is
+# skipped for a result that needs more of those headers than a launch does.
+_STRICT_TEST = """#!/bin/sh
+ulimit -c 0
+if ! grep -q -e __cluster -e Idx -e __sync t.cpp; then
+  echo 'struct dim3 {{ dim3(int); }};' >x.cup
+  echo 'extern "C" unsigned __cudaPushCallConfiguration(dim3, dim3, long = 0, void * = 0);' >>x.cup
+  sed -E 's/__(global|device|host|shared)__/__attribute__((\\1))/g' t.cpp >>x.cup
+  {failing} {flags} x.cup >/dev/null 2>&1
+  [ $? = {status} ] || exit 1
+fi
+cp t.cpp x.cu
+{failing} {flags} x.cu >/dev/null 2>&1
+[ $? = {status} ] && {fixed} {flags} x.cu >log 2>&1 &&
+  ! grep -q -e 'before its value' -e 'missing return' -e 'type is missing' -e 'not declare' log
+"""
+
+
 @dataclass
 class Case:
     name: str
@@ -62,16 +80,11 @@ class Case:
 
     def strict_test(self, command: list[str]) -> str:
         """Holds a peer to offrepro's rules: plain nvcc, clean with the fix, nothing undefined."""
-        failing = self.command()[0]
-        fixed = os.path.expandvars(f"$TC/{self.fixed_in}/bin/nvcc")
-        arguments = shlex.join([*command[1:-1], "x.cu"])
-        return (
-            f"#!/bin/sh\nulimit -c 0\ncp t.cpp x.cu\n"
-            f"{shlex.quote(failing)} {arguments} >/dev/null 2>&1\n"
-            f"[ $? = {self.peer_status} ] || exit 1\n"
-            f"{shlex.quote(fixed)} {arguments} >log 2>&1 || exit 1\n"
-            "! grep -q -e 'used before its value' -e 'missing return' -e 'type is missing' "
-            "-e 'does not declare' log\n"
+        failing = shlex.quote(self.command()[0])
+        fixed = shlex.quote(os.path.expandvars(f"$TC/{self.fixed_in}/bin/nvcc"))
+        flags = shlex.join(command[1:-1])
+        return _STRICT_TEST.format(
+            failing=failing, fixed=fixed, flags=flags, status=self.peer_status
         )
 
 

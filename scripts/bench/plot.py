@@ -24,7 +24,9 @@ def svg(records: list[Record]) -> str:
         parts += _axes(case) + [_curve(record) for record in records if record["case"] == case]
         parts.append("</g>")
     for index, (tool, colour) in enumerate(_COLOURS.items()):
-        parts.append(f'<text x="{_LEFT + 90 * index}" y="{height - 8}" fill="{colour}">{tool}</text>')
+        parts.append(
+            f'<text x="{_LEFT + 90 * index}" y="{height - 8}" fill="{colour}">{tool}</text>'
+        )
     return "\n".join([*parts, "</svg>\n"])
 
 
@@ -49,7 +51,9 @@ def _axes(case: str) -> list[str]:
         parts.append(f'<path d="M{_LEFT} {y}H{_WIDTH - _RIGHT}" stroke="#ddd"/>')
         parts.append(f'<text x="{_LEFT - 5}" y="{y + 4}" text-anchor="end">{label}</text>')
     for builds in (1, 3, 10, 30, 100):
-        parts.append(f'<text x="{_x(builds)}" y="{_y(10) + 14}" text-anchor="middle">{builds}</text>')
+        parts.append(
+            f'<text x="{_x(builds)}" y="{_y(10) + 14}" text-anchor="middle">{builds}</text>'
+        )
     return [*parts, f'<text x="{_x(10)}" y="{_y(10) + 28}">builds</text>']
 
 

@@ -38,7 +38,7 @@ pub fn trim(view: &View, edits: &mut Vec<Edit>) {
 impl Assembly {
     pub fn parse(view: &View, open: usize) -> Option<Self> {
         let inside = view.inside(open);
-        let mut sections = vec![inside.start..inside.end];
+        let mut sections = vec![inside.clone()];
         for at in view.top_level(inside.clone()).filter(|&at| matches!(view.at(at), ":" | "::")) {
             sections.last_mut()?.end = at;
             sections.extend((view.at(at) == "::").then_some(at..at));

@@ -27,16 +27,16 @@ pub fn remove(view: &View, edits: &mut Vec<Edit>) {
         let lists: Vec<_> = argument_lists(view, function)
             .filter(|&open| accepts(&parameters, view.items(open).len()))
             .collect();
-        for index in 0..parameters.len() {
+        for (index, parameter) in parameters.iter().enumerate() {
             let given = |open: &usize| {
                 let items = view.items(*open);
-                let end = if parameters[index].is_pack { items.last() } else { items.get(index) };
+                let end = if parameter.is_pack { items.last() } else { items.get(index) };
                 Some(items.get(index)?.start..end?.end)
             };
             let arguments: Vec<Span> = lists.iter().filter_map(given).collect();
             let portable =
-                arguments.iter().chain(&parameters[index].default).find(|it| view.is_portable((*it).clone()));
-            let typed_zero = [view.copy(parameters[index].value_type(view)), tokens("{}")].concat();
+                arguments.iter().chain(&parameter.default).find(|it| view.is_portable((*it).clone()));
+            let typed_zero = [view.copy(parameter.value_type(view)), tokens("{}")].concat();
             for value in
                 [portable.map(|it| as_operand(view, it.clone())), Some(tokens("0")), Some(typed_zero)]
                     .into_iter()

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use ustr::UstrSet;
 
 use super::diagnose::Diagnosis;
-use super::session::{Session, check_interrupt};
+use super::session::Session;
 use crate::driver::nvcc::{self, Recipe, Stage};
 use crate::failure;
 use crate::lang::cpp::{Form, preprocessed};
@@ -129,7 +129,7 @@ impl Setup {
         let mut last_seen = None;
         for mut setup in [self.clone(), lenient.clone(), Self { needs_driver: true, ..lenient }] {
             last_seen = setup.fast(session)?.observe(&text, cancel)?;
-            check_interrupt()?;
+
             let pinned = &mut setup.pinned.failure;
             if cancel.is_set() || last_seen.as_ref().is_some_and(|seen| pinned.recurs_as(seen)) {
                 return Ok(setup);

@@ -26,11 +26,17 @@ pub fn interruption() -> Option<u8> {
 pub struct Cancel {
     flag: Arc<AtomicBool>,
     deadline: Option<Instant>,
+    outlasts_interrupt: bool,
 }
 
 impl Cancel {
     pub fn at(deadline: Option<Instant>) -> Self {
         Self { deadline, ..Self::default() }
+    }
+
+    /// For a short run that packaging the result of an interrupted reduction still needs.
+    pub fn never() -> Self {
+        Self { outlasts_interrupt: true, ..Self::default() }
     }
 
     /// One with the same deadline that can be set alone.
@@ -44,7 +50,7 @@ impl Cancel {
 
     pub fn is_set(&self) -> bool {
         self.flag.load(Ordering::Relaxed)
-            || interruption().is_some()
+            || (interruption().is_some() && !self.outlasts_interrupt)
             || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
 }

@@ -68,6 +68,11 @@ pub struct Limits {
 }
 
 impl Limits {
+    /// For asking a tool a question, which takes it no time.
+    pub fn brief() -> Self {
+        Self { timeout: Some(Duration::from_secs(60)), cancel: Cancel::never() }
+    }
+
     pub(super) fn exceeded(&self, start: Instant) -> Option<Ending> {
         if self.cancel.is_set() {
             return Some(Ending::Cancelled);

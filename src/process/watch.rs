@@ -79,7 +79,6 @@ pub fn watch(invocation: &Invocation, limits: &Limits) -> io::Result<Run> {
     })
 }
 
-#[expect(clippy::zombie_processes, reason = "the tracer waits for it")]
 fn spawn_traced(mut command: Command) -> io::Result<Pid> {
     let child = command.stdin(Stdio::piped()).spawn()?;
     let pid = Pid::from_raw(child.id() as i32);

@@ -184,7 +184,7 @@ impl Recipe {
         let mut invocation = self.driver_step(file).invocation.with_variable("TMPDIR", folder);
         invocation.directory = folder.to_owned();
         invocation.words.extend(["--dryrun", "--keep"].map(String::from));
-        let run = process::run(&invocation, &Limits::default()).context("cannot run nvcc")?;
+        let run = process::run(&invocation, &Limits::brief()).context("cannot run nvcc")?;
         let mut steps = steps(&run.output);
         let Some(last) = steps.iter().position(|step| step.tool == self.stage.tool()) else {
             bail!(

@@ -70,6 +70,6 @@ pub fn is_prelude(path: &str) -> bool {
 
 fn ask(tool: &Path, question: &str) -> Option<String> {
     let invocation = Invocation::new([&text::from_os(tool), question], Path::new("/"));
-    let limits = Limits { timeout: Some(std::time::Duration::from_secs(30)), ..Limits::default() };
-    process::run(&invocation, &limits).ok().filter(process::Run::succeeded).map(|run| run.output)
+
+    process::run(&invocation, &Limits::brief()).ok().filter(process::Run::succeeded).map(|run| run.output)
 }

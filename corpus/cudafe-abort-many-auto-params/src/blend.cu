@@ -1,0 +1,3 @@
+struct Stencil {
+  void blend(auto, auto, auto, auto, auto, auto, auto, auto, auto, auto) {}
+};

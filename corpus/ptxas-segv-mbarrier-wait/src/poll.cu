@@ -1,0 +1,3 @@
+__global__ void poll_once() {
+  asm(".reg .pred done; mbarrier.test_wait.acquire.cluster.shared::cta.b64 done, [%0], 1;" ::"r"(0));
+}
