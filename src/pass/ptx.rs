@@ -13,7 +13,10 @@ const LONGEST_KEPT_NAME: usize = 16;
 
 /// Functions, variables, sections and parameters.
 pub fn remove_item(view: &View, edits: &mut Vec<Edit>) {
-    for item in statements(view, 0..view.len()).filter(|item| !HEADER.contains(&view.at(item.start))) {
+    // A ptxas with the fix warns of `.loc` lines that have no `.file`.
+    let has_positions = view.mentions(0..view.len(), ".loc");
+    let stays = |first: &str| HEADER.contains(&first) || (first == ".file" && has_positions);
+    for item in statements(view, 0..view.len()).filter(|item| !stays(view.at(item.start))) {
         edits.push(Edit::removing(item.clone()));
         for open in view.top_level(item).filter(|&at| view.opens(at, "(")) {
             edits.extend(

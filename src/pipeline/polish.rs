@@ -43,21 +43,6 @@ pub fn trim_options(
     workers: &ThreadPool,
     cancel: &Cancel,
 ) -> Result<Setup> {
-    let trimmed = trim_once(setup, tokens, session, workers, cancel)?;
-    // One option may have been there only for another.
-    match trimmed.recipe.options == setup.recipe.options {
-        true => Ok(trimmed),
-        false => trim_options(&trimmed, tokens, session, workers, cancel),
-    }
-}
-
-fn trim_once(
-    setup: &Setup,
-    tokens: &[Token],
-    session: &Session,
-    workers: &ThreadPool,
-    cancel: &Cancel,
-) -> Result<Setup> {
     let options = &setup.recipe.options;
     let without = |dropped: &[usize]| {
         let mut trimmed = setup.clone();
@@ -76,8 +61,12 @@ fn trim_once(
     let spare: Vec<usize> = workers.install(|| trials.par_iter().filter_map(passes).collect());
     let is_enough =
         |dropped: &[usize]| without(dropped).plain(session).test(tokens, cancel).is_same_failure();
-    if spare.is_empty() || is_enough(&spare) {
-        return Ok(without(&spare));
+    if spare.is_empty() {
+        return Ok(setup.clone());
+    }
+    if is_enough(&spare) {
+        // One option may have been there only for another.
+        return trim_options(&without(&spare), tokens, session, workers, cancel);
     }
     // Two options can stand in for each other.
     let mut dropped = Vec::new();

@@ -11,6 +11,8 @@ const STARTUP_TOKENS: f64 = 4000.0;
 const OWN_COST: f64 = 0.15;
 /// The share of a job's value that survives one edit that does not compile.
 const SURVIVES_BLAME: f64 = 0.7;
+/// A longer shot is tried alone, or it would take every job's other edits down with it.
+const LEAST_SURVIVAL: f64 = 0.35;
 /// What is left of an edit's worth while another at the same place is being tested.
 const CONTESTED: f64 = 0.3;
 
@@ -49,7 +51,7 @@ pub fn select(mut offers: Vec<Offer>, in_flight: &[&Edit], size: usize) -> Vec<(
             let survives =
                 next.chance.keeps * (next.chance.compiles + (1.0 - next.chance.compiles) * SURVIVES_BLAME);
             let with_it = (gain + next.gain * next.chance.compiles).min(size);
-            if with_it * survives > gain && !taken.overlaps(next.edit) {
+            if survives > LEAST_SURVIVAL && with_it * survives > gain && !taken.overlaps(next.edit) {
                 taken.add(next.edit);
                 picks.push((next.index, next.chance));
                 (gain, survival) = (with_it, survival * survives);
