@@ -1,12 +1,14 @@
 #!/bin/sh
 # Installs real compilers and headers from conda-forge into a cache, and prints the cache's path.
-# No GPU and no root is needed. Safe to run again.
+# No GPU is needed. Safe to run again.
 #
 #   scripts/toolchains.sh NAME...
 #
 #   cuda-V    a toolkit in conda's layout, such as cuda-12.4 (about 400 MB)
-#   classic-V the same toolkit in the classic layout of /usr/local/cuda
+#   classic-V the same toolkit in the classic layout of /usr/local/cuda, fit for clang
 #   cutlass   eigen   boost    headers, in NAME/include
+#   debian    clang 15 and 19, LLVM's tools, gcc's offload compiler and gfortran, from Debian 12
+#             into the system; only this needs root
 #
 # The cache is $TC, by default ~/.cache/offrepro/toolchains.
 set -eu
@@ -33,7 +35,7 @@ install_cuda() {
 
 link_classic_layout() {
   conda=$TC/cuda-$1 root=$TC/classic-$1
-  [ -e "$root/nvvm" ] && return
+  [ -e "$root/include/texture_fetch_functions.h" ] && [ ! -L "$root/include" ] && return
   target=$conda/targets/$(uname -m | sed 's/aarch64/sbsa/')-linux
   mkdir -p "$root/bin"
   for tool in nvcc ptxas nvlink fatbinary bin2c cudafe++ crt; do ln -sfn "$conda/bin/$tool" "$root/bin/$tool"; done
@@ -47,15 +49,36 @@ INCLUDES += "-I$(TOP)/include" $(_SPACE_)
 SYSTEM_INCLUDES += "-isystem" "$(TOP)/include/cccl" $(_SPACE_)
 LIBRARIES =+ $(_SPACE_) "-L$(TOP)/lib64/stubs" "-L$(TOP)/lib64"
 END
-  ln -sfn "$target/include" "$root/include"
+  rm -rf "$root/include"
+  mkdir "$root/include"
+  ln -s "$target"/include/* "$root/include"
   ln -sfn "$target/lib" "$root/lib64"
   ln -sfn "$conda/nvvm" "$root/nvvm"
+  # clang's wrapper includes a header of cuRAND; clang 15 also wants a template and a header that CUDA 12 removed.
+  rm "$root/include/texture_types.h"
+  cat >"$root/include/texture_types.h" <<END
+#include "$target/include/texture_types.h"
+#if defined(__CUDA__) && __clang_major__ < 16
+template <class, int, enum cudaTextureReadMode> struct texture;
+#endif
+END
+  touch "$root/include/curand_mtgp32_kernel.h" "$root/include/texture_fetch_functions.h"
+}
+
+install_debian() {
+  set -- clang-15 clang-tools-15 libomp-15-dev lld-15 llvm-15 clang-19 clang-tools-19 llvm-19 \
+    g++ gcc-12-offload-nvptx gfortran
+  dpkg -s "$@" >/dev/null 2>&1 && return
+  echo "installing $*" >&2
+  apt-get update -qq >&2
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >&2
 }
 
 for name in "$@"; do
   case $name in
   cuda-*) install_cuda "${name#cuda-}" ;;
   classic-*) install_cuda "${name#classic-}" && link_classic_layout "${name#classic-}" ;;
+  debian) install_debian ;;
   cutlass) install cutlass include/cute --no-deps cutlass=3.8.0 ;;
   eigen) install eigen include/eigen3 --no-deps eigen=3.4.0 ;;
   boost) install boost include/boost --no-deps libboost-headers=1.84.0 ;;

@@ -35,9 +35,12 @@ cp t.cpp x.cu
 class Case:
     name: str
     source: str
-    fixed_in: str
     peer_phase: str
     peer_status: int
+    fixed_in: str | None = None
+    preprocess: str = "-x cu -E -Xcompiler -P"
+    peer_file: str = "x.cup"
+    peer_message: str = ""
 
     def copy_to(self, folder: Path) -> None:
         shutil.copytree(ROOT / "tests/cases" / self.name, folder, dirs_exist_ok=True)
@@ -67,15 +70,18 @@ class Case:
                 kept.append(word)
         return kept
 
-    def preprocess(self, folder: Path) -> bytes:
-        argv = [*self.flags(), "-x", "cu", "-E", "-Xcompiler", "-P", self.source]
+    def preprocessed(self, folder: Path) -> bytes:
+        argv = [*self.flags(), *self.preprocess.split(), self.source]
         return subprocess.run(argv, cwd=folder, capture_output=True, check=True).stdout
 
     def peer_test(self, query_log: Path) -> str:
-        compile_line = shlex.join([*self.flags(), self.peer_phase, "x.cup"])
+        compile_line = shlex.join([*self.flags(), *self.peer_phase.split(), self.peer_file])
+        message = shlex.quote(self.peer_message)
         return (
-            f"#!/bin/sh\necho >> {shlex.quote(str(query_log))}\nulimit -c 0\ncp t.cpp x.cup\n"
-            f"{compile_line} >/dev/null 2>&1\n[ $? = {self.peer_status} ]\n"
+            f"#!/bin/sh\necho >> {shlex.quote(str(query_log))}\nulimit -c 0\n"
+            f"export LLVM_DISABLE_SYMBOLIZATION=1\ncp t.cpp {self.peer_file}\n"
+            f"said=$({compile_line} 2>&1)\n[ $? = {self.peer_status} ] || exit 1\n"
+            f"case $said in *{message}*) ;; *) exit 1 ;; esac\n"
         )
 
     def strict_test(self, command: list[str]) -> str:

@@ -42,7 +42,7 @@ def main() -> None:
             summary = json.loads(run.stdout)
             stats = summary["stats"]
             print(
-                f"| {len(case.preprocess(folder)) / 1e6:.0f} | {summary['input_tokens']:,} "
+                f"| {len(case.preprocessed(folder)) / 1e6:.0f} | {summary['input_tokens']:,} "
                 f"| {summary['tokens']} | {stats['own_cpu_seconds']:.1f} "
                 f"| {stats['peak_memory_bytes'] >> 20} |"
             )

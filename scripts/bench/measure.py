@@ -42,7 +42,7 @@ def main() -> None:
             print(f"{name}: {tool}", flush=True)
             with tempfile.TemporaryDirectory() as folder:
                 record = measure(known[name], tool, options.jobs, options.cap, Path(folder))
-                if options.residue and "result" in record:
+                if options.residue and "result" in record and known[name].fixed_in:
                     residue = run_cvise_on_result(known[name], record, options.cap, Path(folder))
                     record.update(residue)
             (options.out / f"{name}.{tool}.j{options.jobs}.json").write_text(json.dumps(record))
@@ -55,7 +55,7 @@ def main() -> None:
 def measure(case: cases.Case, tool: str, jobs: int, cap: float, folder: Path) -> dict[str, Any]:
     case.copy_to(folder)
     build_seconds = case.time_build(folder)
-    text = case.preprocess(folder)
+    text = case.preprocessed(folder)
     if tool == "offrepro":
         run, details = run_offrepro(case, jobs, cap, folder)
     else:
@@ -92,7 +92,7 @@ def run_offrepro(
         "queries": summary["queries"],
         "summary": summary,
         "result": result,
-        "clean_when_fixed": script.returncode == 1,
+        "clean_when_fixed": script.returncode == 1 if case.fixed_in else None,
     }
 
 

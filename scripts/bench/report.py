@@ -81,7 +81,7 @@ def _details(ours: list[Record], records: list[Record]) -> str:
                 f"{own:.0%}",
                 f"{stats['peak_memory_bytes'] >> 20}",
                 f"{_search_seconds(alone) / _search_seconds(record):.2f}" if alone else "",
-                "yes" if record["clean_when_fixed"] else "NO",
+                {True: "yes", False: "NO", None: ""}[record["clean_when_fixed"]],
                 str(record.get("tokens_after_cvise", "")),
             ]
         )

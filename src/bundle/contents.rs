@@ -5,6 +5,7 @@ use super::{report, script};
 use crate::text;
 
 pub const SCRIPT: &str = "repro.sh";
+const TEST: &str = "test";
 
 /// The files of a bundle, by their path in it.
 pub type Files = BTreeMap<String, Vec<u8>>;
@@ -17,7 +18,10 @@ pub struct File {
 
 pub struct Bundle {
     pub manifest: Manifest,
-    pub source: File,
+    pub sources: Vec<File>,
+    /// Whether the sources are preprocessed text that no person would write.
+    pub is_raw: bool,
+    pub test_script: Option<File>,
     /// The failing tool's own input.
     pub stage: Option<File>,
 }
@@ -26,7 +30,8 @@ impl Bundle {
     pub fn files(&self) -> Files {
         let mut files = Files::new();
         let mut add = |path: String, text: &str| files.insert(path, text::encode(text).into_owned());
-        add(format!("src/{}", self.source.name), &self.source.text);
+        self.sources.iter().for_each(|file| drop(add(format!("src/{}", file.name), &file.text)));
+        self.test_script.iter().for_each(|script| drop(add(TEST.to_owned(), &script.text)));
         self.stage.iter().for_each(|stage| drop(add(format!("stage/{}", stage.name), &stage.text)));
         add(SCRIPT.to_owned(), &script::render(&self.manifest));
         add("REPORT.md".to_owned(), &report::render(self));
@@ -43,5 +48,5 @@ pub fn hash(bytes: &[u8]) -> String {
 }
 
 pub fn mode_of(path: &str) -> u32 {
-    if path == SCRIPT { 0o755 } else { 0o644 }
+    if matches!(path, SCRIPT | TEST) { 0o755 } else { 0o644 }
 }

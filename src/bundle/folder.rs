@@ -14,7 +14,7 @@ use crate::text;
 /// A file being written has this prefix until it is whole.
 const UNFINISHED: &str = ".offrepro-";
 /// A folder with more in it is no bundle, and is not read to find that out.
-const MAX_ENTRIES: usize = 64;
+const MAX_ENTRIES: usize = 1024;
 
 pub struct Folder {
     pub path: PathBuf,
@@ -91,7 +91,7 @@ pub fn write_files(folder: &Path, files: &Files) -> io::Result<()> {
     Ok(())
 }
 
-/// The files of a folder and of the folders directly in it.
+/// The files of a folder, and those below its `src` and `stage`.
 pub fn read(folder: &Path) -> io::Result<Files> {
     let mut files = Files::new();
     let mut pending = vec![String::new()];
@@ -101,11 +101,10 @@ pub fn read(folder: &Path) -> io::Result<Files> {
             let name = text::from_os(entry.file_name());
             if files.len() + pending.len() > MAX_ENTRIES {
                 return Err(io::Error::other("it holds too many files to be a bundle"));
-            } else if prefix.is_empty()
-                && matches!(name.as_str(), "src" | "stage")
+            } else if (!prefix.is_empty() || matches!(name.as_str(), "src" | "stage"))
                 && entry.file_type()?.is_dir()
             {
-                pending.push(format!("{name}/"));
+                pending.push(format!("{prefix}{name}/"));
             } else if !name.starts_with(UNFINISHED) {
                 let bytes = if entry.path().is_file() { fs::read(entry.path())? } else { Vec::new() };
                 files.insert(format!("{prefix}{name}"), bytes);

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::failure::Failure;
+use crate::driver::driver_of;
+use crate::failure::{Failure, Testimony, portable_parts};
 use crate::problem::Problem;
+use crate::process::{Ending, Run};
 
 pub const FORMAT_VERSION: u32 = 1;
 pub const FILE_NAME: &str = "manifest.json";
@@ -16,6 +18,8 @@ pub struct Manifest {
     pub offrepro_version: String,
     pub signature: String,
     pub failure: Failure,
+    #[serde(default)]
+    pub signs: Signs,
     pub completion: Completion,
     /// Whether `repro.sh` showed the failure from a clean folder.
     pub proved: bool,
@@ -23,6 +27,9 @@ pub struct Manifest {
     pub commands: Vec<Vec<String>>,
     /// Run in a copy of `stage/`.
     pub stage_command: Option<Vec<String>>,
+    /// A command that accepted the sources, with its programs named without their folders.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub passes_with: Option<String>,
     /// The driver first.
     pub tools: Vec<Tool>,
     pub host: Host,
@@ -48,6 +55,37 @@ pub struct Tool {
     pub name: String,
     pub path: String,
     pub version: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+}
+
+/// How `repro.sh`, which cannot watch processes, knows the failure.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Signs {
+    /// The output holds each of these.
+    pub phrases: Vec<String>,
+    /// The status of a driver that hides the signal.
+    pub status: Option<i32>,
+}
+
+impl Signs {
+    /// `run` showed the failure, and `program` is what the bundle's last command starts.
+    pub fn of(failure: &Failure, run: &Run, program: &str) -> Self {
+        let message = failure.message.as_deref().filter(|_| failure.pattern.is_none());
+        let mut phrases: Vec<String> =
+            message.into_iter().flat_map(portable_parts).map(String::from).collect();
+        let runs_tool = !matches!(driver_of(program).name(), "nvcc" | "tool") && failure.signal.is_some();
+        if runs_tool && message.is_none() && run.output.contains(&failure.tool) {
+            phrases.push(failure.tool.clone());
+        }
+        let status = match run.ending {
+            Ending::Exited(status) if runs_tool && Testimony::read(&run.output).signal.is_none() => {
+                Some(status)
+            }
+            _ => None,
+        };
+        Self { phrases, status }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

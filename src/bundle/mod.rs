@@ -4,11 +4,13 @@ mod archive;
 mod contents;
 mod folder;
 mod manifest;
+mod posix_regex;
 mod proof;
 mod report;
 mod script;
 
 pub use contents::{Bundle, File};
 pub use folder::Folder;
-pub use manifest::{Completion, FORMAT_VERSION, Host, Manifest, Sizes, Tool};
+pub use manifest::{Completion, FORMAT_VERSION, Host, Manifest, Signs, Sizes, Tool};
 pub use proof::{Proof, Stored, prove};
+pub use script::command_line;

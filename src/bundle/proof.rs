@@ -6,11 +6,10 @@ use std::path::Path;
 use super::contents::{Files, SCRIPT};
 use super::manifest::{self, Manifest};
 use super::{archive, folder};
-use crate::driver::nvcc::Toolkit;
-use crate::failure::Failure;
+use crate::driver::version_of;
+use crate::failure::{self, Failure};
 use crate::problem::Problem;
-use crate::process::{self, Ending, Invocation, Limits, Scratch, Site};
-use crate::text;
+use crate::process::{self, Ending, Invocation, Limits, Process, Scratch, Site, tool_name};
 
 /// A bundle as it was read from a folder or a tarball.
 pub struct Stored {
@@ -49,65 +48,60 @@ pub enum Proof {
     Undecided(String),
 }
 
-/// `prepare` adds what the script's environment needs besides the toolkit.
+/// `prepare` makes the script's environment lead to the right tools.
 pub fn prove(
     stored: &Stored,
-    toolkit: &Toolkit,
     prepare: impl Fn(Invocation) -> Invocation,
     scratch: &Scratch,
 ) -> io::Result<Proof> {
-    let mut proof = run_once(stored, toolkit, &prepare, scratch)?;
+    let mut proof = run_once(stored, &prepare, scratch)?;
     // One bug can fault in several places.
     for _ in 0..Site::RERUNS {
         if !matches!(&proof, Proof::Different(seen, _) if stored.manifest.failure.without_site().recurs_as(seen))
         {
             break;
         }
-        proof = run_once(stored, toolkit, &prepare, scratch)?;
+        proof = run_once(stored, &prepare, scratch)?;
     }
     Ok(proof)
 }
 
 fn run_once(
     stored: &Stored,
-    toolkit: &Toolkit,
     prepare: impl Fn(Invocation) -> Invocation,
     scratch: &Scratch,
 ) -> io::Result<Proof> {
     let clean = scratch.folder()?;
     folder::write_files(clean.path(), &stored.files)?;
-    // The script finds nvcc in the `bin` of a toolkit.
-    let stand_in = scratch.folder()?;
-    if toolkit.home().is_none() {
-        let script =
-            format!("#!/bin/sh\nexec {} \"$@\"\n", shell_words::quote(&text::from_os(&toolkit.nvcc)));
-        folder::write_files(
-            stand_in.path(),
-            &Files::from([(SCRIPT.to_owned(), text::encode(&script).into_owned())]),
-        )?;
-        std::fs::create_dir(stand_in.path().join("bin"))?;
-        std::fs::rename(stand_in.path().join(SCRIPT), stand_in.path().join("bin/nvcc"))?;
-    }
-    let invocation = Invocation::new(["/bin/sh", SCRIPT], clean.path())
-        .with_variable("CUDA_HOME", toolkit.home().unwrap_or(stand_in.path()))
-        .with_variable("TMPDIR", scratch.path());
-    let run = process::watch(&prepare(invocation), &Limits::default())?;
+    let invocation =
+        Invocation::new(["/bin/sh", SCRIPT], clean.path()).with_variable("TMPDIR", scratch.path());
+    let Manifest { failure: expected, tools, .. } = &stored.manifest;
+    // A user's script may start a debugger, which a traced process cannot have.
+    let runner = if stored.manifest.signature == "test" { process::run } else { process::watch };
+    let run = runner(&prepare(invocation), &Limits::default())?;
 
-    let expected = &stored.manifest.failure;
-    let seen = Failure::among(&run).filter(|(_, process)| !matches!(process.name(), "sh" | "nvcc" | "grep"));
-    let moved = |(seen, process): &(Failure, &process::Process)| {
-        let recorded = stored.manifest.tools.last().and_then(|tool| tool.version.clone());
-        let is_same_binary = || {
-            recorded.is_some()
-                && recorded == Toolkit::version_of(&process.executable).or_else(|| toolkit.version())
-        };
-        seen.site.is_some() && expected.site.is_some() && seen.site != expected.site && is_same_binary()
+    let seen = Failure::among(&run).filter(|(_, process)| process.name() != "sh" && process.name() != "nvcc");
+    let is_same_binary = |process: &Process| {
+        let driver = run
+            .processes
+            .iter()
+            .find(|it| tools.first().is_some_and(|tool| it.name() == tool_name(&tool.name)));
+        let version = version_of(&process.executable).or_else(|| version_of(&driver?.executable));
+        version.is_some() && tools.last().is_some_and(|tool| tool.version == version)
+    };
+    // The script reads only the output, in which a wrapper may hide what really happened.
+    let differs = |(seen, process): &(Failure, &Process)| match (&expected.site, &seen.site) {
+        (None, _) => false,
+        (Some(_), _) if seen.tool != expected.tool || seen.signal != expected.signal => true,
+        (Some(site), other) => other.as_ref().is_some_and(|it| it != site && is_same_binary(process)),
     };
     Ok(match (run.ending, seen) {
-        (Ending::Exited(0), Some(seen)) if moved(&seen) => Proof::Different(seen.0, run.output),
+        (Ending::Exited(0), Some(seen)) if differs(&seen) => Proof::Different(seen.0, run.output),
         (Ending::Exited(0), _) => Proof::Reproduced,
         (Ending::Exited(1), _) => Proof::Clean,
-        (Ending::Exited(_), Some((seen, _))) if !seen.came_from_outside() => {
+        (Ending::Exited(_), Some((seen, _)))
+            if !seen.came_from_outside() && failure::look_alike(&run.output).is_none() =>
+        {
             Proof::Different(seen, run.output)
         }
         _ => Proof::Undecided(run.output),

@@ -5,17 +5,20 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::failure::Signature;
+use crate::failure::{Detector, Pattern, Signature};
 use crate::intake::{self, Hints};
 use crate::pipeline::{Question, Settings};
 use crate::problem::Problem;
-use crate::process::machine;
+use crate::process::{Threshold, Watchdog, machine, tool_name};
 use crate::text;
 
 const EXIT_CODES: &str = "Exit codes: 0 success; 1 the failure does not show, or is another one; \
                           2 bad usage or a broken environment; 128 + the signal when interrupted.";
 
-/// Turns a crash of the CUDA toolchain into a small standalone reproducer.
+const DEFAULT_HANG: Duration = Duration::from_secs(60);
+const DEFAULT_MEMORY: u64 = 4 << 30;
+
+/// Turns a failure of a GPU toolchain into a small standalone reproducer.
 #[derive(Parser)]
 #[command(version, after_help = EXIT_CODES)]
 pub struct Arguments {
@@ -24,6 +27,9 @@ pub struct Arguments {
     /// Print the result as one JSON object
     #[arg(long, global = true)]
     pub json: bool,
+    /// Add the signatures of this file to the catalogue
+    #[arg(long, global = true, value_name = "FILE")]
+    pub signatures: Vec<PathBuf>,
 }
 
 #[derive(Subcommand)]
@@ -39,7 +45,7 @@ pub enum Action {
     Verify {
         /// A bundle's folder or tarball
         bundle: PathBuf,
-        /// The CUDA toolkit to use [default: CUDA_HOME, else the nvcc on PATH]
+        /// The CUDA toolkit to use [default: CUDA_HOME, else the tools on PATH]
         #[arg(long, value_name = "DIR")]
         toolkit: Option<PathBuf>,
     },
@@ -54,6 +60,21 @@ pub struct Input {
     /// The failure to expect, from `offrepro signatures` [default: the one that shows]
     #[arg(long, value_name = "NAME")]
     sig: Option<String>,
+    /// Take any line of output that matches for the failure, even with exit status 0
+    #[arg(long = "match", value_name = "REGEX", value_parser = Pattern::new)]
+    pattern: Option<Pattern>,
+    /// For --sig hang, processor time [default: 60s]; for --sig memory, resident memory [default: 4G]
+    #[arg(long, value_name = "AMOUNT", requires = "sig", conflicts_with = "pattern")]
+    threshold: Option<String>,
+    /// The tool that the threshold is for, such as ptxas [default: the first to pass it]
+    #[arg(long, value_name = "NAME", requires = "sig", conflicts_with = "pattern")]
+    tool: Option<String>,
+    /// A shell command that must keep accepting the file; an ordinary error then counts as a failure
+    #[arg(long, value_name = "COMMAND")]
+    passes_with: Option<String>,
+    /// A script that exits 0 while the file in its folder is interesting, as for C-Vise
+    #[arg(long, value_name = "SCRIPT", requires = "file", conflicts_with_all = ["command", "build_dir", "sig", "pattern"])]
+    test: Option<PathBuf>,
     /// The folder that holds compile_commands.json [default: look near the file]
     #[arg(short = 'p', long, value_name = "DIR", conflicts_with = "command")]
     build_dir: Option<PathBuf>,
@@ -86,11 +107,70 @@ pub struct Reduce {
 impl Input {
     pub fn question(&self) -> Result<Question, Problem> {
         let signature = self.sig.as_deref().map(Signature::named).transpose()?;
+        let detector = self.detector(signature)?;
         let command = self.command.iter().map(text::from_os).collect();
-        let build =
-            intake::find(&Hints { file: self.file.clone(), command, database: self.build_dir.clone() })?;
+        let hints = Hints {
+            file: self.file.clone(),
+            command,
+            database: self.build_dir.clone(),
+            test: self.test.clone(),
+        };
         // Until a first run has shown what a compile needs, only a few run at once.
-        Ok(Question { build, signature, jobs: self.jobs().unwrap_or(machine::processors().min(4)) })
+        let jobs = self.jobs().unwrap_or(machine::processors().min(4));
+        Ok(Question {
+            build: intake::find(&hints)?,
+            signature,
+            detector,
+            passes_with: self.passes_with.clone(),
+            jobs,
+        })
+    }
+
+    fn detector(&self, signature: Option<&Signature>) -> Result<Detector, Problem> {
+        let unreadable = |example: &str| {
+            let given = self.threshold.as_deref().unwrap_or_default();
+            Problem::unusable(
+                format!("cannot read the threshold '{given}'"),
+                format!("write it like {example}"),
+            )
+        };
+        let threshold = match (signature.map(|it| it.name.as_str()), self.threshold.as_deref()) {
+            (Some("hang"), given) => {
+                let time =
+                    given.map_or(Some(DEFAULT_HANG), |it| duration(it).ok()).filter(|it| it.as_millis() > 0);
+                Some(Threshold::CpuMilliseconds(
+                    time.ok_or_else(|| unreadable("90s or 10m"))?.as_millis() as u64
+                ))
+            }
+            (Some("memory"), given) => Some(Threshold::ResidentBytes(
+                given.map_or(Some(DEFAULT_MEMORY), size).ok_or_else(|| unreadable("500M or 16G"))?,
+            )),
+            (Some(name @ ("message" | "compile-error" | "test")), _)
+                if self.pattern.is_none() && self.passes_with.is_none() =>
+            {
+                return Err(Problem::unusable(
+                    format!("--sig {name} says nothing alone"),
+                    "use --match, --passes-with or --test",
+                ));
+            }
+            _ if self.threshold.is_some() || self.tool.is_some() => {
+                return Err(Problem::unusable(
+                    "--threshold and --tool are for a hang or for memory",
+                    "add --sig hang or --sig memory",
+                ));
+            }
+            _ => None,
+        };
+        Ok(match (threshold, &self.pattern) {
+            _ if self.test.is_some() => Detector::Success,
+            (Some(threshold), _) => Detector::Threshold(Watchdog {
+                threshold,
+                tool: self.tool.as_deref().map(|it| tool_name(it).to_owned()),
+            }),
+            (_, Some(pattern)) => Detector::Message(pattern.clone()),
+            _ if self.passes_with.is_some() => Detector::Error(None),
+            _ => Detector::Catalogue,
+        })
     }
 
     fn jobs(&self) -> Option<usize> {
@@ -107,6 +187,19 @@ impl Reduce {
             only_preprocess: self.no_reduce,
         }
     }
+}
+
+/// A bare number is mebibytes.
+fn size(text: &str) -> Option<u64> {
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let shift = match unit.to_uppercase().trim_end_matches('B').trim_end_matches('I') {
+        "K" => 10,
+        "" | "M" => 20,
+        "G" => 30,
+        "T" => 40,
+        _ => return None,
+    };
+    Some((number.trim().parse::<f64>().ok()? * (1_u64 << shift) as f64) as u64).filter(|&bytes| bytes > 0)
 }
 
 /// A bare number is seconds.

@@ -10,6 +10,7 @@ use clap::Parser;
 use super::arguments::{Action, Arguments};
 use super::progress::Reporter;
 use super::results::{self, Output};
+use crate::failure::Catalogue;
 use crate::oracle::Ledger;
 use crate::pipeline::{self, Session};
 use crate::problem::{Class, Problem};
@@ -18,7 +19,7 @@ use crate::{process, text};
 /// The `offrepro` program.
 pub fn run() -> ExitCode {
     let arguments = Arguments::parse();
-    let (output, code) = match perform(&arguments.action) {
+    let (output, code) = match perform(&arguments) {
         Ok(output) => (output, 0),
         Err(error) => {
             let problem = as_problem(error);
@@ -32,8 +33,9 @@ pub fn run() -> ExitCode {
     ExitCode::from(process::interruption().map_or(code, |signal| 128 + signal))
 }
 
-fn perform(action: &Action) -> Result<Output> {
-    match action {
+fn perform(arguments: &Arguments) -> Result<Output> {
+    Catalogue::extend(&arguments.signatures)?;
+    match &arguments.action {
         Action::Signatures => Ok(results::signatures()),
         Action::Diagnose(input) => {
             let question = input.question()?;

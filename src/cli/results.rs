@@ -3,7 +3,8 @@
 use indicatif::HumanCount;
 use serde_json::{Value, json};
 
-use crate::bundle::{Completion, Manifest};
+use crate::bundle::{Completion, Manifest, command_line};
+use crate::driver::Dialect;
 use crate::failure::Signature;
 use crate::pipeline::{Diagnosis, Reduction, Session};
 use crate::problem::Problem;
@@ -28,7 +29,7 @@ pub fn problem(problem: &Problem) -> Output {
 }
 
 pub fn signatures() -> Output {
-    let lines = Signature::all().iter().map(|it| format!("{:<16} {}\n", it.name, it.description));
+    let lines = Signature::all().into_iter().map(|it| format!("{:<27} {}\n", it.name, it.description));
     Output { text: lines.collect(), json: json!({ "signatures": Signature::all() }) }
 }
 
@@ -36,15 +37,16 @@ pub fn diagnosis(diagnosis: &Diagnosis) -> Output {
     let Diagnosis { signature, failure, command, origin, .. } = diagnosis;
     let site =
         failure.site.as_ref().map(|site| format!("fault:       {}\n", site.described())).unwrap_or_default();
-    let (name, tool) = (&signature.name, diagnosis.executable.display());
+    let (name, tool) = (&signature.name, diagnosis.process.executable.display());
     let text = format!(
         "signature:   {name}\nwhat failed: {failure}\n{site}tool:        {tool}\ncommand:     {command}\nfrom:        {origin}\n"
     );
     let json = json!({
         "signature": name,
         "failure": failure,
-        "executable": text::from_os(&diagnosis.executable),
-        "source": diagnosis.culprit.source,
+        "executable": text::from_os(&diagnosis.process.executable),
+        "source": diagnosis.source.name,
+        "driver": command.driver.name(),
         "original_command": command.words(),
         "command_origin": origin.name(),
         "build_seconds": diagnosis.run.elapsed.as_secs_f64(),
@@ -53,16 +55,20 @@ pub fn diagnosis(diagnosis: &Diagnosis) -> Output {
 }
 
 pub fn verified(manifest: &Manifest, version: Option<&str>) -> Output {
+    let driver = manifest.tools.first().map_or("nvcc", |tool| &tool.name);
+    let Manifest { signature, failure, .. } = manifest;
     let text = format!(
-        "verified {} with nvcc {}: {}\n",
-        manifest.signature,
-        version.unwrap_or("of unknown version"),
-        manifest.failure
+        "verified {signature} with {driver} {}: {failure}\n",
+        version.unwrap_or("of unknown version")
     );
-    Output {
-        text,
-        json: json!({ "reproduced": true, "signature": manifest.signature, "failure": manifest.failure, "nvcc_version": version }),
-    }
+    let json = json!({
+        "reproduced": true,
+        "signature": signature,
+        "failure": failure,
+        "driver_version": version,
+        "nvcc_version": version.filter(|_| driver == "nvcc"),
+    });
+    Output { text, json }
 }
 
 pub fn reduction(reduction: &Reduction) -> Output {
@@ -74,25 +80,29 @@ pub fn reduction(reduction: &Reduction) -> Output {
         Completion::Partial => "Time limit reached: partly reduced",
         Completion::Preprocessed => "Preprocessed",
     };
-    let source = folder.path.join("src").join(&bundle.source.name);
+    let source = match &bundle.sources[..] {
+        [only] => folder.path.join("src").join(&only.name),
+        _ => folder.path.join("src"),
+    };
     let mut text = format!(
         "{verb} {} from {} to {} tokens in {:.1} s ({} queries).\n  failure:  {}: {}\n  command:  {}\n  source:   {}\n  report:   {}\n  tarball:  {}\n",
-        text::file_name(&reduction.diagnosis.culprit.source),
+        text::file_name(&reduction.diagnosis.source.name),
         HumanCount(manifest.sizes.input_tokens as u64),
         HumanCount(manifest.sizes.tokens as u64),
         manifest.seconds,
         HumanCount(manifest.queries),
         manifest.signature,
         manifest.failure,
-        text::shell_line(&manifest.commands.concat()),
+        manifest.commands.iter().map(|it| command_line(it)).collect::<Vec<_>>().join("\n            "),
         source.display(),
         folder.path.join("REPORT.md").display(),
         folder.tarball.display(),
     );
-    if bundle.source.text.lines().count() <= MAX_SHOWN_LINES
-        && bundle.source.text.len() < 200 * MAX_SHOWN_LINES
+    let is_short = |text: &str| text.lines().count() <= MAX_SHOWN_LINES && text.len() < 200 * MAX_SHOWN_LINES;
+    for file in bundle.sources.iter().filter(|it| is_short(&it.text) && Dialect::of_file(&it.name).is_some())
     {
-        text.push_str(&format!("\n{}", bundle.source.text));
+        let heading = if bundle.sources.len() > 1 { format!("{}:\n", file.name) } else { String::new() };
+        text.push_str(&format!("\n{heading}{}", file.text));
     }
     let mut json = diagnosis(&reduction.diagnosis).json;
     let fields = json!({

@@ -1,3 +1,25 @@
 //! All that is known of each compiler driver.
 
-pub mod nvcc;
+mod clang;
+mod command;
+mod contract;
+mod diagnostics;
+mod flags;
+mod gcc;
+mod generic;
+mod gnu_options;
+mod nvcc;
+mod nvhpc;
+mod recipe;
+mod script;
+mod source;
+mod tool;
+mod toolkit;
+
+pub use command::{Command, FLAG_VARIABLES};
+pub use contract::{Approach, Driver, Evidence, Probing, Text, driver_of};
+pub use diagnostics::{Diagnostic, diagnostics};
+pub use nvcc::complete_from_log;
+pub use recipe::{CUDA_HOME, Form, Recipe, Step, TEST_SCRIPT};
+pub use source::{Dialect, Source};
+pub use toolkit::{Toolkit, version_of};

@@ -3,11 +3,17 @@ use std::fmt;
 use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
 
-use super::messages;
-use crate::process::{Ending, Process, Run, Site};
+use super::testimony::{Cause, Testimony};
+use crate::process::{Ending, Fault, Process, Run, Site, Threshold};
+
+/// Scripts ask these questions, and a "no" is no failure.
+const UTILITIES: [&str; 18] = [
+    "grep", "egrep", "fgrep", "test", "[", "which", "expr", "cmp", "diff", "ls", "rm", "cat", "readlink",
+    "git", "awk", "sed", "false", "rmdir",
+];
 
 /// One failure of one tool, without what varies as its input shrinks.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Failure {
     pub tool: String,
     pub signal: Option<String>,
@@ -16,41 +22,87 @@ pub struct Failure {
     /// What the tool said of its own fault.
     pub message: Option<String>,
     pub site: Option<Site>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exceeds: Option<Threshold>,
+    /// The user's own description of the message, which then is only an example.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pattern: Option<String>,
+    #[serde(skip)]
+    pub cause: Option<Cause>,
 }
 
 impl Failure {
     /// What made a watched run fail, and the process that it happened in.
     pub fn of(run: &Run) -> Option<(Self, &Process)> {
-        matches!(run.ending, Ending::Signalled(_) | Ending::Exited(1..)).then(|| Self::among(run))?
+        match run.ending {
+            Ending::TimedOut | Ending::Cancelled => None,
+            Ending::Exited(0) => Self::despite_success(run),
+            _ => Self::among(run),
+        }
     }
 
     /// The same, whatever the run as a whole came to.
     pub fn among(run: &Run) -> Option<(Self, &Process)> {
-        // A child ends before the parents that pass its status on.
-        let mut failed = run.processes.iter().filter(|it| it.ending != Ending::Exited(0));
-        let process = failed.clone().find(|it| it.fault.is_some()).or_else(|| failed.next())?;
-        let (signal, exit_code) = match (&process.fault, process.ending) {
-            (Some(fault), _) => (Some(fault.signal), None),
-            (None, Ending::Signalled(signal)) => (Some(signal), None),
-            (None, Ending::Exited(code)) => (None, Some(code)),
-            (None, _) => return None,
+        let process = failed_process(run)?;
+        let tool = process.name().to_owned();
+        if let Ending::Exceeded(threshold) = process.ending {
+            let name = if matches!(threshold, Threshold::CpuMilliseconds(_)) { "hang" } else { "memory" };
+            let cause = Some(Cause::Signature(name));
+            return Some((Self { tool, exceeds: Some(threshold), cause, ..Self::default() }, process));
+        }
+        let Testimony { statement, signal: said_signal, victim } = Testimony::read(&run.output);
+        let watched_signal = match (&process.fault, process.ending) {
+            (Some(fault), _) => Some(fault.signal),
+            (None, Ending::Signalled(signal)) => Some(signal),
+            _ => None,
         };
+        let signal = watched_signal.or(said_signal);
+        let statement = statement.filter(|it| !it.is_vague || signal.is_none());
+        // Only the text can name a tool that was not seen to fail.
+        let is_root = run.processes.last().is_some_and(|root| std::ptr::eq(root, process));
+        let speaker = statement.as_ref().and_then(|it| it.speaker.clone());
+        let named = victim.or(speaker).filter(|_| is_root && watched_signal.is_none());
         let failure = Self {
-            tool: process.name().to_owned(),
+            tool: named.unwrap_or(tool),
             signal: signal.map(|number| {
                 Signal::try_from(number).map_or(format!("signal {number}"), |it| it.to_string())
             }),
-            exit_code,
-            message: messages::internal_fault(&run.output),
+            exit_code: match process.ending {
+                Ending::Exited(code) if signal.is_none() => Some(code),
+                _ => None,
+            },
             site: process.fault.as_ref().and_then(|fault| fault.site.clone()),
+            cause: statement.as_ref().map(|it| it.cause),
+            message: statement.map(|it| it.message),
+            ..Self::default()
+        };
+        Some((failure, process))
+    }
+
+    fn despite_success(run: &Run) -> Option<(Self, &Process)> {
+        let statement = Testimony::read(&run.output).statement.filter(|it| it.succeeds)?;
+        let speaker = run.processes.iter().find(|it| Some(it.name()) == statement.speaker.as_deref());
+        let process = speaker.or(run.processes.last())?;
+        let failure = Self {
+            tool: statement.speaker.unwrap_or_else(|| process.name().to_owned()),
+            exit_code: Some(0),
+            message: Some(statement.message),
+            cause: Some(statement.cause),
+            ..Self::default()
         };
         Some((failure, process))
     }
 
     /// Whether `other` is this failure again. A site counts only if this one has it pinned.
     pub fn recurs_as(&self, other: &Self) -> bool {
-        let site = self.site.as_ref().and(other.site.clone());
-        *self == Self { site, ..other.clone() }
+        let dies_alike = self.signal == other.signal && (self.site.is_none() || self.site == other.site);
+        if self.pattern.is_some() {
+            return self.pattern == other.pattern && (self.signal.is_none() || dies_alike);
+        }
+        // With a message, the status tells nothing more, and a driver may pass on another.
+        let ends_alike =
+            self.message == other.message && (self.message.is_some() || self.exit_code == other.exit_code);
+        self.tool == other.tool && self.exceeds == other.exceeds && dies_alike && ends_alike
     }
 
     pub fn without_site(&self) -> Self {
@@ -63,78 +115,33 @@ impl Failure {
 
     /// Whether the tool was stopped by the system or a person, and not by a fault of its own.
     pub fn came_from_outside(&self) -> bool {
-        self.signal.is_some() && !self.signal_number().is_some_and(crate::process::Fault::is_fault)
+        self.signal.is_some() && !self.signal_number().is_some_and(Fault::is_fault)
     }
 
-    /// The longest run of the message that another release would print the same way.
-    pub fn portable_message(&self) -> Option<&str> {
-        let parts = self.message.as_ref()?.split(messages::VARIES).flat_map(|part| part.split(", line "));
-        parts
-            .map(|part| part.trim_start_matches(|it: char| it.is_ascii_digit()).trim())
-            .max_by_key(|part| part.len())
+    /// Whether a compiler is at fault that turns IR into machine code, by all that is known.
+    pub fn is_in_llvm(&self) -> bool {
+        matches!(self.tool.as_str(), "clang" | "lld") && self.pattern.is_none() && self.exceeds.is_none()
     }
+}
+
+/// A child ends before the parents that pass its status on.
+fn failed_process(run: &Run) -> Option<&Process> {
+    let failed = || run.processes.iter().filter(|it| it.has_failed() && !UTILITIES.contains(&it.name()));
+    let is_cut_short = |it: &&Process| matches!(it.ending, Ending::Exceeded(_));
+    // The writer of a pipe dies of this when its reader has seen enough.
+    let has_own_fault = |it: &&Process| it.ending != Ending::Signalled(Signal::SIGPIPE as i32);
+    (failed().find(is_cut_short).or_else(|| failed().find(|it| it.fault.is_some())))
+        .or_else(|| failed().find(has_own_fault))
+        .filter(|it| !matches!(it.ending, Ending::Cancelled | Ending::TimedOut))
 }
 
 impl fmt::Display for Failure {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (&self.signal, self.exit_code) {
-            (Some(signal), _) => write!(out, "{} was killed by {signal}", self.tool)?,
-            (None, code) => write!(out, "{} exited with status {}", self.tool, code.unwrap_or(1))?,
+        match (self.exceeds, &self.signal, self.exit_code) {
+            (Some(threshold), ..) => write!(out, "{} took more than {threshold}", self.tool)?,
+            (_, Some(signal), _) => write!(out, "{} was killed by {signal}", self.tool)?,
+            (_, None, code) => write!(out, "{} exited with status {}", self.tool, code.unwrap_or(1))?,
         }
         self.message.iter().try_for_each(|message| write!(out, " ({message})"))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::failure::Signature;
-
-    fn classify(tool: &str, ending: Ending, output: &str) -> Option<&'static str> {
-        let process = Process { executable: tool.into(), words: vec![tool.into()], ending, fault: None };
-        let run =
-            Run { ending, output: output.into(), elapsed: Default::default(), processes: vec![process] };
-        Signature::of(&Failure::of(&run)?.0).map(|it| it.name.as_str())
-    }
-
-    #[test]
-    fn classifies_real_messages() {
-        let assertion = "a.h(365): internal error: assertion failed at: \"il_to_str.c\", line 3655 in form_array_declarator";
-        assert_eq!(classify("cudafe++", Ending::Signalled(6), assertion), Some("cudafe-abort"));
-        assert_eq!(classify("cicc", Ending::Exited(4), assertion), Some("cicc-abort"));
-        assert_eq!(
-            classify("ptxas", Ending::Exited(255), "ptxas fatal   : (C7907) Internal compiler error."),
-            Some("ptxas-ice")
-        );
-        let codegen = "Error: Internal Compiler Error (codegen): \"there was an error in verifying the lgenfe output!\"";
-        assert_eq!(classify("cicc", Ending::Exited(2), codegen), Some("cicc-ice"));
-        assert_eq!(classify("cicc", Ending::Exited(2), &format!("a.cu(3): {codegen}")), Some("cicc-ice"));
-        assert_eq!(classify("ptxas", Ending::Signalled(8), ""), Some("ptxas-signal"));
-    }
-
-    #[test]
-    fn takes_no_look_alike_for_a_compiler_bug() {
-        assert_eq!(classify("cicc", Ending::Signalled(9), ""), None);
-        assert_eq!(
-            classify("ptxas", Ending::Exited(255), "ptxas fatal   : Internal error: writing file"),
-            None
-        );
-        let echoed =
-            "a.cu(1): error: static assertion failed with \"internal error: x\"\n  internal error: x";
-        assert_eq!(classify("cicc", Ending::Exited(1), echoed), None);
-    }
-
-    #[test]
-    fn another_site_is_another_bug_unless_none_is_pinned() {
-        let at = |site| Failure {
-            tool: "ptxas".into(),
-            signal: Some("SIGSEGV".into()),
-            exit_code: None,
-            message: None,
-            site,
-        };
-        let function = at(Some(Site::Function { module: "ptxas".into(), offset: 16 }));
-        assert!(!function.recurs_as(&at(Some(Site::StackOverflow))));
-        assert!(function.without_site().recurs_as(&at(Some(Site::StackOverflow))));
     }
 }

@@ -1,9 +1,17 @@
 //! What failed: the catalogue of families, and the one member that a reduction is pinned to.
 
 mod catalogue;
+mod detector;
 mod member;
 mod messages;
+mod signature;
+mod testimony;
+#[cfg(test)]
+mod tests;
 
-pub use catalogue::Signature;
+pub use catalogue::{Catalogue, Pattern};
+pub use detector::Detector;
 pub use member::Failure;
-pub use messages::{errors, excerpt, is_environment_fault};
+pub use messages::{errors, excerpt, guilty_function, portable_parts};
+pub use signature::Signature;
+pub use testimony::{SIGNAL_WORDS, Testimony, look_alike};

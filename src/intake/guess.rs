@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use crate::driver::nvcc::{Command, Toolkit};
+use crate::driver::{Command, Dialect, Toolkit};
 use crate::problem::Problem;
+use crate::process::Invocation;
 use crate::text;
 
 /// These only permit more, so every guess has them.
@@ -22,7 +23,16 @@ const LADDER: [&str; 8] = [
 ];
 
 pub fn commands(source: &Path, here: &Path) -> Result<Vec<Command>, Problem> {
-    let toolkit = Toolkit::from_environment()?;
+    if !matches!(
+        Dialect::of_file(&text::from_os(source)),
+        None | Some(Dialect::Cuda | Dialect::Cpp | Dialect::C)
+    ) {
+        return Err(Problem::unusable(
+            format!("nothing says how {} is compiled", relative(source, here)),
+            "give the failing command after --, or the folder of compile_commands.json with -p",
+        ));
+    }
+    let toolkit = Toolkit::from_environment("nvcc")?;
     let newest = toolkit.architectures().pop().unwrap_or(90);
     let mut includes = Vec::new();
     for folder in source
@@ -44,9 +54,9 @@ pub fn commands(source: &Path, here: &Path) -> Result<Vec<Command>, Problem> {
     let command = |rung: &str| {
         let rung = rung.replace("NEWEST", &format!("sm_{newest}"));
         let flags = rung.split(' ').chain(PERMISSIVE).map(String::from);
-        let arguments: Vec<_> =
-            flags.chain(includes.iter().cloned()).chain([relative(source, here)]).collect();
-        Command::parse(toolkit.clone(), &arguments, here)
+        let program = std::iter::once(text::from_os(toolkit.tool("nvcc")));
+        let words = program.chain(flags).chain(includes.iter().cloned()).chain([relative(source, here)]);
+        Command::parse(Invocation::new(words, here))
     };
     LADDER.into_iter().map(command).collect()
 }

@@ -1,13 +1,11 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::{database, guess};
-use crate::driver::nvcc::{Command, Toolkit};
+use super::{database, guess, wrappers};
+use crate::driver::{Command, Source, Toolkit};
 use crate::problem::Problem;
+use crate::process::Invocation;
 use crate::text;
-
-/// Programs that only cache or forward a compile.
-const LAUNCHERS: [&str; 2] = ["ccache", "sccache"];
 
 /// What the user said about the build.
 #[derive(Default)]
@@ -15,6 +13,8 @@ pub struct Hints {
     pub file: Option<PathBuf>,
     pub command: Vec<String>,
     pub database: Option<PathBuf>,
+    /// A script that stands for the command, and exits 0 while the failure shows.
+    pub test: Option<PathBuf>,
 }
 
 pub struct Build {
@@ -61,8 +61,8 @@ pub fn find(hints: &Hints) -> Result<Build, Problem> {
     })?;
     let file = hints.file.as_deref().map(|file| existing(&here, file)).transpose()?;
     if !hints.command.is_empty() {
-        let (command, source) = interpret(&hints.command, &here, file.as_deref())?;
-        return Ok(Build { commands: vec![command], origin: Origin::CommandLine, source });
+        let (commands, source) = interpret(&hints.command, &here, file.as_deref())?;
+        return Ok(Build { commands, origin: Origin::CommandLine, source });
     }
     let Some(source) = file else {
         return Err(Problem::unusable(
@@ -70,6 +70,10 @@ pub fn find(hints: &Hints) -> Result<Build, Problem> {
             "name a source file, or give the failing command after --",
         ));
     };
+    if let Some(script) = &hints.test {
+        let command = Command::for_script(&executable(&here, script)?, &source, &here);
+        return Ok(Build { commands: vec![command], origin: Origin::CommandLine, source });
+    }
     let Some((path, entries)) = database::find(&source, hints.database.as_deref(), &here)? else {
         return Ok(Build { commands: guess::commands(&source, &here)?, origin: Origin::Guess, source });
     };
@@ -80,40 +84,39 @@ pub fn find(hints: &Hints) -> Result<Build, Problem> {
     if let Some(Err(problem)) = problems.into_iter().next().filter(|_| commands.is_empty()) {
         return Err(problem.with("command from", path.display()));
     }
-    let commands = commands.into_iter().flatten().map(|(command, _)| command).collect();
+    let commands = commands.into_iter().flatten().flat_map(|(commands, _)| commands).collect();
     Ok(Build { commands, origin: Origin::Database(path), source })
 }
 
-fn interpret(words: &[String], directory: &Path, file: Option<&Path>) -> Result<(Command, PathBuf), Problem> {
-    if !directory.is_dir() {
+/// The commands to try, and the source that they are about.
+fn interpret(
+    words: &[String],
+    directory: &Path,
+    file: Option<&Path>,
+) -> Result<(Vec<Command>, PathBuf), Problem> {
+    let command = command_of(Invocation::new(words, directory))?;
+    let sources = command.sources();
+    let paths = sources.iter().map(|it| existing(&command.directory, &text::to_path(&it.name)));
+    let paths = paths.collect::<Result<Vec<_>, _>>()?;
+    let Some(first) = paths.first() else {
         return Err(Problem::unusable(
-            format!("the build folder {} does not exist", directory.display()),
-            "configure the project again, or give the command after --",
-        ));
-    }
-    let launchers = words.iter().take_while(|word| LAUNCHERS.contains(&text::file_name(word))).count();
-    let Some((program, arguments)) = words[launchers..].split_first() else {
-        return Err(Problem::unusable(
-            "the command names no compiler",
-            "give the whole nvcc command after --",
-        ));
-    };
-    let nvcc = locate(program, directory)?;
-    let command = Command::parse(Toolkit { nvcc }, arguments, directory)?;
-    let sources = command
-        .sources()
-        .map(|source| existing(directory, &text::to_path(source)))
-        .collect::<Result<Vec<_>, _>>()?;
-    let Some(first) = sources.first() else {
-        return Err(Problem::unusable(
-            "the command compiles no CUDA source",
-            "give the command that compiles the file; one that is no .cu needs -x cu",
+            "the command names no source file that offrepro can read",
+            "give the command that compiles the file, with -x if its suffix is unusual; for a script that has \
+             the name built in, use --test",
         ));
     };
-    let Some(file) = file else { return Ok((command, first.clone())) };
-    match sources.iter().find(|source| database::is_same_file(source, file)) {
-        Some(_) if sources.len() == 1 => Ok((command, file.to_owned())),
-        Some(source) => Ok((command.with_source(source), file.to_owned())),
+    let alone = |source: &Source| command.with_source(source, &source.name);
+    // Later Fortran sources need the modules of earlier ones.
+    let can_split =
+        !command.links() && sources.iter().all(|it| it.dialect.language() != crate::lang::Language::Fortran);
+    let Some(file) = file else {
+        let commands =
+            if can_split && sources.len() > 1 { sources.iter().map(alone).collect() } else { vec![command] };
+        return Ok((commands, first.clone()));
+    };
+    match paths.iter().position(|path| database::is_same_file(path, file)) {
+        Some(index) if can_split => Ok((vec![alone(&sources[index])], file.to_owned())),
+        Some(_) => Ok((vec![command], file.to_owned())),
         None => Err(Problem::unusable(
             format!("the command does not compile {}", file.display()),
             "name one of its sources, or name none",
@@ -121,23 +124,40 @@ fn interpret(words: &[String], directory: &Path, file: Option<&Path>) -> Result<
     }
 }
 
-fn locate(program: &str, directory: &Path) -> Result<PathBuf, Problem> {
-    let found = which::which_in(text::to_os(program), std::env::var_os("PATH"), directory).ok();
-    let from_home =
-        || Toolkit::from_environment().ok().filter(|_| program == "nvcc").map(|toolkit| toolkit.nvcc);
+/// Strips the launchers, and finds the program.
+pub(super) fn command_of(invocation: Invocation) -> Result<Command, Problem> {
+    let mut invocation = wrappers::without_launchers(invocation);
+    if !invocation.directory.is_dir() {
+        return Err(Problem::unusable(
+            format!("the build folder {} does not exist", invocation.directory.display()),
+            "configure the project again, or give the command after --",
+        ));
+    }
+    let Some(program) = invocation.words.first() else {
+        return Err(Problem::unusable("the command names no compiler", "give the whole command after --"));
+    };
+    let path = invocation.variable("PATH").map(|it| text::to_os(&it));
+    let found = which::which_in(text::to_os(program), path, &invocation.directory).ok();
+    let from_home = || {
+        Toolkit::from_environment(program).ok().filter(|_| Toolkit::holds(program)).map(|it| it.tool(program))
+    };
     let Some(path) = found.or_else(from_home) else {
         return Err(Problem::unusable(
             format!("cannot find the compiler '{program}'"),
             "load its module, put it on PATH, or give its full path",
         ));
     };
-    if !text::file_name(program).starts_with("nvcc") || text::file_name(program).contains("wrapper") {
-        return Err(Problem::unusable(
-            format!("'{program}' is not nvcc, the only driver that offrepro knows"),
-            "give the nvcc command itself after --",
-        ));
-    }
-    Ok(directory.join(path))
+    invocation.words[0] = text::from_os(invocation.directory.join(path));
+    Command::parse(invocation)
+}
+
+fn executable(here: &Path, script: &Path) -> Result<PathBuf, Problem> {
+    which::which(existing(here, script)?).map_err(|_| {
+        Problem::unusable(
+            format!("{} is not executable", script.display()),
+            "run `chmod +x` on it, and start it with #!",
+        )
+    })
 }
 
 fn existing(directory: &Path, file: &Path) -> Result<PathBuf, Problem> {
@@ -147,8 +167,5 @@ fn existing(directory: &Path, file: &Path) -> Result<PathBuf, Problem> {
         Ok(_) => "it is not a file".to_owned(),
         Err(error) => error.to_string(),
     };
-    Err(Problem::unusable(
-        format!("cannot read {}: {reason}", file.display()),
-        "check the path of the source file",
-    ))
+    Err(Problem::unusable(format!("cannot read {}: {reason}", file.display()), "check the path of the file"))
 }

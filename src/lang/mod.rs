@@ -2,6 +2,8 @@
 
 pub mod cpp;
 mod edit;
+pub mod fortran;
+pub mod ir;
 mod lexer;
 mod measure;
 mod print;

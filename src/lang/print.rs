@@ -10,6 +10,11 @@ pub enum Spelling {
     Preprocessed,
     /// What a person would write.
     Written,
+    /// Without the prelude, for a driver that does not know CUDA's words.
+    Expanded,
+    /// The two source forms of Fortran.
+    FreeForm,
+    FixedForm,
 }
 
 #[derive(Debug, Default)]
@@ -25,21 +30,28 @@ impl Printed {
         Some(*self.line_starts.get(number.checked_sub(1)?)?..*self.line_starts.get(number)?)
     }
 
-    fn break_line(&mut self, next_token: usize) {
+    pub(super) fn starting() -> Self {
+        Self { text: String::new(), line_starts: vec![0] }
+    }
+
+    pub(super) fn break_line(&mut self, next_token: usize) {
         self.text.push('\n');
         self.line_starts.push(next_token);
     }
 }
 
-/// Both spellings break lines at the same tokens.
+/// All spellings of C++ break lines at the same tokens.
 pub fn print(tokens: &[Token], spelling: Spelling) -> Printed {
-    let mut printed = Printed { text: String::new(), line_starts: vec![0] };
+    if let Spelling::FreeForm | Spelling::FixedForm = spelling {
+        return super::fortran::print(tokens, spelling == Spelling::FixedForm);
+    }
+    let mut printed = Printed::starting();
     let mut open: Vec<Open> = Vec::new();
     let mut previous: Option<&Token> = None;
     let mut indent = 0;
     let mut expands_call = false;
     for (at, token) in tokens.iter().enumerate() {
-        if spelling == Spelling::Written && token.zone == Zone::Prelude {
+        if spelling != Spelling::Preprocessed && token.zone == Zone::Prelude {
             continue;
         }
         let text = token.text.as_str();
@@ -62,7 +74,7 @@ pub fn print(tokens: &[Token], spelling: Spelling) -> Printed {
             _ => {}
         }
         let expansion = match (spelling, token.kind) {
-            (Spelling::Preprocessed, Kind::Keyword) => cuda::expansion(text),
+            (Spelling::Preprocessed | Spelling::Expanded, Kind::Keyword) => cuda::expansion(text),
             _ => None,
         };
         printed.text.push_str(expansion.map_or(text, |it| it.expanded));

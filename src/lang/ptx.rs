@@ -10,6 +10,11 @@ use ustr::Ustr;
 
 use super::{Kind, Token};
 
+/// clang names an OpenMP kernel after the device and inode of its source, its function and its line.
+static OFFLOAD_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"__omp_offloading_[0-9a-f]+_[0-9a-f]+_(?<function>\w+?)_l\d+").expect("valid")
+});
+
 /// One token for each word or sign. Comments go, and `.file` lines lose their folders.
 pub fn tokens(text: &str) -> Vec<Token> {
     static PIECE: LazyLock<Regex> = LazyLock::new(|| {
@@ -48,6 +53,7 @@ pub fn without_positions(text: &str) -> String {
     static POSITION: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(\.loc|inlined_at)\s+(\d+) (\d+) (\d+)").expect("valid"));
     let text = without_folders(text);
+    let text = OFFLOAD_NAME.replace_all(&text, "$function");
     let ranks = |index: usize| {
         let mut values: Vec<u64> =
             POSITION.captures_iter(&text).filter_map(|it| it[index].parse().ok()).collect();
@@ -62,10 +68,12 @@ pub fn without_positions(text: &str) -> String {
     POSITION.replace_all(&text, renumber).into_owned()
 }
 
-/// The C++ functions that the text calls but does not define, by mangled name.
+/// The functions of C++ and of libdevice that the text calls but does not define, by mangled name.
 pub fn undefined_functions(text: &str) -> Vec<&str> {
     let declarations = text.lines().filter(|line| line.starts_with(".extern .func"));
-    declarations.filter_map(|line| words(line).find(|word| word.starts_with("_Z"))).collect()
+    declarations
+        .filter_map(|line| words(line).find(|word| word.starts_with("_Z") || word.starts_with("__nv_")))
+        .collect()
 }
 
 /// A function's name in PTX, demangled where it can be.
@@ -76,6 +84,8 @@ pub struct Symbol {
 
 impl Symbol {
     pub fn new(name: &str) -> Self {
+        let name =
+            OFFLOAD_NAME.captures(name).and_then(|it| it.name("function")).map_or(name, |it| it.as_str());
         let parsing = cpp_demangle::ParseOptions::default().recursion_limit(400);
         let symbol = cpp_demangle::Symbol::new_with_options(name, &parsing).ok();
         let options = DemangleOptions::new().no_params().no_return_type().recursion_limit(400);
@@ -205,6 +215,7 @@ mod tests {
         let symbol = Symbol::new("_ZN3cub11EmptyKernelIvEEvv");
         assert_eq!(symbol.qualified, "cub::EmptyKernel<void>");
         assert_eq!(symbol.own_name().as_deref(), Some("EmptyKernel"));
+        assert_eq!(Symbol::new("__omp_offloading_fd00_2a1__ZN3sim4stepEv_l12").qualified, "sim::step");
     }
 
     #[test]

@@ -12,6 +12,8 @@ use super::{Kind, Span, Syntax, Token, Zone};
 pub enum Language {
     Cpp,
     Ptx,
+    Fortran,
+    Ir,
 }
 
 /// Each analysis is made on first use: most candidates need only some.
@@ -31,7 +33,7 @@ impl Unit {
         let syntax = Syntax::new(tokens);
         let outline = match language {
             Language::Cpp => Outline::new(&syntax),
-            Language::Ptx => Outline::default(),
+            _ => Outline::default(),
         };
         Self {
             language,

@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::failure::Failure;
+use crate::failure::{Detector, Failure};
 use crate::process::{Invocation, Site};
 
 #[derive(Clone)]
 pub struct Pinned {
     pub failure: Failure,
+    pub detector: Detector,
     /// The ordinary errors that the user's own build printed. No other may appear.
     pub errors: FxHashSet<String>,
     /// The only functions that PTX may call without defining them; `None` allows any.
@@ -31,6 +32,16 @@ pub struct Sites {
 }
 
 impl Pinned {
+    /// For a command that must exit 0.
+    pub fn success(timeout: Duration) -> Self {
+        Self::new(Failure::default(), Detector::Success, timeout)
+    }
+
+    pub fn new(failure: Failure, detector: Detector, timeout: Duration) -> Self {
+        let (errors, sites) = Default::default();
+        Self { failure, detector, errors, undefined: None, timeout, original: None, sites }
+    }
+
     /// `rerun` runs the candidate again, or else the invocation that it is given.
     pub fn is_met_by(
         &self,
@@ -85,17 +96,13 @@ mod tests {
 
     fn at(offset: u64) -> Failure {
         let site = Some(Site::Function { module: "cicc".into(), offset });
-        Failure { tool: "cicc".into(), signal: Some("SIGSEGV".into()), exit_code: None, message: None, site }
+        Failure { tool: "cicc".into(), signal: Some("SIGSEGV".into()), site, ..Failure::default() }
     }
 
     fn pinned() -> Pinned {
         Pinned {
-            failure: at(1),
-            errors: FxHashSet::default(),
-            undefined: None,
-            timeout: Duration::ZERO,
             original: Some(Invocation::default()),
-            sites: Arc::default(),
+            ..Pinned::new(at(1), Detector::Catalogue, Duration::ZERO)
         }
     }
 

@@ -5,36 +5,36 @@ use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use ustr::Ustr;
 
-use super::{Complaint, Ledger, Oracle, Pinned, Verdict, probe};
-use crate::driver::nvcc::{self, Step};
-use crate::failure::{self, Failure};
-use crate::lang::{Printed, Spelling, Token, print, ptx};
-use crate::process::{self, Cancel, Ending, Invocation, Limits, Run, Scratch};
+use super::judgement::Judge;
+use super::{Complaint, Input, Ledger, Oracle, Pinned, Verdict, probe};
+use crate::driver::{self, Probing, Step};
+use crate::failure::{Detector, Failure};
+use crate::lang::{Printed, Token, print, ptx};
+use crate::process::{self, Cancel, Invocation, Limits, Process, Run, Scratch};
 use crate::text;
-
-/// Makes the front end as lenient as it is in system headers. Line numbers stay as they were.
-pub const SYSTEM_HEADER_MARKER: &str = "# 1 \"preprocessed\" 3\n";
-
-/// How a candidate is written down.
-#[derive(Clone)]
-pub struct Input {
-    pub file: String,
-    pub spelling: Spelling,
-    pub preamble: &'static str,
-}
 
 pub struct Replay<'a> {
     pub input: Input,
     pub steps: Vec<Step>,
-    /// Another tool, which must accept the candidate: a front end that crashes early would
+    /// Another tool, which must accept the same file: a front end that crashes early would
     /// never get to see what is wrong with the rest.
-    control: Option<Step>,
+    pub second_front_end: Option<Step>,
+    /// The user's own command, which must accept the candidate too.
+    pub control: Option<Box<Replay<'a>>>,
+    pub probing: Option<(Probing, Step)>,
     pinned: Pinned,
     scratch: &'a Scratch,
     ledger: &'a Ledger,
     cache: Mutex<FxHashMap<blake3::Hash, Verdict>>,
+}
+
+/// How closely a step is followed.
+#[derive(Clone, Copy, PartialEq)]
+enum Attention {
+    None,
+    Watched,
+    Inspected,
 }
 
 impl<'a> Replay<'a> {
@@ -45,13 +45,18 @@ impl<'a> Replay<'a> {
         scratch: &'a Scratch,
         ledger: &'a Ledger,
     ) -> Self {
-        Self { input, steps, control: None, pinned, scratch, ledger, cache: Mutex::default() }
-    }
-
-    pub fn with_control(&self, control: Step) -> Self {
-        let copy =
-            Self::new(self.input.clone(), self.steps.clone(), self.pinned.clone(), self.scratch, self.ledger);
-        Self { control: Some(control), ..copy }
+        let (second_front_end, control, probing) = (None, None, None);
+        Self {
+            input,
+            steps,
+            second_front_end,
+            control,
+            probing,
+            pinned,
+            scratch,
+            ledger,
+            cache: Mutex::default(),
+        }
     }
 
     /// Tests text as it is, with no way to trace complaints back to tokens.
@@ -59,29 +64,31 @@ impl<'a> Replay<'a> {
         self.test_printed(text, &Printed::default(), cancel)
     }
 
-    /// What the last step fails with, whatever that is.
-    pub fn observe(&self, text: &str, cancel: &Cancel) -> io::Result<Option<Failure>> {
-        let folder = self.write(text)?;
-        let mut failure = None;
+    /// The first step that fails, whatever it fails with, and the process that does.
+    pub fn observe(&self, text: &str, cancel: &Cancel) -> io::Result<Option<(Failure, Process)>> {
+        let folder = self.input.write(text, self.scratch)?;
         for step in &self.steps {
-            failure = self.failure_of(step, folder.path(), cancel)?;
-            if failure.is_some() {
-                break;
+            let run = self.run(step, folder.path(), cancel, Attention::Inspected)?;
+            if let Some((failure, process)) = self.pinned.detector.read(&run) {
+                let mut process = process.clone();
+                // Without ptrace, the input is known only if no driver has deleted it.
+                let left = step.ptx_input().and_then(|name| text::read(&folder.path().join(name)).ok());
+                process.details.ptx = process.details.ptx.or(left);
+                return Ok(Some((failure, process)));
             }
         }
-        Ok(failure)
+        Ok(None)
     }
 
-    /// The PTX that the last step would be given.
-    pub fn ptx_of(&self, candidate: &[Token], cancel: &Cancel) -> io::Result<Option<String>> {
-        let [compiler, assembler] = &self.steps[..] else { return Ok(None) };
-        let folder = self.write(&print(candidate, self.input.spelling).text)?;
-        let has_compiled = self.run(compiler, folder.path(), cancel, process::run)?.succeeded();
-        assembler
-            .ptx_input()
-            .filter(|_| has_compiled)
-            .map(|name| text::read(&folder.path().join(name)))
-            .transpose()
+    /// The file of this name that the steps write, if they all succeed.
+    pub fn product(&self, text: &str, name: &str, cancel: &Cancel) -> io::Result<Option<String>> {
+        let folder = self.input.write(text, self.scratch)?;
+        for step in &self.steps {
+            if !self.run(step, folder.path(), cancel, Attention::None)?.succeeded() {
+                return Ok(None);
+            }
+        }
+        Ok(text::read(&folder.path().join(name)).ok())
     }
 
     fn test_printed(&self, text: &str, lines: &Printed, cancel: &Cancel) -> Verdict {
@@ -92,24 +99,28 @@ impl<'a> Replay<'a> {
     }
 
     fn replay(&self, text: &str, lines: &Printed, cancel: &Cancel) -> io::Result<Verdict> {
-        let folder = self.write(text)?;
+        let (folder, judge) = (self.input.write(text, self.scratch)?, Judge { input: &self.input, lines });
         let (last, earlier) = self.steps.split_last().ok_or(io::ErrorKind::InvalidInput)?;
         let mut warnings = Vec::new();
         for step in earlier {
-            match judge_success(&self.run(step, folder.path(), cancel, process::run)?, lines) {
+            match judge.success(&self.run(step, folder.path(), cancel, Attention::None)?) {
                 Ok(more) => warnings.extend(more),
                 Err(verdict) => return Ok(verdict),
             }
         }
-        let rerun = |original: Option<&Invocation>| match original {
-            Some(original) => Some(Failure::of(&process::watch(original, &self.limits(cancel)).ok()?)?.0),
-            None => self.failure_of(last, folder.path(), cancel).ok()?,
+        let rerun = |original: Option<&Invocation>| {
+            let run = match original {
+                Some(it) => self.run(&Step::new(it.clone()), &it.directory, cancel, Attention::Watched),
+                None => self.run(last, folder.path(), cancel, Attention::Watched),
+            };
+            Some(self.pinned.detector.read(&run.ok()?)?.0)
         };
-        let run_last = || match self.run(last, folder.path(), cancel, process::watch) {
-            Ok(run) => self.judge_failure(&run, lines, cancel, rerun),
+        let run_last = || match self.run(last, folder.path(), cancel, Attention::Watched) {
+            Ok(run) => judge.failure(&run, &self.pinned, cancel, rerun),
             Err(error) => Verdict::Inconclusive(error.to_string()),
         };
-        let verdict = match last.ptx_input().filter(|_| !earlier.is_empty()) {
+        let verdict = match last.ptx_input() {
+            Some(_) if earlier.is_empty() => self.refuse_undefined(text).unwrap_or_else(run_last),
             Some(name) => {
                 let ptx = text::read(&folder.path().join(name))?;
                 self.refuse_undefined(&ptx)
@@ -118,37 +129,11 @@ impl<'a> Replay<'a> {
             None => run_last(),
         };
         let Verdict::SameFailure(more) = verdict else { return Ok(verdict) };
-        if let Some(control) = &self.control {
-            let verdict = judge_success(&self.run(control, folder.path(), cancel, process::run)?, lines);
+        if let Some(step) = &self.second_front_end {
+            let verdict = judge.success(&self.run(step, folder.path(), cancel, Attention::None)?);
             return Ok(verdict.map_or_else(|refusal| refusal, Verdict::SameFailure));
         }
         Ok(Verdict::SameFailure([warnings, more].concat()))
-    }
-
-    fn judge_failure(
-        &self,
-        run: &Run,
-        lines: &Printed,
-        cancel: &Cancel,
-        rerun: impl FnMut(Option<&Invocation>) -> Option<Failure>,
-    ) -> Verdict {
-        let failure = Failure::of(run).map(|(failure, _)| failure);
-        if failure.as_ref().is_some_and(Failure::came_from_outside) {
-            return Verdict::Inconclusive("a tool was killed".to_owned());
-        }
-        if let Some(trouble) = trouble(run) {
-            return Verdict::Inconclusive(trouble);
-        }
-        let (errors, warnings) = complaints(run, lines);
-        if failure::errors(&run.output).any(|error| !self.pinned.errors.contains(&error)) {
-            return Verdict::Rejected(errors);
-        }
-        match failure {
-            Some(failure) if self.pinned.is_met_by(&failure, rerun) => Verdict::SameFailure(warnings),
-            // Reruns that were cut short leave the site's standing open.
-            _ if cancel.is_set() => Verdict::Inconclusive("cancelled".to_owned()),
-            _ => Verdict::Lost,
-        }
     }
 
     /// A ptxas with the fix would stop at such a call, which one that crashes may never reach.
@@ -178,34 +163,22 @@ impl<'a> Replay<'a> {
         self.cache.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn failure_of(&self, step: &Step, folder: &Path, cancel: &Cancel) -> io::Result<Option<Failure>> {
-        Ok(Failure::of(&self.run(step, folder, cancel, process::watch)?).map(|(failure, _)| failure))
-    }
-
-    fn limits(&self, cancel: &Cancel) -> Limits {
-        Limits { timeout: Some(self.pinned.timeout), cancel: cancel.clone() }
-    }
-
-    fn write(&self, text: &str) -> io::Result<tempfile::TempDir> {
-        let folder = self.scratch.folder()?;
-        std::fs::write(
-            folder.path().join(&self.input.file),
-            text::encode(&[self.input.preamble, text].concat()),
-        )?;
-        Ok(folder)
-    }
-
-    fn run(
-        &self,
-        step: &Step,
-        folder: &Path,
-        cancel: &Cancel,
-        runner: fn(&Invocation, &Limits) -> io::Result<Run>,
-    ) -> io::Result<Run> {
-        let mut invocation = step.invocation.clone().with_variable("TMPDIR", folder);
-        invocation.directory = folder.to_owned();
-        let mut run = runner(&invocation, &self.limits(cancel))?;
-        nvcc::complete_from_log(&mut run);
+    fn run(&self, step: &Step, folder: &Path, cancel: &Cancel, attention: Attention) -> io::Result<Run> {
+        let mut invocation = Invocation { directory: folder.to_owned(), ..step.invocation.clone() };
+        if folder.starts_with(self.scratch.path()) {
+            invocation = invocation.with_variable("TMPDIR", folder);
+        }
+        let limits = Limits {
+            timeout: Some(self.pinned.timeout),
+            cancel: cancel.clone(),
+            watchdog: self.pinned.detector.watchdog(),
+            inspects: attention == Attention::Inspected,
+        };
+        // A user's script may start a debugger, which a traced process cannot have.
+        let is_script = matches!(self.pinned.detector, Detector::Success) && attention == Attention::Watched;
+        let runner = if attention == Attention::None || is_script { process::run } else { process::watch };
+        let mut run = runner(&invocation, &limits)?;
+        driver::complete_from_log(&mut run);
         self.ledger.record(&step.tool, |totals| {
             totals.runs += 1;
             totals.seconds += run.elapsed.as_secs_f64();
@@ -217,52 +190,30 @@ impl<'a> Replay<'a> {
 impl Oracle for Replay<'_> {
     fn test(&self, candidate: &[Token], cancel: &Cancel) -> Verdict {
         let printed = print(candidate, self.input.spelling);
-        self.test_printed(&printed.text, &printed, cancel)
+        let verdict = self.test_printed(&printed.text, &printed, cancel);
+        let control = self.control.as_ref().filter(|_| verdict.is_same_failure());
+        control.map(|it| it.test(candidate, cancel)).filter(|it| !it.is_same_failure()).unwrap_or(verdict)
+    }
+
+    fn probing(&self) -> Option<Probing> {
+        // cicc gives a system header no warnings.
+        self.probing
+            .as_ref()
+            .map(|it| it.0)
+            .filter(|&it| it != Probing::Edg || self.input.preamble.is_empty())
     }
 
     fn probes_compiled(&self, probed: &[Token], cancel: &Cancel) -> Option<FxHashSet<usize>> {
-        let step = self.steps.iter().chain(&self.control).find_map(Step::with_brief_diagnostics)?;
-        // A system header gets no warnings.
-        let printed = self.input.preamble.is_empty().then(|| print(probed, self.input.spelling))?;
-        let folder = self.write(&[&printed.text, probe::END].concat()).ok()?;
+        let (style, step) = self.probing.as_ref()?;
+        let framed = probe::framed(*style, probed);
+        let printed = print(&framed, self.input.spelling);
+        let folder = self.input.write(&printed.text, self.scratch).ok()?;
         self.ledger.count_query();
-        let run = self.run(&step, folder.path(), cancel, process::run).ok()?;
-        matches!(run.ending, Ending::Exited(_)).then(|| probe::compiled(&run.output, probed, &printed))?
+        probe::compiled(
+            *style,
+            &self.run(step, folder.path(), cancel, Attention::None).ok()?,
+            &framed,
+            &printed,
+        )
     }
-}
-
-/// The warnings of a step that must succeed, or the verdict if it did not.
-fn judge_success(run: &Run, lines: &Printed) -> Result<Vec<Complaint>, Verdict> {
-    if let Some(trouble) = trouble(run) {
-        return Err(Verdict::Inconclusive(trouble));
-    }
-    match complaints(run, lines) {
-        (_, warnings) if run.succeeded() => Ok(warnings),
-        (errors, _) => Err(Verdict::Rejected(errors)),
-    }
-}
-
-fn trouble(run: &Run) -> Option<String> {
-    match run.ending {
-        Ending::TimedOut => Some("a tool ran out of time".to_owned()),
-        Ending::Cancelled => Some("cancelled".to_owned()),
-        Ending::Signalled(signal) if !process::Fault::is_fault(signal) => {
-            Some("a tool was killed".to_owned())
-        }
-        _ => (!run.succeeded() && failure::is_environment_fault(&run.output))
-            .then(|| failure::excerpt(&run.output)),
-    }
-}
-
-/// The errors, and the warnings.
-fn complaints(run: &Run, lines: &Printed) -> (Vec<Complaint>, Vec<Complaint>) {
-    let convert = |diagnostic: nvcc::Diagnostic| Complaint {
-        place: diagnostic.line.and_then(|line| lines.line(line)),
-        context: diagnostic.context.iter().filter_map(|&line| lines.line(line)).collect(),
-        missing: diagnostic.missing.as_deref().map(Ustr::from),
-        mentioned: diagnostic.mentioned.iter().map(|name| Ustr::from(name)).collect(),
-    };
-    let (warnings, errors): (Vec<_>, Vec<_>) =
-        nvcc::diagnostics(&run.output).into_iter().partition(|it| it.is_warning);
-    (errors.into_iter().map(convert).collect(), warnings.into_iter().map(convert).collect())
 }

@@ -1,11 +1,17 @@
 use rustc_hash::FxHashSet;
 use ustr::Ustr;
 
+use crate::driver::Probing;
 use crate::lang::{Span, Token};
 use crate::process::Cancel;
 
 pub trait Oracle: Sync {
     fn test(&self, candidate: &[Token], cancel: &Cancel) -> Verdict;
+
+    /// The kind of probe that its front end answers, if any.
+    fn probing(&self) -> Option<Probing> {
+        None
+    }
 
     /// The numbers of the probes that the front end compiles, if it can tell.
     fn probes_compiled(&self, _probed: &[Token], _cancel: &Cancel) -> Option<FxHashSet<usize>> {

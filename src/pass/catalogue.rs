@@ -1,8 +1,9 @@
 //! Every pass, with what the scheduler assumes of it until it has seen results.
 
 use super::{
-    View, aliases, assembly, bodies, classes, declarations, expressions, fragments, inline, kernels, lists,
-    namespaces, parameters, ptx, specifiers, statements, templates, types, variables,
+    View, aliases, assembly, bodies, classes, declarations, directives, expressions, fortran, fragments,
+    inline, ir, kernels, lists, namespaces, parameters, ptx, specifiers, statements, templates, types,
+    variables,
 };
 use crate::lang::{Edit, Language};
 
@@ -38,14 +39,26 @@ const fn rewrite(name: &'static str, compiles: f64, keeps: f64, propose: Propose
     Pass { moves_text: true, ..cut(name, NearRoots, compiles, keeps, propose) }
 }
 
-const fn on_ptx(name: &'static str, compiles: f64, keeps: f64, propose: Propose) -> Pass {
-    Pass { language: Language::Ptx, ..cut(name, Everywhere, compiles, keeps, propose) }
+const fn on(
+    language: Language,
+    name: &'static str,
+    extent: Extent,
+    chances: [f64; 2],
+    propose: Propose,
+) -> Pass {
+    Pass { language, ..cut(name, extent, chances[0], chances[1], propose) }
 }
 
 use Extent::{Below, Everywhere, NearRoots};
+use Language::{Fortran, Ir, Ptx};
 
 #[rustfmt::skip]
 pub const PASSES: &[Pass] = &[
+    cut("remove-include",           Everywhere,  0.60, 0.90, directives::remove_include),
+    cut("remove-region",            Everywhere,  0.90, 0.85, directives::remove_region),
+    cut("resolve-conditional",      Everywhere,  0.70, 0.70, directives::resolve_conditional),
+    cut("remove-governed",          NearRoots,   0.90, 0.45, directives::remove_governed),
+    cut("trim-clause",              NearRoots,   0.70, 0.75, directives::trim_clause),
     cut("remove-orphan",            Everywhere,  0.90, 0.90, declarations::remove_orphan),
     cut("remove-declaration",       Everywhere,  0.60, 0.90, declarations::remove),
     cut("remove-with-uses",         NearRoots,   0.35, 0.45, declarations::remove_with_uses),
@@ -86,7 +99,26 @@ pub const PASSES: &[Pass] = &[
     rewrite("merge-base",                        0.50, 0.90, classes::merge_base),
     rewrite("lift-member",                       0.45, 0.85, classes::lift_member),
     rewrite("unwrap-class",                      0.35, 0.70, classes::unwrap),
-    on_ptx("ptx-remove-item",                    0.80, 0.80, ptx::remove_item),
-    on_ptx("ptx-remove-statement",               0.85, 0.80, ptx::remove_statement),
-    on_ptx("ptx-shorten",                        0.90, 0.95, ptx::shorten),
+    on(Ptx,     "ptx-remove-unused",        Everywhere,  [0.95, 0.95], ptx::remove_unused),
+    on(Ptx,     "ptx-remove-item",          Everywhere,  [0.80, 0.80], ptx::remove_item),
+    on(Ptx,     "ptx-remove-instructions",  Everywhere,  [0.95, 0.50], ptx::remove_instructions),
+    on(Ptx,     "ptx-remove-statement",     Everywhere,  [0.85, 0.80], ptx::remove_statement),
+    on(Ptx,     "ptx-shorten",              Everywhere,  [0.90, 0.95], ptx::shorten),
+    on(Ptx,     "ptx-simplify",             Below(2000), [0.60, 0.70], ptx::simplify),
+    on(Fortran, "fortran-remove-unused",    Everywhere,  [0.90, 0.90], fortran::remove_unused),
+    on(Fortran, "fortran-remove-body",      Everywhere,  [0.95, 0.70], fortran::remove_body),
+    on(Fortran, "fortran-remove-statement", Everywhere,  [0.80, 0.75], fortran::remove_statement),
+    on(Fortran, "fortran-remove-with-uses", Below(20000), [0.45, 0.60], fortran::remove_with_uses),
+    on(Fortran, "fortran-unwrap",           Below(20000), [0.55, 0.65], fortran::unwrap),
+    on(Fortran, "fortran-trim-directive",   Below(5000), [0.70, 0.70], fortran::trim_directive),
+    on(Fortran, "fortran-remove-argument",  Below(5000), [0.60, 0.80], fortran::remove_argument),
+    on(Fortran, "fortran-simplify",         Below(5000), [0.55, 0.70], fortran::simplify_expression),
+    on(Fortran, "fortran-remove-item",      Below(5000), [0.35, 0.80], fortran::remove_item),
+    on(Fortran, "fortran-remove-words",     Below(250),  [0.08, 0.60], fortran::remove_words),
+    on(Ir,      "ir-strip-metadata",        Everywhere,  [0.90, 0.80], ir::strip_metadata),
+    on(Ir,      "ir-remove-unused",         Everywhere,  [0.95, 0.85], ir::remove_unused),
+    on(Ir,      "ir-remove-body",           Everywhere,  [0.90, 0.75], ir::remove_body),
+    on(Ir,      "ir-simplify-blocks",       Everywhere,  [0.70, 0.60], ir::simplify_blocks),
+    on(Ir,      "ir-remove-instruction",    Everywhere,  [0.85, 0.75], ir::remove_instruction),
+    on(Ir,      "ir-remove-words",          Below(5000), [0.85, 0.90], ir::remove_words),
 ];

@@ -7,11 +7,30 @@ use super::parameters::discard_results;
 use super::signature::Parameter;
 use super::substitute::{Bindings, comma_separated, parenthesised};
 use super::variables::on_one_line;
-use crate::lang::cpp::{Declaration, Form, Role, keywords};
+use crate::lang::cpp::{Declaration, Form, Role, keywords, pragmas};
 use crate::lang::{Edit, Kind, tokens};
 
 /// Each try is a long shot, and a library can hold thousands of such functions.
 const MAX_FUNCTIONS: usize = 12;
+
+/// What makes statements run on the device: a kernel, or a directive in a plain function.
+struct Frame {
+    lead: &'static str,
+    open: String,
+    close: &'static str,
+    is_region: bool,
+}
+
+impl Frame {
+    fn of(view: &View) -> Self {
+        match pragmas::launch_in(view, 0..view.len()) {
+            Some(launch) => {
+                Self { lead: "void", open: format!("{{\n{launch}\n{{"), close: "}}", is_region: true }
+            }
+            None => Self { lead: "__global__ void", open: "{".to_owned(), close: "}", is_region: false },
+        }
+    }
+}
 
 /// Where `asm` or an intrinsic stands, the trigger often needs nothing from the callers.
 pub fn from_intrinsic_user(view: &View, edits: &mut Vec<Edit>) {
@@ -41,7 +60,7 @@ pub fn from_any_function(view: &View, edits: &mut Vec<Edit>) {
 pub fn from_asm_statement(view: &View, edits: &mut Vec<Edit>) {
     let statements = view.statements.iter().filter(|it| it.role == Role::Asm);
     let assemblies = statements.filter_map(|it| Assembly::parse(view, view.find(it.span.clone(), "(")?));
-    let name = view.unused_name("kernel");
+    let (name, frame) = (view.unused_name("kernel"), Frame::of(view));
     for assembly in assemblies.filter(|it| !it.operands.is_empty()).take(MAX_FUNCTIONS) {
         let Some(types) =
             assembly.operands.iter().map(|it| operand_type(view.at(it.start))).collect::<Option<Vec<_>>>()
@@ -67,13 +86,21 @@ pub fn from_asm_statement(view: &View, edits: &mut Vec<Edit>) {
                 parameters.extend(value.starts_with(['*', 'i']).then(|| format!("{scalar} {value}")));
                 operands.replace(view.inside(operand.start + 1), tokens(&value));
             }
-            let head =
-                tokens(&format!("\n__global__ void {name}({}) {{\nasm volatile(", parameters.join(", ")));
+            let head = tokens(&format!(
+                "\n{} {name}({}) {}\nasm volatile(",
+                frame.lead,
+                parameters.join(", "),
+                frame.open
+            ));
             let mut edit = without_roots(view);
             edit.insert(
                 view.len(),
-                [head, operands.applied_within(&view.tokens, assembly.inside.clone()), tokens(");\n}")]
-                    .concat(),
+                [
+                    head,
+                    operands.applied_within(&view.tokens, assembly.inside.clone()),
+                    tokens(&format!(");\n{}", frame.close)),
+                ]
+                .concat(),
             );
             edits.push(edit);
         }
@@ -101,13 +128,13 @@ fn without_roots(view: &View) -> Edit {
 }
 
 fn propose(view: &View, is_promising: impl Fn(&Declaration) -> bool, edits: &mut Vec<Edit>) {
-    let cleared = without_roots(view);
+    let (cleared, frame) = (without_roots(view), Frame::of(view));
 
     let nearest_first = view.reach().order.iter().map(|&id| &view.outline.declarations[id]);
     let is_candidate = |it: &&Declaration| {
         it.form == Form::Function
             && !view.is_prelude(it.span.start)
-            && it.says(view, "__device__")
+            && (it.says(view, "__device__") || frame.is_region)
             && is_promising(it)
     };
     for function in nearest_first.filter(is_candidate).take(MAX_FUNCTIONS) {
@@ -148,14 +175,14 @@ fn propose(view: &View, is_promising: impl Fn(&Declaration) -> bool, edits: &mut
                 }
             }
             let head = [
-                tokens(&format!("\n__global__ void {kernel_name}")),
+                tokens(&format!("\n{} {kernel_name}", frame.lead)),
                 on_one_line(parenthesised(comma_separated(taken))),
-                tokens("{"),
+                tokens(&frame.open),
             ];
             let mut edit = cleared.clone();
             edit.insert(
                 view.outermost(function).span.end,
-                [head.concat(), locals, statements.clone(), tokens("}")].concat(),
+                [head.concat(), locals, statements.clone(), tokens(frame.close)].concat(),
             );
             edits.push(edit);
         }
@@ -199,6 +226,15 @@ mod tests {
             from_asm_statement,
             r#"template <class T> void f(T t) { asm("x" : "+f"(t[0]) : "l"(t.d()), "n"(T::n)); }"#,
             &[&kernel("float *out0, long in1", "in1"), &kernel("float *out0", "(long)0")],
+        );
+    }
+
+    #[test]
+    fn under_openmp_the_kernel_is_a_target_region() {
+        crate::pass::testing::offers(
+            from_asm_statement,
+            "void f(S s) {\n#pragma omp target teams\nasm(\"x\" :: \"r\"(s.a)); }",
+            "void kernel(int in0) {\n#pragma omp target\n{ asm volatile(\"x\" :: \"r\"(in0)); } }",
         );
     }
 

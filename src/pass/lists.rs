@@ -45,6 +45,17 @@ pub fn remove_argument(view: &View, edits: &mut Vec<Edit>) {
     }
 }
 
+/// Halves, quarters and eighths of a long list, which spare many slow queries while it is long.
+pub fn remove_runs(items: &[Span], edits: &mut Vec<Edit>) {
+    for parts in [2, 4, 8].into_iter().filter(|parts| items.len() >= 8 * parts) {
+        for run in items.chunks(items.len().div_ceil(parts)) {
+            let mut edit = Edit::default();
+            run.iter().for_each(|item| edit.remove(item.clone()));
+            edits.push(edit);
+        }
+    }
+}
+
 fn remove_each(view: &View, items: Vec<Span>, edits: &mut Vec<Edit>) {
     if let [first, .., last] = &items[..] {
         edits.push(Edit::removing(first.start..last.end));

@@ -1,5 +1,6 @@
 //! Reduces PTX, whose statements end with `;` or, for directives, with their line.
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use ustr::{UstrMap, UstrSet};
 
 use super::View;
@@ -40,6 +41,63 @@ pub fn remove_statement(view: &View, edits: &mut Vec<Edit>) {
                 ));
             }
             edits.push(Edit::removing(statement));
+        }
+    }
+}
+
+/// Parts of the instructions of a long function. Labels and registers stay, so the rest assembles.
+pub fn remove_instructions(view: &View, edits: &mut Vec<Edit>) {
+    for open in view.top_level(0..view.len()).filter(|&at| view.opens(at, "{") && view.before(at) != "=") {
+        let is_instruction = |it: &Span| view.before(it.end) != ":" && !view.at(it.start).starts_with('.');
+        let is_position = |it: &Span| view.at(it.start) == ".loc";
+        let all: Vec<Span> =
+            statements(view, view.inside(open)).filter(|it| is_instruction(it) || is_position(it)).collect();
+        super::lists::remove_runs(&all, edits);
+    }
+}
+
+/// Labels, registers and variables that nothing mentions, in one edit.
+pub fn remove_unused(view: &View, edits: &mut Vec<Edit>) {
+    let stem = |name: &'static str| name.split('.').next().unwrap_or(name);
+    let (mut counts, mut numbered) = (FxHashMap::<&str, usize>::default(), FxHashSet::default());
+    for name in (0..view.len()).filter(|&at| view.is_name(at)).map(|at| stem(view.at(at))) {
+        *counts.entry(name).or_default() += 1;
+        numbered.extend(
+            Some(name.trim_end_matches(|it: char| it.is_ascii_digit())).filter(|it| it.len() < name.len()),
+        );
+    }
+    let bodies = view.top_level(0..view.len()).filter(|&at| view.opens(at, "{") && view.before(at) != "=");
+    let inner = bodies
+        .filter(|&open| view.before(open) != ".debug_str")
+        .flat_map(|open| statements(view, view.inside(open)));
+    let mut edit = Edit::default();
+    for statement in statements(view, 0..view.len()).chain(inner) {
+        let declares = view.before(statement.end) == ":"
+            || (view.at(statement.start).starts_with('.') && view.before(statement.end) == ";");
+        let names: Vec<&str> =
+            view.top_level(statement.clone()).filter(|&at| view.is_name(at)).map(|at| view.at(at)).collect();
+        let is_unused = |name: &&str| counts.get(name) == Some(&1) && !numbered.contains(name);
+        if declares && !names.is_empty() && names.iter().all(is_unused) {
+            edit.remove(statement);
+        }
+    }
+    edits.push(edit);
+}
+
+/// Turns a register that is read into a constant, and drops linkage and launch bounds.
+pub fn simplify(view: &View, edits: &mut Vec<Edit>) {
+    for at in 0..view.len() {
+        match (view.before(at), view.at(at)) {
+            (_, ".visible" | ".weak") => edits.push(Edit::removing(at..at + 1)),
+            (")", ".maxntid" | ".reqntid" | ".minnctapersm" | ".maxnreg") => {
+                edits.extend(
+                    (at..view.len()).find(|&it| view.at(it) == "{").map(|body| Edit::removing(at..body)),
+                );
+            }
+            ("," | "[", name) if name.starts_with('%') => {
+                edits.push(Edit::replacing(at..at + 1, crate::lang::ptx::tokens("0")));
+            }
+            _ => {}
         }
     }
 }
@@ -112,6 +170,22 @@ mod tests {
         let source = ".entry a() {\n.loc 1 2 3\nst.v2 [%a], {%b, %c};\nL: ret; }";
         offers_ptx(remove_statement, source, ".entry a() {\n.loc 1 2 3\nL: ret; }");
         offers_ptx(remove_statement, source, ".entry a() {\nst.v2 [%a], {%b, %c};\nL: ret; }");
+    }
+
+    #[test]
+    fn a_long_function_loses_half_its_instructions_and_none_of_its_labels() {
+        let with = |count| format!(".entry a() {{ .reg .b32 %r<2>; L: {} }}", "bra L;".repeat(count));
+        offers_ptx(remove_instructions, &with(16), &with(8));
+    }
+
+    #[test]
+    fn unused_names_go_and_numbered_registers_stay() {
+        offers_ptx(
+            remove_unused,
+            ".entry a() { .reg .b32 %r<2>; .reg .b32 %q<2>; L: not.b32 %r1, 0; }",
+            ".entry a() { .reg .b32 %r<2>; not.b32 %r1, 0; }",
+        );
+        offers_ptx(simplify, ".entry a() { not.b32 %r1, %r2; }", ".entry a() { not.b32 %r1, 0; }");
     }
 
     #[test]

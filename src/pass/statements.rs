@@ -2,7 +2,7 @@
 
 use super::View;
 use crate::lang::cpp::{Form, Role, Statement};
-use crate::lang::{Edit, Span, tokens};
+use crate::lang::{Edit, Kind, Span, tokens};
 
 pub fn remove(view: &View, edits: &mut Vec<Edit>) {
     for statement in &view.statements {
@@ -41,6 +41,12 @@ pub fn keep_one(view: &View, edits: &mut Vec<Edit>) {
                 let stays = match statement.role {
                     Role::Declares(name) => {
                         needed.iter().any(|span| view.uses_in(view.text(name), span.clone()).next().is_some())
+                    }
+                    // So do the directives that govern it.
+                    Role::Other => {
+                        let between = statement.span.start..kept.span.start;
+                        !between.is_empty()
+                            && between.into_iter().all(|at| view.kind(at) == Some(Kind::Directive))
                     }
                     role => role == Role::Return,
                 };

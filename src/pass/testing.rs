@@ -16,14 +16,24 @@ pub fn check(pass: Propose, source: &str, expected: &[&str]) {
 /// The pass proposes this result, among others.
 #[track_caller]
 pub fn offers(pass: Propose, source: &str, expected: &str) {
-    let results = results(pass, Unit::new(tokens(source), Language::Cpp));
-    assert!(results.contains(&words(&tokens(expected))), "not among {results:#?}");
+    offers_in(Language::Cpp, tokens, pass, source, expected);
 }
 
 #[track_caller]
 pub fn offers_ptx(pass: Propose, source: &str, expected: &str) {
-    let results = results(pass, Unit::new(ptx::tokens(source), Language::Ptx));
-    assert!(results.contains(&words(&ptx::tokens(expected))), "not among {results:#?}");
+    offers_in(Language::Ptx, ptx::tokens, pass, source, expected);
+}
+
+#[track_caller]
+pub fn offers_in(
+    language: Language,
+    lex: impl Fn(&str) -> Vec<Token>,
+    pass: Propose,
+    source: &str,
+    expected: &str,
+) {
+    let results = results(pass, Unit::new(lex(source), language));
+    assert!(results.contains(&words(&lex(expected))), "not among {results:#?}");
 }
 
 fn results(pass: Propose, unit: Unit) -> Vec<String> {

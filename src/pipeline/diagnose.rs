@@ -1,34 +1,52 @@
-//! Runs the user's build under watch, and decides whether it shows a compiler bug.
+//! Runs the user's build under watch, and finds out what fails on which source.
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
+use super::control::Control;
+use super::refusal::{Refusal, classify};
 use super::session::{Session, check_interrupt};
-use crate::driver::nvcc::{self, Command, Culprit};
-use crate::failure::{self, Failure, Signature};
-use crate::intake::{Build, Origin};
-use crate::problem::{Class, Problem};
-use crate::process::{self, Cancel, Limits, Run, Scratch};
+use crate::driver::{self, Command, Evidence, Source};
+use crate::failure::{self, Detector, Failure, Signature};
+use crate::intake::{self, Build, Origin};
+use crate::lang::Spelling;
+use crate::oracle::Input;
+use crate::problem::Problem;
+use crate::process::{self, Cancel, Invocation, Limits, Process, Run, Scratch};
+use crate::text;
 
 pub struct Question {
     pub build: Build,
     pub signature: Option<&'static Signature>,
+    pub detector: Detector,
+    /// A shell command that must keep accepting the source.
+    pub passes_with: Option<String>,
     pub jobs: usize,
 }
 
 pub struct Diagnosis {
     pub command: Command,
     pub origin: Origin,
+    pub source: Source,
     pub signature: &'static Signature,
     pub failure: Failure,
-    /// The binary that failed.
-    pub executable: PathBuf,
-    pub culprit: Culprit,
+    pub detector: Detector,
+    pub control: Option<Control>,
+    /// The one that failed.
+    pub process: Process,
     pub run: Run,
-    /// Holds the files that `culprit` names.
+    /// Holds what the run wrote.
     pub temporaries: TempDir,
+}
+
+/// One watched run of a command.
+struct Observation {
+    command: Command,
+    started: Invocation,
+    run: Run,
+    temporaries: TempDir,
 }
 
 pub fn diagnose(question: &Question, session: &Session) -> Result<Diagnosis> {
@@ -39,64 +57,92 @@ pub fn diagnose(question: &Question, session: &Session) -> Result<Diagnosis> {
     }
     let scratch = &session.scratch;
     // A core that the build leaves idle can try trivial input meanwhile.
-    let is_alone = commands.len() == 1 && question.jobs > 1;
+    let only_source =
+        Some(commands[0].sources()).filter(|it| it.len() == 1 && commands.len() == 1 && question.jobs > 1);
     let (found, trivial) = std::thread::scope(|scope| {
-        let trivial = is_alone.then(|| scope.spawn(|| fail_on_trivial_input(&commands[0], scratch)));
+        let try_trivial = |sources: Vec<Source>| {
+            scope.spawn(move || fail_on_trivial_input(&commands[0], &sources[0], &question.detector, scratch))
+        };
+        let trivial = only_source.map(try_trivial);
         (first_failing(question, scratch), trivial.and_then(|thread| thread.join().ok()))
     });
     check_interrupt()?;
-    let diagnosis = found?;
+    let (mut diagnosis, started) = found?;
     session.progress.note(&format!("using the command from {origin}: {}", diagnosis.command));
-    let trivial = trivial.unwrap_or_else(|| fail_on_trivial_input(&diagnosis.command, scratch))?;
+    let trivial = trivial.unwrap_or_else(|| {
+        fail_on_trivial_input(&diagnosis.command, &diagnosis.source, &question.detector, scratch)
+    })?;
     check_interrupt()?;
     if trivial.is_some_and(|trivial| diagnosis.failure.recurs_as(&trivial)) {
-        let problem = Problem::unusable(
-            "the same failure shows on an empty kernel, so the set-up is at fault and not the source",
-            "check the toolkit, the flags, and limits such as `ulimit -v`",
-        );
-        return Err(problem
-            .with("what failed", &diagnosis.failure)
-            .with("output", failure::excerpt(&diagnosis.run.output))
-            .into());
+        return Err(set_up_at_fault(&diagnosis).into());
     }
+    if let Some(inner) = intake::inner_command(&diagnosis.command, &started, &diagnosis.run) {
+        let unwrapped = conclude(question, observe(&inner, &question.detector, scratch, &Cancel::default())?);
+        check_interrupt()?;
+        match unwrapped.ok().filter(|(it, _)| it.signature.name == diagnosis.signature.name) {
+            Some((unwrapped, _)) => {
+                session.progress.note(&format!("the failure shows without the wrapper too: {inner}"));
+                diagnosis = unwrapped;
+            }
+            None => session.progress.note("the failure shows only under the wrapper, so that stays"),
+        }
+    }
+    let control = question.passes_with.as_ref().map(|line| Control::checked(line, &diagnosis, session));
+    diagnosis.control = control.transpose()?;
     Ok(diagnosis)
 }
 
-fn first_failing(question: &Question, scratch: &Scratch) -> Result<Diagnosis> {
+impl Diagnosis {
+    pub fn evidence(&self) -> Evidence<'_> {
+        let Self { command, source, failure, run, process, .. } = self;
+        Evidence {
+            command,
+            source,
+            failure,
+            run,
+            process,
+            reads_diagnostics: self.detector.reads_diagnostics(),
+        }
+    }
+
+    pub fn source_path(&self) -> PathBuf {
+        self.command.path_of(&self.source.name)
+    }
+}
+
+fn first_failing(question: &Question, scratch: &Scratch) -> Result<(Diagnosis, Invocation)> {
     let mut refusals = Vec::new();
     for wave in question.build.commands.chunks(question.jobs) {
         let cancel = Cancel::default();
         let found = std::thread::scope(|scope| {
-            let threads: Vec<_> =
-                wave.iter().map(|command| scope.spawn(|| observe(command, scratch, &cancel))).collect();
-            for (command, thread) in wave.iter().zip(threads) {
-                let (run, temporaries) =
-                    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-                match judge(question, command, run, temporaries) {
-                    Ok(diagnosis) => {
+            let start = |command| {
+                let cancel = &cancel;
+                scope.spawn(move || observe(command, &question.detector, scratch, cancel))
+            };
+            for thread in wave.iter().map(start).collect::<Vec<_>>() {
+                match conclude(
+                    question,
+                    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?,
+                ) {
+                    Ok(found) => {
                         cancel.set();
-                        return anyhow::Ok(Some(diagnosis));
+                        return anyhow::Ok(Some(found));
                     }
                     Err(refusal) => refusals.push(refusal),
                 }
             }
             Ok(None)
         })?;
-        if let Some(diagnosis) = found {
-            return Ok(diagnosis);
+        if let Some(found) = found {
+            return Ok(found);
         }
     }
     let (_, mut problem) =
         refusals.into_iter().min_by_key(|(refusal, _)| *refusal).context("there is no command to run")?;
-    if question.build.origin == Origin::Guess {
-        problem.details.push((
-            "tried",
-            format!(
-                "{} guessed commands, such as {}",
-                question.build.commands.len(),
-                question.build.commands[0]
-            ),
-        ));
+    if let (Origin::Guess, [first, ..]) = (&question.build.origin, &question.build.commands[..]) {
+        problem
+            .details
+            .push(("tried", format!("{} guessed commands, such as {first}", question.build.commands.len())));
         if !problem.next.contains("--sig") {
             problem.next =
                 "give the real command after --, or the folder of compile_commands.json with -p".to_owned();
@@ -105,98 +151,156 @@ fn first_failing(question: &Question, scratch: &Scratch) -> Result<Diagnosis> {
     Err(problem.into())
 }
 
-/// Why a run is of no use, the most telling reason first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Refusal {
-    OtherCrash,
-    Succeeds,
-    OrdinaryError,
-    Environment,
-}
-
-fn judge(
+fn conclude(
     question: &Question,
-    command: &Command,
-    run: Run,
-    temporaries: TempDir,
-) -> Result<Diagnosis, (Refusal, Problem)> {
-    let Some((failure, process)) = Failure::of(&run) else {
-        let problem = Problem::not_shown(
-            "the command succeeds, so there is no failure to reduce",
-            "check that the toolkit and the flags are those of the build that fails",
-        );
-        return Err((Refusal::Succeeds, problem.with("command", command)));
-    };
-    let refuse = |refusal, what: &str, next: &str| {
-        let class = if refusal == Refusal::Environment { Class::Unusable } else { Class::NotShown };
-        let problem = Problem { class, ..Problem::not_shown(what, next) };
-        (refusal, problem.with("what failed", &failure).with("output", failure::excerpt(&run.output)))
-    };
-    if failure.came_from_outside() || failure::is_environment_fault(&run.output) {
-        return Err(refuse(
-            Refusal::Environment,
-            "the build was stopped from outside, or ran out of a resource",
-            "check memory, disk space and job limits, and try again",
-        ));
+    observation: Observation,
+) -> Result<(Diagnosis, Invocation), (Refusal, Problem)> {
+    let Observation { command, started, run, temporaries } = observation;
+    let (signature, failure, process) = classify(question, &command, &run)?;
+    let source = failing_source(&command, &run, process);
+    let mut process = process.clone();
+    if process.name() != failure.tool {
+        // A tool that was not seen may still be named with its path.
+        let words = run.output.split([' ', '\n', '"']).filter_map(|word| Some(&word[word.find('/')?..]));
+        let path = words.map(text::to_path).find(|it| it.ends_with(&failure.tool) && it.is_file());
+        process = Process {
+            executable: path.unwrap_or_default(),
+            words: vec![failure.tool.clone()],
+            ..Process::default()
+        };
     }
-    let Some(seen) = Signature::of(&failure) else {
-        return Err(match (&failure.signal, &failure.message) {
-            (None, None) if process.name().starts_with("nvcc") => refuse(
-                Refusal::Environment,
-                "nvcc refuses the command",
-                "correct the command, or the set-up that nvcc names",
-            ),
-            (None, None) => refuse(
-                Refusal::OrdinaryError,
-                "the build fails with an ordinary compile error, not a compiler crash",
-                "fix the error, or give the flags and include paths of the real build",
-            ),
-            _ => refuse(
-                Refusal::OtherCrash,
-                "the build crashes in a way that no signature covers",
-                "see `offrepro signatures` for what can be reduced",
-            ),
-        });
-    };
-    let signature = question.signature.unwrap_or(seen);
-    if !signature.fits(&failure) {
-        let what = format!("the build fails, but not with {}", signature.name);
-        return Err(refuse(
-            Refusal::OtherCrash,
-            &what,
-            &format!("pass --sig {}, or leave --sig out", seen.name),
-        ));
-    }
-    let Some(culprit) = Culprit::find(&run, process) else {
-        return Err(refuse(
-            Refusal::OtherCrash,
-            "the failing tool's input was not compiled from a CUDA source",
-            "give the command that compiles the .cu file",
-        ));
-    };
-    let (command, origin, executable) =
-        (command.clone(), question.build.origin.clone(), process.executable.clone());
-    Ok(Diagnosis { command, origin, signature, failure, executable, culprit, run, temporaries })
+    let (origin, detector) = (question.build.origin.clone(), question.detector.pinned_to(&failure));
+    Ok((
+        Diagnosis {
+            command,
+            origin,
+            source,
+            signature,
+            failure,
+            detector,
+            control: None,
+            process,
+            run,
+            temporaries,
+        },
+        started,
+    ))
 }
 
-fn observe(command: &Command, scratch: &Scratch, cancel: &Cancel) -> Result<(Run, TempDir)> {
-    let folder = scratch.folder()?;
-    let limits = Limits { timeout: None, cancel: cancel.clone() };
-    let mut run = process::watch(&command.redirected(folder.path()), &limits).map_err(|error| {
+/// The last one that was named by the failing tool, or by one that ended before it, or else by the output.
+fn failing_source(command: &Command, run: &Run, failed: &Process) -> Source {
+    let mut sources = command.sources();
+    let by_driver = command.driver.failing_source(run, failed);
+    let ended = run.processes.iter().position(|it| std::ptr::eq(it, failed)).map_or(0, |at| at + 1);
+    let stages = run.processes[..ended.min(run.processes.len() - 1)].iter().rev();
+    let mut names = by_driver.iter().chain(stages.flat_map(|it| &it.words));
+    let named = names.find_map(|word| sources.iter().position(|source| source.name == *word));
+    let said = || sources.iter().position(|source| run.output.contains(text::file_name(&source.name)));
+    sources.swap_remove(named.or_else(said).unwrap_or(0))
+}
+
+fn observe(
+    command: &Command,
+    detector: &Detector,
+    scratch: &Scratch,
+    cancel: &Cancel,
+) -> Result<Observation> {
+    let (temporaries, started) = match command.sources().first().filter(|_| command.is_script()) {
+        Some(source) => {
+            beside_a_copy(command, source, &text::read(&command.path_of(&source.name))?, scratch)?
+        }
+        None => {
+            let folder = scratch.folder()?;
+            let started = command.redirected(folder.path());
+            (folder, started)
+        }
+    };
+    let run = run_watched(command, &started, detector, cancel)?;
+    Ok(Observation { command: command.clone(), started, run, temporaries })
+}
+
+fn run_watched(
+    command: &Command,
+    invocation: &Invocation,
+    detector: &Detector,
+    cancel: &Cancel,
+) -> Result<Run> {
+    let limits =
+        Limits { timeout: None, cancel: cancel.clone(), watchdog: detector.watchdog(), inspects: true };
+    // A user's script may start a debugger, which a traced process cannot have.
+    let runner = if command.is_script() { process::run } else { process::watch };
+    let mut run = runner(invocation, &limits).map_err(|error| {
         Problem::unusable(
-            format!("cannot run {}: {error}", command.toolkit.nvcc.display()),
-            "check that the compiler runs from your shell",
+            format!("cannot run {}: {error}", command.program.display()),
+            "check that it runs from your shell",
         )
     })?;
-    nvcc::complete_from_log(&mut run);
-    Ok((run, folder))
+    driver::complete_from_log(&mut run);
+    if run.processes.is_empty() {
+        run.processes.push(Process {
+            words: invocation.words.clone(),
+            ending: run.ending,
+            ..Process::default()
+        });
+    }
+    Ok(run)
 }
 
-fn fail_on_trivial_input(command: &Command, scratch: &Scratch) -> Result<Option<Failure>> {
-    let folder = scratch.folder()?;
-    let source = folder.path().join("trivial.cu");
-    std::fs::write(&source, nvcc::TRIVIAL_SOURCE)?;
-    let (run, _) =
-        observe(&command.with_source(&source).without_forced_includes(), scratch, &Cancel::default())?;
-    Ok(Failure::of(&run).map(|(failure, _)| failure))
+fn beside_a_copy(
+    script: &Command,
+    source: &Source,
+    contents: &str,
+    scratch: &Scratch,
+) -> Result<(TempDir, Invocation)> {
+    let name = script_file_name(script, source);
+    let folder = Input::alone(name, Spelling::Written).write(contents, scratch)?;
+    let invocation = Invocation::new([text::from_os(&script.program)], folder.path());
+    Ok((folder, invocation))
+}
+
+/// C-Vise's scripts find the file in their folder, by its name or by the relative path that was given.
+pub fn script_file_name(script: &Command, source: &Source) -> String {
+    let given = source.name.trim_start_matches("./");
+    let is_below = !given.starts_with('/') && !given.split('/').any(|part| part == "..");
+    let is_spelled = || text::read(&script.program).is_ok_and(|contents| contents.contains(given));
+    if is_below && is_spelled() { given } else { text::file_name(given) }.to_owned()
+}
+
+fn fail_on_trivial_input(
+    command: &Command,
+    source: &Source,
+    detector: &Detector,
+    scratch: &Scratch,
+) -> Result<Option<Failure>> {
+    let (_folder, run) = if command.is_script() {
+        let (folder, invocation) = beside_a_copy(command, source, "", scratch)?;
+        (folder, run_watched(command, &invocation, detector, &Cancel::default())?)
+    } else {
+        let folder = scratch.folder()?;
+        let path = folder.path().join(format!("trivial.{}", source.own_suffix().replace("bc", "ll")));
+        let contents = source.trivial_text(|| text::read(&command.path_of(&source.name)).unwrap_or_default());
+        std::fs::write(&path, text::encode(&contents))?;
+        let trivial = command.with_source(source, &text::from_os(&path)).without_forced_includes();
+        let run = observe(&trivial, detector, scratch, &Cancel::default())?.run;
+        (folder, run)
+    };
+    Ok(detector.read(&run).map(|(failure, _)| failure))
+}
+
+fn set_up_at_fault(diagnosis: &Diagnosis) -> Problem {
+    if diagnosis.command.is_script() {
+        return Problem::unusable(
+            "the script exits 0 on an empty file too",
+            format!(
+                "have it test {} in the folder that it is run in, not by an absolute path",
+                text::file_name(&diagnosis.source.name)
+            ),
+        );
+    }
+    Problem::unusable(
+        "the same failure shows on an empty kernel, so the set-up is at fault and not the source",
+        "check the toolkit, the flags, and limits such as `ulimit -v`",
+    )
+    .with("what failed", &diagnosis.failure)
+    .with("output", failure::excerpt(&diagnosis.run.output))
 }

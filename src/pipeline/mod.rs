@@ -1,14 +1,19 @@
 //! The steps of a reduction, in order: diagnose, isolate, slice, search, polish, package.
 
+mod control;
 mod diagnose;
-mod isolate;
-mod own_text;
+mod ir_stage;
+mod load;
 mod package;
 mod polish;
+mod ptx_stage;
 mod reduce;
+mod reducer;
+mod refusal;
 mod session;
+mod setup;
 mod slice;
-mod stage;
+mod unit_reduction;
 mod verify;
 
 pub use diagnose::{Diagnosis, Question, diagnose};

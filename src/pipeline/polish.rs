@@ -4,8 +4,8 @@ use anyhow::Result;
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
-use super::isolate::Setup;
 use super::session::Session;
+use super::setup::Setup;
 
 use crate::lang::cpp::layout;
 use crate::lang::{Language, Span, Token, Unit};
@@ -17,6 +17,9 @@ const MAX_SEPARATE_LAYOUTS: usize = 40;
 
 /// With line info, a line break can decide a crash. A declaration that needs its own keeps them.
 pub fn format(unit: &Unit, oracle: &dyn Oracle, cancel: &Cancel) -> Vec<Token> {
+    if unit.language != Language::Cpp {
+        return unit.tokens.clone();
+    }
     let shows = |tokens: &[Token]| oracle.test(tokens, cancel).is_same_failure();
     let formatted = layout::format(unit, std::slice::from_ref(&(0..unit.len())));
     if shows(&formatted) {
@@ -35,6 +38,14 @@ pub fn format(unit: &Unit, oracle: &dyn Oracle, cancel: &Cancel) -> Vec<Token> {
     best
 }
 
+/// Takes the driver's shortcut if the failure stays.
+pub fn with_shortcut(setup: Setup, tokens: &[Token], session: &Session, cancel: &Cancel) -> Result<Setup> {
+    let Some(option) = setup.recipe.driver.shortcut(&setup.recipe) else { return Ok(setup) };
+    let mut shorter = setup.clone();
+    shorter.recipe = setup.recipe.with_option(option);
+    Ok(if shorter.fast(session)?.test(tokens, cancel).is_same_failure() { shorter } else { setup })
+}
+
 /// Leaves out each option that the failure does not need.
 pub fn trim_options(
     setup: &Setup,
@@ -42,7 +53,7 @@ pub fn trim_options(
     session: &Session,
     workers: &ThreadPool,
     cancel: &Cancel,
-) -> Result<Setup> {
+) -> Setup {
     let options = &setup.recipe.options;
     let without = |dropped: &[usize]| {
         let mut trimmed = setup.clone();
@@ -52,8 +63,7 @@ pub fn trim_options(
             .collect();
         trimmed
     };
-    let input = setup.fast(session)?.input;
-    let oracle_without = |dropped: &[usize]| without(dropped).with_driver(input.clone(), session);
+    let oracle_without = |dropped: &[usize]| without(dropped).raw(session);
     let optional = (0..options.len()).filter(|&index| !setup.recipe.is_essential(&options[index]));
     let trials: Vec<_> = optional.map(|index| (index, oracle_without(&[index]))).collect();
     let passes =
@@ -62,7 +72,7 @@ pub fn trim_options(
     let is_enough =
         |dropped: &[usize]| without(dropped).plain(session).test(tokens, cancel).is_same_failure();
     if spare.is_empty() {
-        return Ok(setup.clone());
+        return setup.clone();
     }
     if is_enough(&spare) {
         // One option may have been there only for another.
@@ -76,5 +86,5 @@ pub fn trim_options(
             dropped.pop();
         }
     }
-    Ok(without(&dropped))
+    without(&dropped)
 }

@@ -2,23 +2,92 @@
 
 use std::sync::mpsc;
 
+use anyhow::Result;
 use rayon::ThreadPool;
 use rustc_hash::FxHashSet;
 
-use crate::lang::cpp::{Declaration, Form, Sweep, is_emitted};
-use crate::lang::ptx::Symbol;
-use crate::lang::{Edit, TokenId, Unit, Zone, tokens};
-use crate::oracle::Oracle;
+use super::diagnose::Diagnosis;
+use super::ir_stage;
+use super::ptx_stage::Assembler;
+use super::reducer::Reducer;
+use super::setup::Setup;
+use crate::failure;
+use crate::lang::cpp::{Declaration, Form, Sweep, is_emitted, pragmas};
+use crate::lang::ptx::{self, Module, Symbol};
+use crate::lang::{Edit, Language, TokenId, Unit, Zone, tokens};
+use crate::oracle::{Oracle, Verdict};
 use crate::pass::without_body;
 use crate::process::Cancel;
 use crate::search::{Attempt, State};
 
+/// A smaller unit is as quick to search as to slice.
+const SLICE_FROM: usize = 1000;
 /// A slice is worth many more repairs than an ordinary edit.
 const REPAIRS: usize = 12;
 
+/// Where the search starts, and how it tests; or what was seen instead of the failure.
+pub fn first_cut(
+    unit: Unit,
+    ptx: Option<&str>,
+    setup: Setup,
+    diagnosis: &Diagnosis,
+    reducer: &Reducer,
+) -> Result<Result<(State, Setup), String>> {
+    let Reducer { session, workers, cancel, .. } = reducer;
+    let assembler = Assembler::new(&diagnosis.process, &setup, session).filter(|_| unit.len() >= SLICE_FROM);
+    let guilty =
+        assembler.zip(ptx).and_then(|(assembler, ptx)| assembler.guilty_function(ptx, workers, cancel));
+    let guilty = guilty.or_else(|| failure::guilty_function(&diagnosis.run.output));
+    let whole = State::new(unit, usize::MAX);
+    let cut = |setup: &Setup, how: &dyn Fn(&Slicer) -> Option<State>| {
+        anyhow::Ok(how(&Slicer {
+            whole: &whole,
+            guilty: guilty.as_deref(),
+            oracle: &setup.fast(session)?,
+            workers,
+        }))
+    };
+    let is_sliced = whole.unit.language == Language::Cpp && whole.unit.len() >= SLICE_FROM;
+    let boldly = |slicer: &Slicer| match (whole.unit.language, ptx.zip(slicer.guilty)) {
+        _ if is_sliced => slicer.first_of(&Cut::BOLD, cancel),
+        (Language::Ptx, Some((text, function))) => {
+            slicer.checked(ptx::tokens(&Module::new(text).keeping(&[function])), cancel)
+        }
+        _ => slicer.checked(whole.unit.tokens.clone(), cancel),
+    };
+    let mut sliced = cut(&setup, &boldly)?;
+    let mut chosen = setup.clone();
+    if sliced.is_none() && !cancel.is_set() {
+        chosen = match setup.calibrated(&whole.unit, session, cancel)? {
+            Ok(calibrated) => calibrated,
+            Err(seen) => return Ok(Err(seen)),
+        };
+        if chosen.differs_from(&setup) {
+            sliced = cut(&chosen, &boldly)?;
+        }
+        if sliced.is_none() && is_sliced {
+            let blindly = |slicer: &Slicer| {
+                slicer.halve_roots(cancel).or_else(|| slicer.first_of(&[Cut::AllButPrelude], cancel))
+            };
+            sliced = cut(&chosen, &blindly)?;
+        }
+    }
+    let mut start = sliced.unwrap_or(whole);
+    if start.unit.language == Language::Ir && chosen.recipe.driver.name() == "tool" {
+        let smaller = ir_stage::with_llvm_reduce(
+            start.unit.tokens.clone(),
+            &chosen.fast(session)?,
+            &chosen.pinned.failure,
+            reducer,
+        )?;
+        start = State::new(Unit::new(smaller, Language::Ir), 0);
+    }
+    Ok(Ok((start, chosen)))
+}
+
 /// The boldest first.
 #[derive(Clone, Copy, Debug)]
-pub enum Cut {
+enum Cut {
     /// The guilty function alone, instantiated by name if it is a template.
     GuiltyFunction,
     /// The project's device code, and the host code that leads to the guilty function.
@@ -32,7 +101,7 @@ pub enum Cut {
 }
 
 impl Cut {
-    pub const BOLD: [Self; 5] = [
+    const BOLD: [Self; 5] = [
         Self::GuiltyFunction,
         Self::WithoutLibraryBodies,
         Self::WithoutHostBodies,
@@ -41,17 +110,22 @@ impl Cut {
     ];
 }
 
-pub struct Slicer<'a> {
-    pub whole: &'a State,
+struct Slicer<'a> {
+    whole: &'a State,
     /// The function on which the back end fails, by mangled name.
-    pub guilty: Option<&'a str>,
-    pub oracle: &'a dyn Oracle,
-    pub workers: &'a ThreadPool,
+    guilty: Option<&'a str>,
+    oracle: &'a dyn Oracle,
+    workers: &'a ThreadPool,
 }
 
 impl Slicer<'_> {
+    fn checked(&self, tokens: Vec<crate::lang::Token>, cancel: &Cancel) -> Option<State> {
+        let Verdict::SameFailure(warnings) = self.oracle.test(&tokens, cancel) else { return None };
+        Some(State::new(Unit::new(tokens, self.whole.unit.language), warnings.len()))
+    }
+
     /// Tries the cuts side by side, and takes the first in their order that shows the failure.
-    pub fn first_of(&self, cuts: &[Cut], cancel: &Cancel) -> Option<State> {
+    fn first_of(&self, cuts: &[Cut], cancel: &Cancel) -> Option<State> {
         let rest = cancel.branch();
         self.workers.in_place_scope_fifo(|scope| {
             let start = |&cut: &Cut| {
@@ -70,7 +144,7 @@ impl Slicer<'_> {
 
     /// Halves the declarations that count as roots for as long as one half shows the failure. That
     /// finds a library's declaration on which the front end fails although nothing uses it.
-    pub fn halve_roots(&self, cancel: &Cancel) -> Option<State> {
+    fn halve_roots(&self, cancel: &Cancel) -> Option<State> {
         let whole = &self.whole.unit;
         let roots =
             whole.outline.declarations.iter().filter(|it| !it.is_scope() && !whole.is_prelude(it.span.start));
@@ -95,13 +169,24 @@ impl Slicer<'_> {
         let whole = &self.whole.unit;
         let symbol = self.guilty.map(Symbol::new);
         let path = symbol.as_ref().map(Symbol::path).unwrap_or_default();
+        // Under OpenMP and OpenACC, nothing marks a function as the device's.
+        let has_regions = pragmas::launch_in(whole, 0..whole.len()).is_some();
         let is_guilty = |unit: &Unit, it: &Declaration| {
             let mut scopes = std::iter::successors(unit.parent(it), |scope| unit.parent(scope))
                 .filter_map(|scope| scope.key(unit));
+            let mut is_named =
+                || it.key(unit).as_ref() == path.last() && scopes.all(|scope| path.contains(&scope));
             it.form == Form::Function
-                && it.key(unit).as_ref() == path.last()
-                && it.runs_on_device(unit)
-                && scopes.all(|scope| path.contains(&scope))
+                && match (has_regions, path.is_empty()) {
+                    (true, true) => pragmas::launch_in(unit, it.span.clone()).is_some(),
+                    _ => (has_regions || it.runs_on_device(unit)) && is_named(),
+                }
+        };
+        // nvcc's own pragmas aside, a directive bears on the code after it.
+        let is_in_force = |unit: &Unit, it: &Declaration| {
+            it.form == Form::Directive
+                && is_emitted(unit, it)
+                && (has_regions || !unit.at(it.span.start).contains("pragma"))
         };
         let is_own =
             |unit: &Unit, it: &Declaration| unit.tokens[it.span.start].zone == Zone::Own && !it.is_scope();
@@ -115,9 +200,10 @@ impl Slicer<'_> {
         };
         match cut {
             Cut::GuiltyFunction => {
-                let qualified = symbol.as_ref()?.qualified.as_str();
+                let qualified =
+                    symbol.as_ref().map(|it| it.qualified.as_str()).or(has_regions.then_some(""))?;
                 if !qualified.contains('<') {
-                    return attempt(&[], &is_guilty);
+                    return attempt(&[], &|unit, it| is_guilty(unit, it) || is_in_force(unit, it));
                 }
                 // Lambdas and local types have no name to spell.
                 if qualified.contains(['{', '#', '$']) || qualified.contains(")::") {
@@ -127,7 +213,7 @@ impl Slicer<'_> {
                     whole.len()..whole.len(),
                     tokens(&format!("\nauto *instance = &{qualified};")),
                 );
-                attempt(&[instantiation], &|unit, it| it.span.end == unit.len())
+                attempt(&[instantiation], &|unit, it| it.span.end == unit.len() || is_in_force(unit, it))
             }
             Cut::WithoutLibraryBodies | Cut::WithoutHostBodies => {
                 let all = &whole.outline.declarations;
@@ -135,14 +221,22 @@ impl Slicer<'_> {
                 let leading = sweep.leading_to(
                     (0..all.len()).filter(|&id| sweep.keeps(id) && is_guilty(whole, &all[id])).collect(),
                 );
-                let off_path =
-                    (0..all.len()).filter(|id| sweep.keeps(*id) && !leading.contains(id)).map(|id| &all[id]);
+                let in_regions = has_regions.then(|| {
+                    Sweep::new(whole, |it| {
+                        pragmas::launch_in(whole, it.span.clone()).is_some() && it.form == Form::Function
+                    })
+                });
+                let is_on_device = |id: usize| {
+                    in_regions.as_ref().map_or_else(|| all[id].runs_on_device(whole), |it| it.keeps(id))
+                };
+                let off_path = (0..all.len()).filter(|id| sweep.keeps(*id) && !leading.contains(id));
                 // With no guilty function known, any of the project's own may lead to the failure.
-                let goes = |it: &&Declaration| match (is_own(whole, it), it.runs_on_device(whole)) {
+                let goes = |&id: &usize| match (is_own(whole, &all[id]), is_on_device(id)) {
                     (true, on_device) => !on_device && !leading.is_empty(),
                     (false, on_device) => !on_device || matches!(cut, Cut::WithoutLibraryBodies),
                 };
-                let edits: Vec<_> = off_path.filter(goes).filter_map(|it| declared_only(whole, it)).collect();
+                let edits: Vec<_> =
+                    off_path.filter(goes).filter_map(|id| declared_only(whole, &all[id])).collect();
                 (!edits.is_empty()).then(|| attempt(&edits, &is_own_definition))?
             }
             Cut::OwnDefinitions => attempt(&[], &is_own_definition),

@@ -6,25 +6,36 @@ use anyhow::Result;
 
 use super::session::{Session, check_interrupt};
 use crate::bundle::{Manifest, Proof, Stored, prove};
-use crate::driver::nvcc::Toolkit;
+use crate::driver::{Toolkit, version_of};
 use crate::failure::excerpt;
 use crate::problem::Problem;
+use crate::process::Invocation;
 
-/// Gives the manifest and the toolkit's version if the failure shows.
-pub fn verify(
-    bundle: &Path,
-    toolkit: Option<&Path>,
-    session: &Session,
-) -> Result<(Manifest, Option<String>)> {
+/// Gives the manifest and the driver's version if the failure shows.
+pub fn verify(bundle: &Path, home: Option<&Path>, session: &Session) -> Result<(Manifest, Option<String>)> {
     let stored = Stored::open(bundle)?;
-    let toolkit = toolkit.map_or_else(Toolkit::from_environment, Toolkit::at)?;
+    let driver = stored.manifest.tools.first().map_or("nvcc".to_owned(), |tool| tool.name.clone());
+    let program = match home {
+        _ if stored.manifest.signature == "test" => None,
+        _ if !Toolkit::holds(&driver) => which::which(&driver).ok(),
+        Some(home) => Some(Toolkit::at(home, &driver)?.tool(&driver)),
+        None => Some(Toolkit::from_environment(&driver)?.tool(&driver)),
+    };
+    // The script runs in another folder.
+    let home = home.map(Path::to_owned).or(std::env::var_os("CUDA_HOME").map(Into::into));
+    let home = home.and_then(|it| std::path::absolute(it).ok());
     session.enter("verify");
-    let proof = prove(&stored, &toolkit, |invocation| invocation, &session.scratch)?;
+    let prepare =
+        |invocation: Invocation| home.iter().fold(invocation, |it, home| it.with_variable("CUDA_HOME", home));
+    let proof = prove(&stored, prepare, &session.scratch)?;
     check_interrupt()?;
-    let (manifest, version) = (stored.manifest, toolkit.version());
-    let made_with = manifest.tools.first().and_then(|tool| tool.version.as_deref()).unwrap_or("unknown");
-    let next =
-        format!("to see the failure, use the toolkit that the bundle was made with (nvcc {made_with})");
+    let (manifest, version) = (stored.manifest, program.and_then(|it| version_of(&it)));
+    let made_with =
+        manifest.tools.iter().filter_map(|tool| Some(format!("{} {}", tool.name, tool.version.as_ref()?)));
+    let next = format!(
+        "to see the failure, use the tools that the bundle was made with ({})",
+        made_with.collect::<Vec<_>>().join(", ")
+    );
     let problem = match proof {
         Proof::Reproduced => return Ok((manifest, version)),
         Proof::Clean => Problem::not_shown("the failure does not show: the build is clean", next),
@@ -38,5 +49,6 @@ pub fn verify(
             Problem::unusable("cannot tell whether the failure shows", next).with("output", excerpt(&output))
         }
     };
-    Err(problem.with("expected", &manifest.failure).with("nvcc", version.unwrap_or_default()).into())
+    let label = if driver == "nvcc" { "nvcc" } else { "driver version" };
+    Err(problem.with("expected", &manifest.failure).with(label, version.unwrap_or_default()).into())
 }

@@ -11,13 +11,17 @@ use nix::unistd::Pid;
 use wait_timeout::ChildExt;
 
 use super::scratch::Group;
-use super::{Cancel, Process};
+use super::{Cancel, Process, Threshold, Watchdog};
 use crate::text;
 
 /// How soon a cancellation is noticed.
 pub const POLL: Duration = Duration::from_millis(20);
 /// Of longer output, this much of the start and of the end is kept.
-const KEPT_OUTPUT: u64 = 1 << 22;
+const KEPT_OUTPUT: u64 = 1 << 25;
+/// Messages are matched in English, a backtrace with names takes LLVM seconds, and candidates
+/// would fill a compiler cache.
+const ALWAYS_SET: [(&str, &str); 3] =
+    [("LC_ALL", "C"), ("LLVM_DISABLE_SYMBOLIZATION", "1"), ("CCACHE_DISABLE", "1")];
 
 #[derive(Clone, Debug, Default)]
 pub struct Invocation {
@@ -39,6 +43,18 @@ impl Invocation {
         self
     }
 
+    pub fn variable(&self, name: &str) -> Option<String> {
+        match self.environment.iter().rfind(|(changed, _)| changed == name) {
+            Some((_, value)) => value.clone(),
+            None => std::env::var_os(name).map(text::from_os),
+        }
+    }
+
+    pub fn with_first_on_path(self, folder: &Path) -> Self {
+        let path = self.variable("PATH").unwrap_or_default();
+        self.with_variable("PATH", text::to_os(&format!("{}:{path}", text::from_os(folder))))
+    }
+
     /// The command, and the file that takes both of its output streams.
     pub(super) fn prepare(&self) -> io::Result<(Command, File)> {
         let (program, arguments) = self.words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
@@ -49,8 +65,7 @@ impl Invocation {
             .current_dir(&self.directory)
             .process_group(0);
         command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?);
-        // Messages are matched in English.
-        command.env("LC_ALL", "C");
+        command.envs(ALWAYS_SET);
         for (name, value) in &self.environment {
             match value {
                 Some(value) => command.env(name, text::to_os(value)),
@@ -65,12 +80,16 @@ impl Invocation {
 pub struct Limits {
     pub timeout: Option<Duration>,
     pub cancel: Cancel,
+    /// Ends a watched run in which a tool passes its threshold.
+    pub watchdog: Option<Watchdog>,
+    /// Whether a watched run records the details of each process.
+    pub inspects: bool,
 }
 
 impl Limits {
     /// For asking a tool a question, which takes it no time.
     pub fn brief() -> Self {
-        Self { timeout: Some(Duration::from_secs(60)), cancel: Cancel::never() }
+        Self { timeout: Some(Duration::from_secs(60)), cancel: Cancel::never(), ..Self::default() }
     }
 
     pub(super) fn exceeded(&self, start: Instant) -> Option<Ending> {
@@ -81,21 +100,25 @@ impl Limits {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Ending {
     Exited(i32),
     Signalled(i32),
+    Exceeded(Threshold),
     TimedOut,
+    #[default]
     Cancelled,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Run {
     pub ending: Ending,
     pub output: String,
     pub elapsed: Duration,
     /// For a watched run, every program that it started, in the order in which they ended.
     pub processes: Vec<Process>,
+    /// Without ptrace, only the first process is seen.
+    pub is_traced: bool,
 }
 
 impl Run {
@@ -119,7 +142,26 @@ pub fn run(invocation: &Invocation, limits: &Limits) -> io::Result<Run> {
             break ending;
         }
     };
-    Ok(Run { ending, output: read_output(output)?, elapsed: start.elapsed(), processes: Vec::new() })
+    Ok(Run { ending, output: read_output(output)?, elapsed: start.elapsed(), ..Run::default() })
+}
+
+/// The text that a command writes to `output`, or else to its standard output, if it succeeds.
+pub fn capture(invocation: &Invocation, output: &Path, limits: &Limits) -> io::Result<Option<String>> {
+    let printed = output.with_extension("stdout");
+    let shell =
+        ["/bin/sh".to_owned(), "-c".to_owned(), r#"exec "$@" >"$0""#.to_owned(), text::from_os(&printed)];
+    let redirected = Invocation { words: [&shell, &invocation.words[..]].concat(), ..invocation.clone() };
+    let has_succeeded = run(&redirected, limits)?.succeeded();
+    let written =
+        [output, &printed].into_iter().filter_map(|path| text::read(path).ok()).find(|it| !it.is_empty());
+    Ok(written.filter(|it| has_succeeded && !it.starts_with("\x7fELF")))
+}
+
+/// What a program answers to a question such as `--version`, if it understands it.
+pub fn ask(program: &Path, question: &str) -> Option<String> {
+    let folder = tempfile::tempdir().ok()?;
+    let invocation = Invocation::new([&text::from_os(program), question], folder.path());
+    run(&invocation, &Limits::brief()).ok().filter(Run::succeeded).map(|run| run.output)
 }
 
 pub(super) fn read_output(mut file: File) -> io::Result<String> {

@@ -4,8 +4,6 @@
 //! only the first process is seen.
 
 use std::io::{self, Write};
-
-use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Instant;
@@ -19,33 +17,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::scratch::Group;
 use super::spawn::{POLL, read_output};
-use super::{Ending, Fault, Invocation, Limits, Run};
+use super::{Ending, Fault, Invocation, Limits, Process, Run, threshold};
 use crate::text;
 
 /// Holds the program back until the tracer is attached. Asking for tracing in the child would
 /// take a real `fork`, and copying offrepro's page tables costs a fifth of a small query.
 const HOLD: &str = r#"read -r go && exec "$@" </dev/null"#;
-
-#[derive(Clone, Debug)]
-pub struct Process {
-    pub executable: PathBuf,
-    pub words: Vec<String>,
-    pub ending: Ending,
-    /// The first one: some tools catch a fault and then die of another.
-    pub fault: Option<Fault>,
-}
-
-impl Process {
-    pub fn name(&self) -> &str {
-        self.words.first().map_or("", |program| text::file_name(program))
-    }
-
-    pub fn value_of(&self, flag: &str) -> Option<&str> {
-        let mut rest = self.words.iter().skip_while(|word| word.split('=').next() != Some(flag));
-        let word = rest.next()?;
-        word.split_once('=').map(|(_, value)| value).or_else(|| rest.next().map(String::as_str))
-    }
-}
 
 pub fn watch(invocation: &Invocation, limits: &Limits) -> io::Result<Run> {
     let start = Instant::now();
@@ -53,44 +30,55 @@ pub fn watch(invocation: &Invocation, limits: &Limits) -> io::Result<Run> {
         ["/bin/sh", "-c", HOLD, "sh"].map(String::from).into_iter().chain(invocation.words.iter().cloned());
     let (command, output) = Invocation { words: held.collect(), ..invocation.clone() }.prepare()?;
     let (sender, receiver) = mpsc::channel();
-    let mut cut_short = None;
+    let (mut cut_short, mut offender) = (None, None);
     // The tracer has a thread of its own, since it waits for any child of that thread.
     let traced = std::thread::scope(|scope| {
         let tracer = scope.spawn(move || {
-            let root = spawn_traced(command)?;
-            let _ = sender.send(Group::new(root));
-            Tracer::new(root, invocation).follow()
+            let (root, is_traced) = spawn_traced(command)?;
+            let _ = sender.send((root, Group::new(root)));
+            io::Result::Ok((Tracer::new(root, invocation, limits.inspects).follow()?, is_traced))
         });
-        let group = receiver.recv();
+        let started = receiver.recv();
+        let mut last_look = start;
         while let Err(RecvTimeoutError::Timeout) = receiver.recv_timeout(POLL) {
-            cut_short = cut_short.or_else(|| limits.exceeded(start));
-            if let (Some(_), Ok(group)) = (cut_short, &group) {
+            let Ok((root, group)) = &started else { break };
+            if let Some(watchdog) = &limits.watchdog
+                && cut_short.is_none()
+                && last_look.elapsed() >= threshold::INTERVAL
+            {
+                last_look = Instant::now();
+                offender = watchdog.offender(*root).map(|(pid, it)| it.inspected(pid));
+            }
+            cut_short =
+                cut_short.or(offender.as_ref().map(|it| it.ending)).or_else(|| limits.exceeded(start));
+            if cut_short.is_some() {
                 group.kill();
             }
         }
         tracer.join()
     });
-    let (ending, processes) = traced.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+    let ((ending, mut processes), is_traced) =
+        traced.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+    processes.splice(0..0, offender);
     Ok(Run {
         ending: cut_short.unwrap_or(ending),
         output: read_output(output)?,
         elapsed: start.elapsed(),
         processes,
+        is_traced,
     })
 }
 
-fn spawn_traced(mut command: Command) -> io::Result<Pid> {
+fn spawn_traced(mut command: Command) -> io::Result<(Pid, bool)> {
     let child = command.stdin(Stdio::piped()).spawn()?;
     let pid = Pid::from_raw(child.id() as i32);
-    if std::env::var_os("OFFREPRO_NO_PTRACE").is_none_or(|value| value == "0") {
-        let children =
-            Options::PTRACE_O_TRACEFORK | Options::PTRACE_O_TRACEVFORK | Options::PTRACE_O_TRACECLONE;
-        let _ = ptrace::seize(pid, children | Options::PTRACE_O_TRACEEXEC | Options::PTRACE_O_EXITKILL);
-    }
+    let children = Options::PTRACE_O_TRACEFORK | Options::PTRACE_O_TRACEVFORK | Options::PTRACE_O_TRACECLONE;
+    let is_traced = std::env::var_os("OFFREPRO_NO_PTRACE").is_none_or(|value| value == "0")
+        && ptrace::seize(pid, children | Options::PTRACE_O_TRACEEXEC | Options::PTRACE_O_EXITKILL).is_ok();
     if let Some(mut input) = child.stdin {
         let _ = input.write_all(b"\n");
     }
-    Ok(pid)
+    Ok((pid, is_traced))
 }
 
 struct Tracer {
@@ -100,15 +88,15 @@ struct Tracer {
     /// Every thread that has stopped at least once and has not ended.
     tasks: FxHashSet<Pid>,
     root_ending: Option<Ending>,
+    inspects: bool,
 }
 
 impl Tracer {
-    fn new(root: Pid, invocation: &Invocation) -> Self {
+    fn new(root: Pid, invocation: &Invocation, inspects: bool) -> Self {
         let executable = text::to_path(&invocation.words[0]);
-        let process =
-            Process { executable, words: invocation.words.clone(), ending: Ending::Cancelled, fault: None };
+        let process = Process { executable, words: invocation.words.clone(), ..Process::default() };
         let running = FxHashMap::from_iter([(root, process)]);
-        Self { root, running, ended: Vec::new(), tasks: FxHashSet::default(), root_ending: None }
+        Self { root, running, ended: Vec::new(), tasks: FxHashSet::default(), root_ending: None, inspects }
     }
 
     fn follow(mut self) -> io::Result<(Ending, Vec<Process>)> {
@@ -119,7 +107,9 @@ impl Tracer {
                 Ok(WaitStatus::Stopped(pid, signal)) => self.stop(pid, signal),
                 Ok(WaitStatus::PtraceEvent(pid, _, event)) => {
                     if event == Event::PTRACE_EVENT_EXEC as i32 {
-                        self.running.extend(describe(pid).map(|process| (pid, process)));
+                        let inspect = |it: Process| if self.inspects { it.inspected(pid) } else { it };
+                        let started = Process::describe(pid).map(inspect);
+                        self.running.extend(started.map(|process| (pid, process)));
                     }
                     self.resume(pid, None);
                 }
@@ -150,8 +140,10 @@ impl Tracer {
 
     fn end(&mut self, pid: Pid, ending: Ending) {
         self.tasks.remove(&pid);
-        if let Some(process) = self.running.remove(&pid).filter(|_| self.root_ending.is_none()) {
-            self.ended.push(Process { ending, ..process });
+        if let Some(mut process) = self.running.remove(&pid).filter(|_| self.root_ending.is_none()) {
+            process.ending = ending;
+            process.details.ptx.take_if(|_| ending == Ending::Exited(0));
+            self.ended.push(process);
         }
         if pid == self.root {
             self.root_ending = Some(ending);
@@ -161,23 +153,6 @@ impl Tracer {
             }
         }
     }
-}
-
-fn describe(pid: Pid) -> Option<Process> {
-    let executable = std::fs::read_link(format!("/proc/{pid}/exe")).ok()?;
-    let line = text::read(format!("/proc/{pid}/cmdline").as_ref()).ok()?;
-    let mut words: Vec<String> = line.split_terminator('\0').map(String::from).collect();
-    // A script goes by its own name, not by its interpreter's.
-    let name = std::fs::read_to_string(format!("/proc/{pid}/comm")).ok()?;
-    let program = words.iter().take(3).position(|word| text::file_name(word).starts_with(name.trim_end()));
-    let executable = match program {
-        Some(script @ 1..) => {
-            words.drain(..script);
-            text::to_path(&words[0])
-        }
-        _ => executable,
-    };
-    Some(Process { executable, words, ending: Ending::Cancelled, fault: None })
 }
 
 fn thread_group(pid: Pid) -> Option<Pid> {
@@ -197,5 +172,14 @@ mod tests {
         let endings: Vec<_> = run.processes.iter().map(|it| it.ending).collect();
         assert_eq!(endings, [Ending::Signalled(libc::SIGSEGV), Ending::Exited(3)]);
         assert_eq!(run.processes[0].fault.as_ref().map(|it| it.signal), Some(libc::SIGSEGV));
+    }
+
+    #[test]
+    fn ends_a_run_in_which_the_named_tool_spins() {
+        let threshold = crate::process::Threshold::CpuMilliseconds(200);
+        let watchdog = Some(crate::process::Watchdog { threshold, tool: Some("yes".to_owned()) });
+        let invocation = Invocation::new(["sh", "-c", "yes >/dev/null; true"], "/".as_ref());
+        let run = watch(&invocation, &Limits { watchdog, ..Limits::default() }).unwrap();
+        assert_eq!((run.ending, run.processes[0].name()), (Ending::Exceeded(threshold), "yes"));
     }
 }

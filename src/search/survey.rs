@@ -8,7 +8,8 @@ use rustc_hash::FxHashSet;
 use super::attempt::{Attempt, Outcome, State};
 use crate::lang::cpp::{Declaration, Form};
 use crate::lang::{Edit, Span, TokenId, Unit, apply, tokens};
-use crate::oracle::{Oracle, probe};
+use crate::oracle::Oracle;
+use crate::oracle::probe::{Place, probe};
 use crate::pass::without_body;
 use crate::process::Cancel;
 
@@ -56,6 +57,7 @@ struct Idle<'a> {
 
 impl<'a> Idle<'a> {
     fn find(unit: &'a Unit, oracle: &dyn Oracle, cancel: &Cancel) -> Option<Self> {
+        let style = oracle.probing()?;
         let is_template = |function: &Declaration| {
             let is_open =
                 |scope: &Declaration| scope.template.is_some_and(|open| !unit.inside(open).is_empty());
@@ -73,10 +75,10 @@ impl<'a> Idle<'a> {
             choices.flat_map(|it| it.branches.clone()).filter(|it| unit.at(it.start) != "if").collect();
         let mut probes = Edit::default();
         for (number, function) in functions.iter().enumerate() {
-            probes.insert(function.body? + 1, probe::in_function(number));
+            probes.insert(function.body? + 1, probe(style, Place::Function, number));
         }
         for (number, branch) in (functions.len()..).zip(&branches) {
-            probes.insert(branch.start, [tokens("{"), probe::in_branch(number)].concat());
+            probes.insert(branch.start, [tokens("{"), probe(style, Place::Branch, number)].concat());
             probes.insert(branch.end, tokens("}"));
         }
         let is_open_class = |it: &&Declaration| {
@@ -90,7 +92,7 @@ impl<'a> Idle<'a> {
             .filter(is_open_class)
             .collect();
         for (number, class) in (functions.len() + branches.len()..).zip(&classes) {
-            probes.insert(class.body? + 1, probe::in_class(number));
+            probes.insert(class.body? + 1, probe(style, Place::Class, number));
         }
         let compiled = (!probes.is_empty())
             .then(|| oracle.probes_compiled(&apply(&unit.tokens, [&probes]).tokens, cancel))??;

@@ -2,26 +2,11 @@
 
 use std::process::Command;
 
-use crate::project::{BARRIER, Project, assert_says, files_under, fixture, json, nvcc, toolchains, toolkit};
+use crate::project::{BARRIER, Project, assert_says, files_under, fixture, json, nvcc, toolkit};
 
 fn verify(project: &Project, bundle: &str, toolkit_name: &str) -> assert_cmd::assert::Assert {
     project
         .finish(project.command(&format!("verify {bundle} --json")).env("CUDA_HOME", toolkit(toolkit_name)))
-}
-
-#[track_caller]
-fn assert_names_no_path(project: &Project) {
-    for (path, bytes) in files_under(&project.bundle()) {
-        let text = String::from_utf8_lossy(&bytes);
-        for folder in [project.bundle().parent().unwrap(), &toolchains()] {
-            assert!(
-                !text.contains(folder.to_str().unwrap()),
-                "{} names {}",
-                path.display(),
-                folder.display()
-            );
-        }
-    }
 }
 
 #[test]
@@ -33,7 +18,7 @@ fn a_bundle_is_whole_and_proves_itself() {
         files.keys().map(|path| path.strip_prefix(project.bundle()).unwrap().to_str().unwrap()).collect();
     assert_eq!(names, ["REPORT.md", "manifest.json", "repro.sh", "src/poll.cu", "stage/poll.ptx"]);
     assert!(project.read_bundle("REPORT.md").contains(project.source().trim_end()));
-    assert_names_no_path(&project);
+    project.assert_names_no_path();
 
     assert_eq!((project.repro("classic-12.0"), project.repro("cuda-12.4")), (0, 1));
     assert_eq!(json(&verify(&project, "../bundle.tar.gz", "cuda-12.2").success())["reproduced"], true);
@@ -77,7 +62,7 @@ fn no_reduce_gives_one_standalone_file_without_paths() {
     );
     assert_eq!((&summary["completion"], &summary["proved"]), (&"preprocessed".into(), &true.into()));
     assert!(project.source().contains("class vector") && project.source().contains("\"poll.h\""));
-    assert_names_no_path(&project);
+    project.assert_names_no_path();
     std::fs::remove_dir_all(project.path("")).unwrap();
     assert_eq!(project.repro("cuda-12.0"), 0);
 }

@@ -2,8 +2,12 @@
 
 mod bad_input;
 mod bundles;
+mod drivers;
+mod failures;
 mod finding_commands;
+mod languages;
 mod large;
 mod project;
 mod same_bug;
 mod stopping;
+mod wrappers;

@@ -112,7 +112,10 @@ impl Project {
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_offrepro"));
         command.args(shell_words::split(line).unwrap()).current_dir(self.path(""));
-        command.env("TMPDIR", self.temporary()).env_remove("CUDA_HOME");
+        command
+            .env("TMPDIR", self.temporary())
+            .env("XDG_CONFIG_HOME", self.root.path())
+            .env_remove("CUDA_HOME");
         command
     }
 
@@ -131,9 +134,62 @@ impl Project {
         json(&self.run(&format!("reduce -j 2 --json -o ../bundle {options} -- {command}")).success())
     }
 
+    pub fn verify(&self, toolkit_name: &str) -> Assert {
+        self.finish(self.command("verify ../bundle.tar.gz").env("CUDA_HOME", toolkit(toolkit_name)))
+    }
+
+    pub fn write_script(&self, relative: &str, body: &str) {
+        self.write(relative, format!("#!/bin/sh\n{body}\n"));
+        fs::set_permissions(self.path(relative), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
+    /// Runs a line in the project, which must succeed.
+    #[track_caller]
+    pub fn shell(&self, line: &str) {
+        Command::new("sh").args(["-c", line]).current_dir(self.path("")).assert().success();
+    }
+
+    /// Puts a folder of the project first on a command's `PATH`.
+    pub fn with_programs<'a>(&self, command: &'a mut Command, folder: &str) -> &'a mut Command {
+        command.env("PATH", format!("{}:{}", self.path(folder).display(), std::env::var("PATH").unwrap()))
+    }
+
+    /// What the tool of `stage/` prints as it fails.
+    pub fn run_stage_command(&self) -> String {
+        let words: Vec<String> = serde_json::from_value(self.manifest()["stage_command"].clone()).unwrap();
+        let mut command = Command::new(&words[0]);
+        let assert = command
+            .args(&words[1..])
+            .args(["-o", "/dev/null"])
+            .current_dir(self.bundle().join("stage"))
+            .assert()
+            .failure();
+        String::from_utf8_lossy(&assert.get_output().stderr).into_owned()
+    }
+
+    #[track_caller]
+    pub fn assert_names_no_path(&self) {
+        for (path, bytes) in files_under(&self.bundle()) {
+            let text = String::from_utf8_lossy(&bytes);
+            for folder in [self.root.path(), &toolchains(), &fixture("tests")] {
+                assert!(
+                    !text.contains(folder.to_str().unwrap()),
+                    "{} names {}",
+                    path.display(),
+                    folder.display()
+                );
+            }
+        }
+    }
+
     /// The exit status of the bundle's script.
     pub fn repro(&self, toolkit_name: &str) -> i32 {
+        self.repro_with_programs(toolkit_name, "no programs")
+    }
+
+    pub fn repro_with_programs(&self, toolkit_name: &str, folder: &str) -> i32 {
         let mut script = Command::new(self.bundle().join("repro.sh"));
+        self.with_programs(&mut script, folder);
         script.current_dir("/").env("CUDA_HOME", toolkit(toolkit_name)).env("TMPDIR", self.temporary());
         self.finish(&mut script).get_output().status.code().unwrap()
     }

@@ -2,30 +2,9 @@
 
 use std::path::Path;
 
+use crate::driver::Step;
 use crate::process::{Ending, Invocation, Process, Run};
 use crate::text;
-
-/// One program to run in a candidate's folder.
-#[derive(Clone, Debug)]
-pub struct Step {
-    pub tool: String,
-    pub invocation: Invocation,
-}
-
-impl Step {
-    /// If this step is cicc, the same with short diagnostics.
-    pub fn with_brief_diagnostics(&self) -> Option<Self> {
-        let mut step = (self.tool == "cicc").then(|| self.clone())?;
-        step.invocation.words.splice(1..1, ["--brief_diagnostics", "--context_limit=1"].map(String::from));
-        Some(step)
-    }
-
-    /// The file that ptxas reads, if this step is ptxas.
-    pub fn ptx_input(&self) -> Option<&str> {
-        let words = self.invocation.words.iter().filter(|_| self.tool == "ptxas");
-        words.map(String::as_str).find(|word| word.ends_with(".ptx"))
-    }
-}
 
 pub fn steps(log: &str) -> Vec<Step> {
     let mut variables: Vec<(String, Option<String>)> = Vec::new();
@@ -46,28 +25,24 @@ pub fn steps(log: &str) -> Vec<Step> {
         if let Ok(path) = which::which_in(text::to_os(&words[0]), value_of("PATH").map(text::to_os), "/") {
             words[0] = text::from_os(path);
         }
-        let tool = text::file_name(&words[0]).to_owned();
-        steps.push(Step {
-            tool,
-            invocation: Invocation {
-                environment: variables.clone(),
-                ..Invocation::new(words, Path::new(""))
-            },
-        });
+        steps.push(Step::new(Invocation {
+            environment: variables.clone(),
+            ..Invocation::new(words, Path::new(""))
+        }));
     }
     steps
 }
 
 /// Where ptrace showed no children, takes them from the log: the last step is the one that failed.
 pub fn complete_from_log(run: &mut Run) {
-    if run.processes.len() > 1 {
+    if run.is_traced {
         return;
     }
     let as_process = |step: Step| Process {
         executable: text::to_path(&step.invocation.words[0]),
         words: step.invocation.words,
         ending: Ending::Exited(0),
-        fault: None,
+        ..Process::default()
     };
     let mut children: Vec<_> = steps(&run.output).into_iter().map(as_process).collect();
     let status = run.output.lines().find_map(|line| {
@@ -92,12 +67,7 @@ mod tests {
     fn the_last_step_of_a_log_is_the_one_that_died() {
         let output = "#$ CICC_PATH=/cuda/nvvm\n#$ \"$CICC_PATH/cicc\" \"a b.ii\"\n#$ ptxas -arch=sm_80 \"a.ptx\"\n\
                       Segmentation fault\n# --error 0x8b --\n";
-        let mut run = Run {
-            ending: Ending::Exited(139),
-            output: output.into(),
-            elapsed: Default::default(),
-            processes: Vec::new(),
-        };
+        let mut run = Run { ending: Ending::Exited(139), output: output.into(), ..Run::default() };
         complete_from_log(&mut run);
         assert_eq!(run.processes[0].words, ["/cuda/nvvm/cicc", "a b.ii"]);
         assert_eq!((run.processes[1].name(), run.processes[1].ending), ("ptxas", Ending::Signalled(11)));

@@ -35,7 +35,10 @@ const EXPANSIONS: [Expansion; 12] = [
 ];
 
 /// Names that the front end uses for a kernel launch although the source does not spell them.
-pub const LAUNCH_NEEDS: [&str; 6] = [
+pub const LAUNCH_NEEDS: [&str; 9] = [
+    "__hipPushCallConfiguration",
+    "hipConfigureCall",
+    "hipLaunchKernel",
     "__cudaPushCallConfiguration",
     "cudaConfigureCall",
     "cudaGetParameterBufferV2",

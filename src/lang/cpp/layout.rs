@@ -57,8 +57,10 @@ fn line_breaks(unit: &Unit, blocks: &[usize]) -> Vec<bool> {
         let lines = inside.clone().filter(|&at| breaks[at]).count();
         let line_start = (0..=open).rev().find(|&at| breaks[at]).unwrap_or(0);
         let is_namespace = unit.owner(open).is_some_and(|it| it.is_scope() && it.body == Some(open));
-        let holds_block =
-            inside.clone().any(|at| blocks.binary_search(&at).is_ok() && !unit.inside(at).is_empty());
+        let holds_block = inside.clone().any(|at| {
+            (blocks.binary_search(&at).is_ok() && !unit.inside(at).is_empty())
+                || unit.kind(at) == Some(Kind::Directive)
+        });
         if lines <= 1 && width(unit, line_start..close) < WIDTH && !is_namespace && !holds_block {
             inside.for_each(|at| breaks[at] = false);
         } else {

@@ -10,6 +10,7 @@ pub mod layout;
 mod marker;
 mod names;
 mod outline;
+pub mod pragmas;
 pub mod preprocessed;
 mod reach;
 mod references;

@@ -10,8 +10,9 @@ pub struct Preprocessed {
     pub files: Vec<(String, Zone)>,
 }
 
-/// `zone_of` classifies a file by its path. All that a prelude file includes is prelude too.
-pub fn read(text: &str, zone_of: impl Fn(&str) -> Zone) -> Preprocessed {
+/// `zone_of` classifies a file by its path, and by whether the command line includes it. All that a
+/// prelude file includes is prelude too.
+pub fn read(text: &str, zone_of: impl Fn(&str, bool) -> Zone) -> Preprocessed {
     let mut result = Preprocessed { tokens: Vec::new(), files: Vec::new() };
     let mut known = rustc_hash::FxHashMap::<&str, (usize, Zone)>::default();
     let (mut file, mut line, mut zone) = (0, 1, Zone::Own);
@@ -21,9 +22,11 @@ pub fn read(text: &str, zone_of: impl Fn(&str) -> Zone) -> Preprocessed {
     for (lexeme, piece) in lex(text) {
         match (lexeme, Marker::parse(lexeme, piece)) {
             (_, Some(marker)) => {
+                let is_forced =
+                    marker.nesting == 1 && result.files.get(file).is_some_and(|it| it.0.starts_with('<'));
                 (file, zone) = *known.entry(marker.path).or_insert_with(|| {
                     let path = marker.path.replace("\\\"", "\"").replace("\\\\", "\\");
-                    let zone = zone_of(&path);
+                    let zone = zone_of(&path, is_forced);
                     result.files.push((path, zone));
                     (result.files.len() - 1, zone)
                 });
@@ -80,7 +83,7 @@ mod tests {
     fn assigns_zones_and_rejoins_split_lines() {
         let text = "# 1 \"runtime.h\" 1\na\n# 1 \"lib.h\" 1\nb\n# 2 \"runtime.h\" 2\n# 1 \"x.cu\" 2\n\
                     # 1 \"lib.h\" 1\nc\n# 2 \"x.cu\" 2\nd\n# 2 \"x.cu\" 3 4\ne\nf\n";
-        let read = read(text, |path| match path {
+        let read = read(text, |path, _| match path {
             "runtime.h" => Zone::Prelude,
             "x.cu" => Zone::Own,
             _ => Zone::Library,

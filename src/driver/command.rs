@@ -1,0 +1,381 @@
+//! The user's command, and safe ways to run it.
+
+use std::path::{Path, PathBuf};
+
+use super::flags::{Flag, Purpose, writes_files};
+use super::{Dialect, Driver, Source, driver_of};
+use crate::lang::Language;
+use crate::problem::Problem;
+use crate::process::{Invocation, tool_name};
+use crate::text;
+
+/// Variables through which drivers take options. They are folded into the command, and unset.
+pub const FLAG_VARIABLES: [&str; 8] = [
+    "NVCC_PREPEND_FLAGS",
+    "NVCC_APPEND_FLAGS",
+    "NVCC_CCBIN",
+    "PTXAS_FLAGS",
+    "NVVM_FLAGS",
+    "CUDAFE_FLAGS",
+    "NVLINK_FLAGS",
+    "CCC_OVERRIDE_OPTIONS",
+];
+
+const MAX_OPTIONS_FILES: usize = 64;
+
+#[derive(Clone)]
+pub struct Command {
+    pub driver: &'static dyn Driver,
+    /// Absolute, with links unresolved: drivers go by the path that started them.
+    pub program: PathBuf,
+    pub directory: PathBuf,
+    /// Changes to offrepro's own environment.
+    pub environment: Vec<(String, Option<String>)>,
+    /// Options and inputs, in their order.
+    pub(super) flags: Vec<Flag>,
+}
+
+impl Command {
+    /// The first word is the program's full path.
+    pub fn parse(invocation: Invocation) -> Result<Self, Problem> {
+        let (program, arguments) = (&invocation.words[0], invocation.words[1..].to_vec());
+        let driver = driver_of(program);
+        let words = driver.with_variables(arguments, &|name| invocation.variable(name).unwrap_or_default());
+        let (program, Invocation { directory, environment, .. }) = (text::to_path(program), invocation);
+        let mut command = Self { driver, program, directory, environment, flags: Vec::new() };
+        command.add(words, &mut 0)?;
+        Ok(command)
+    }
+
+    pub fn name(&self) -> String {
+        text::from_os(self.program.file_name().unwrap_or_default())
+    }
+
+    /// A script that is run beside a copy of the source, and given no argument.
+    pub fn for_script(script: &Path, source: &Path, directory: &Path) -> Self {
+        let name = text::from_os(source.strip_prefix(directory).unwrap_or(source));
+        let (program, directory) = (script.to_owned(), directory.to_owned());
+        Self {
+            driver: &super::script::Script,
+            program,
+            directory,
+            environment: Vec::new(),
+            flags: vec![Flag::input(name)],
+        }
+    }
+
+    pub fn is_script(&self) -> bool {
+        self.driver.name() == "script"
+    }
+
+    pub fn sources(&self) -> Vec<Source> {
+        let form = self.flags.iter().rev().find_map(|flag| match flag.name.as_str() {
+            "-ffixed-form" | "-Mfixed" | "-fixed" => Some(Dialect::FixedFortran),
+            "-ffree-form" | "-Mfree" | "-Mfreeform" | "-free" => Some(Dialect::FreeFortran),
+            _ => None,
+        });
+        // nvcc's `-x` holds for the inputs before it too.
+        let mut chosen = self.flag("-x").filter(|_| self.driver.name() == "nvcc").map(Flag::value);
+        let mut sources = Vec::new();
+        for flag in &self.flags {
+            if flag.purpose == Purpose::Language {
+                chosen = Some(flag.value());
+            }
+            let is_binary = || [".o", ".a", ".so", ".cubin"].iter().any(|suffix| flag.name.ends_with(suffix));
+            let dialect = match chosen.and_then(Dialect::named).filter(|_| !is_binary()) {
+                _ if flag.purpose != Purpose::Input => None,
+                _ if tool_name(&self.name()) == "ptxas" => Some(Dialect::Ptx),
+                None => Dialect::of_file(&flag.name).or(self.is_script().then_some(Dialect::Cpp)),
+                named => named,
+            };
+            let dialect =
+                dialect.map(|it| form.filter(|form| form.language() == it.language()).unwrap_or(it));
+            sources.extend(dialect.map(|dialect| Source { name: flag.name.clone(), dialect }));
+        }
+        sources
+    }
+
+    pub fn inputs(&self) -> impl Iterator<Item = &str> {
+        self.of_purpose(&[Purpose::Input]).map(|flag| flag.name.as_str())
+    }
+
+    pub fn links(&self) -> bool {
+        self.of_purpose(&[Purpose::Phase]).all(is_link_phase)
+    }
+
+    pub fn path_of(&self, input: &str) -> PathBuf {
+        self.directory.join(text::to_path(input))
+    }
+
+    /// The folders that are searched for headers and modules, in order.
+    pub fn search_path(&self) -> Vec<PathBuf> {
+        let names = ["-iquote", "-I", "-J", "-isystem", "-idirafter", "-fintrinsic-modules-path"];
+        let values = names.into_iter().flat_map(|name| self.values_of(name));
+        let separator = if self.driver.name() == "nvcc" { ',' } else { '\0' };
+        values.flat_map(|value| value.split(separator)).map(|folder| self.path_of(folder)).collect()
+    }
+
+    pub fn values_of<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        self.flags
+            .iter()
+            .filter(move |flag| flag.name == name && flag.purpose != Purpose::Input)
+            .map(Flag::value)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.values_of(name).next().is_some()
+    }
+
+    /// The same command for one file. If that leaves out other inputs, it links nothing.
+    pub fn with_source(&self, old: &Source, new: &str) -> Self {
+        let mut command = self.clone();
+        command.flags.retain(|flag| flag.purpose != Purpose::Input || flag.name == old.name);
+        command
+            .flags
+            .iter_mut()
+            .filter(|it| it.purpose == Purpose::Input)
+            .for_each(|it| *it = Flag::input(new.into()));
+        if self.links() && self.inputs().count() > 1 {
+            command.flags.retain(|flag| flag.purpose != Purpose::Phase);
+            command.flags.push(self.driver.options().parse_alone("-c".to_owned()));
+        }
+        command
+    }
+
+    /// A forced header is the user's code too, and may hold the trigger.
+    pub fn without_forced_includes(mut self) -> Self {
+        self.flags.retain(|flag| flag.name != "-include");
+        self
+    }
+
+    pub fn words(&self) -> Vec<String> {
+        let arguments = self.flags.iter().filter(|_| !self.is_script()).flat_map(|flag| &flag.words).cloned();
+        std::iter::once(text::from_os(&self.program)).chain(arguments).collect()
+    }
+
+    /// Runs the command with all that it writes sent to `folder`, where its temporaries stay.
+    pub fn redirected(&self, folder: &Path) -> Invocation {
+        let target = text::from_os(folder);
+        // A script of the user's may take no `-o`.
+        let takes_output = self.driver.name() != "generic" || self.has("-o") || self.has("-c");
+        let output = match self.links() || self.sources().len() == 1 {
+            _ if !takes_output => Vec::new(),
+            true => vec!["-o".to_owned(), format!("{target}/output")],
+            false => Vec::new(),
+        };
+        let more = [output.clone(), self.driver.redirection(self, &target)].concat();
+        let mut invocation = self.invocation(self.harmless_flags(&target), more, folder);
+        // Nothing else keeps several objects, or an unknown compiler's module files, out of the user's folder.
+        let has_modules = self.sources().iter().any(|it| it.dialect.language() == Language::Fortran);
+        if takes_output && (output.is_empty() || (has_modules && self.driver.name() == "generic")) {
+            let absolute = |word: &mut String| {
+                let (option, path) = word.split_at(if word.starts_with("-I") { 2 } else { 0 });
+                if !path.is_empty() && !path.starts_with('-') && self.path_of(path).exists() {
+                    *word = format!("{option}{}", text::from_os(self.path_of(path)));
+                }
+            };
+            invocation.words.iter_mut().for_each(absolute);
+            invocation.words.push(format!("-I{}", text::from_os(&self.directory)));
+            invocation.directory = folder.to_owned();
+        }
+        invocation
+    }
+
+    /// Preprocesses one source to `output`. With `options`, those choose the architecture.
+    pub fn preprocessing(&self, source: &Source, options: &[String], output: &Path) -> Invocation {
+        let folder = output.parent().unwrap_or(output);
+        let chooses = options.iter().any(|option| option.starts_with("--offload-arch"));
+        let mut flags = self.with_source(source, &source.name).harmless_flags(&text::from_os(folder));
+        flags.retain(|flag| match flag.purpose {
+            Purpose::Phase | Purpose::Link | Purpose::Diagnostics => false,
+            Purpose::Architecture => !chooses,
+            _ => true,
+        });
+        let ending = ["-E".to_owned(), "-o".to_owned(), text::from_os(output)];
+        self.invocation(flags, [options, &ending[..]].concat(), folder)
+    }
+
+    pub(super) fn flag(&self, name: &str) -> Option<&Flag> {
+        self.flags.iter().rfind(|flag| flag.name == name)
+    }
+
+    pub(super) fn of_purpose<'a>(&'a self, purposes: &'a [Purpose]) -> impl Iterator<Item = &'a Flag> {
+        self.flags.iter().filter(|flag| purposes.contains(&flag.purpose))
+    }
+
+    pub(super) fn words_for<'a>(&'a self, purposes: &'a [Purpose]) -> impl Iterator<Item = String> + 'a {
+        self.of_purpose(purposes).flat_map(|flag| flag.words.clone())
+    }
+
+    /// Without the options that write files. Modules go to `folder`, and are still found where they were.
+    pub(super) fn harmless_flags(&self, folder: &str) -> Vec<Flag> {
+        let (options, mut kept) = (self.driver.options(), Vec::new());
+        // An option and its file can be passed to the host compiler in two flags.
+        let mut awaits_file = false;
+        for flag in &self.flags {
+            match flag.purpose {
+                Purpose::SideEffect | Purpose::Output => {}
+                Purpose::Modules => {
+                    let name = if flag.words.len() > 1 { flag.words[0].as_str() } else { "-J" };
+                    kept.push(options.parse(name.to_owned(), &mut std::iter::once(folder.to_owned())));
+                    kept.push(options.parse_alone(format!("-I{}", flag.value())));
+                }
+                Purpose::Host => {
+                    let given: Vec<_> = flag.value().trim_matches('"').split([',', ' ']).collect();
+                    let mut harmless = given.clone();
+                    harmless.retain(|option| {
+                        let names_file = matches!(*option, "-MF" | "-MT" | "-MQ" | "-aux-info" | "-o");
+                        !std::mem::replace(&mut awaits_file, names_file)
+                            && !names_file
+                            && !writes_files(option)
+                    });
+                    if harmless == given {
+                        kept.push(flag.clone());
+                    } else if !harmless.is_empty() && !given.iter().any(|option| option.starts_with("-Wp")) {
+                        kept.push(options.parse_alone(format!("-Xcompiler={}", harmless.join(","))));
+                    }
+                }
+                _ => kept.push(flag.clone()),
+            }
+        }
+        kept
+    }
+
+    fn invocation(&self, flags: Vec<Flag>, more: Vec<String>, folder: &Path) -> Invocation {
+        let running = self.driver.running_options().iter().map(|&it| it.to_owned());
+        let arguments = flags.into_iter().flat_map(|flag| flag.words).chain(more).chain(running);
+        let words = std::iter::once(text::from_os(&self.program)).chain(arguments).collect();
+        // A wrapper's own compiler must still get the variables that were not folded in.
+        let folded = FLAG_VARIABLES.iter().filter(|_| matches!(self.driver.name(), "nvcc" | "clang"));
+        let environment = self.environment.iter().cloned().chain(folded.map(|&name| (name.to_owned(), None)));
+        Invocation { words, directory: self.directory.clone(), environment: environment.collect() }
+            .with_variable("TMPDIR", folder)
+    }
+
+    fn add(&mut self, words: Vec<String>, files_read: &mut usize) -> Result<(), Problem> {
+        let mut words = words.into_iter();
+        while let Some(word) = words.next() {
+            if let Some(name) = word.strip_prefix('@') {
+                self.add_file(name, files_read)?;
+            } else if word.starts_with('-') {
+                match self.driver.options().parse(word, &mut words) {
+                    flag if flag.purpose == Purpose::OptionsFile => {
+                        flag.value().split(',').try_for_each(|name| self.add_file(name, files_read))?
+                    }
+                    flag => self.flags.push(flag),
+                }
+            } else if let Some(option) = self.takes_as_value(&word) {
+                self.flags[option].words.push(word);
+            } else {
+                self.flags.push(Flag::input(word));
+            }
+        }
+        Ok(())
+    }
+
+    /// A word that looks like no file is the value of an option that the table lacks.
+    fn takes_as_value(&self, word: &str) -> Option<usize> {
+        let last = self.flags.last().filter(|it| it.purpose == Purpose::Code && it.value.is_none())?;
+        let is_value = last.words.len() == 1 && !word.contains(['.', '/']) && !self.path_of(word).exists();
+        is_value.then(|| self.flags.len() - 1)
+    }
+
+    fn add_file(&mut self, name: &str, files_read: &mut usize) -> Result<(), Problem> {
+        *files_read += 1;
+        let path = self.path_of(name);
+        let unreadable = |reason: String| {
+            Problem::unusable(
+                format!("cannot read the options file {}: {reason}", path.display()),
+                "configure the project again, or give the command after --",
+            )
+        };
+        if *files_read > MAX_OPTIONS_FILES {
+            return Err(unreadable("it includes itself".to_owned()));
+        }
+        let contents = text::read(&path).map_err(|error| unreadable(error.to_string()))?;
+        self.add(split(&contents), files_read)
+    }
+}
+
+impl std::fmt::Display for Command {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&text::shell_line(&self.words()))
+    }
+}
+
+fn is_link_phase(flag: &Flag) -> bool {
+    matches!(flag.name.as_str(), "-link" | "-dlink" | "-lib")
+}
+
+pub(super) fn split(options: &str) -> Vec<String> {
+    let options = options.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    shell_words::split(&options).unwrap_or_else(|_| options.split_whitespace().map(String::from).collect())
+}
+
+/// The options that stand for `CPATH` and its kin.
+pub(super) fn include_options(variable: &dyn Fn(&str) -> String) -> Vec<String> {
+    let options = |(name, option): (&str, &str)| {
+        let folders = variable(name);
+        folders.split(':').filter(|it| !it.is_empty()).map(|it| format!("{option}{it}")).collect::<Vec<_>>()
+    };
+    [("CPATH", "-I"), ("CPLUS_INCLUDE_PATH", "-isystem"), ("C_INCLUDE_PATH", "-isystem")]
+        .into_iter()
+        .flat_map(options)
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(line: &str, directory: &Path) -> Command {
+        Command::parse(Invocation::new(split(line), directory)).unwrap()
+    }
+
+    fn redirected(line: &str) -> String {
+        parse(line, Path::new("/")).redirected(Path::new("/s")).words.join(" ")
+    }
+
+    #[test]
+    fn nothing_is_written_to_the_users_folders() {
+        let line = "nvcc -MD -MT a.o -MF deps/a.d -I inc --keep --keep-dir=k -Xcompiler -Wall,-MF -Xcompiler b.d \
+                    -Wp,-MD,c.d -t4 -lineinfo -x cu -c a.cpp -o a.o";
+        assert_eq!(
+            redirected(line),
+            "nvcc -I inc -Xcompiler=-Wall -lineinfo -x cu -c a.cpp -o /s/output --keep --keep-dir /s -v"
+        );
+        assert_eq!(
+            redirected("gfortran -Jmod -MD -save-temps -c a.f90 -oa.o"),
+            "gfortran -J /s -Imod -c a.f90 -o /s/output"
+        );
+        assert_eq!(redirected("gfortran -c a.f90"), "gfortran -c a.f90 -o /s/output -J /s");
+        assert_eq!(redirected("ptxas --gpu-name sm_90 k.s"), "ptxas --gpu-name sm_90 k.s -o /s/output");
+    }
+
+    #[test]
+    fn tells_sources_from_values_and_objects() {
+        let sources = |line| {
+            parse(line, Path::new("/"))
+                .sources()
+                .iter()
+                .map(|it| (it.name.clone(), it.dialect))
+                .collect::<Vec<_>>()
+        };
+        assert_eq!(sources("nvcc a.cpp b.o -x cu"), [("a.cpp".to_owned(), Dialect::Cuda)]);
+        assert_eq!(
+            sources("clang++ -Xclang b.c -include c.c a.cpp -x hip d.cpp e.o"),
+            [("a.cpp".to_owned(), Dialect::Cpp), ("d.cpp".to_owned(), Dialect::Hip)]
+        );
+        assert_eq!(sources("gfortran -ffree-form a.f"), [("a.f".to_owned(), Dialect::FreeFortran)]);
+    }
+
+    #[test]
+    fn expands_nested_options_files() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("a.rsp"), "-I\"my dir\"\r\n@b.rsp\r\n").unwrap();
+        std::fs::write(folder.path().join("b.rsp"), "-DX=1").unwrap();
+        for line in ["nvcc --options-file a.rsp", "g++ @a.rsp"] {
+            assert_eq!(parse(line, folder.path()).words()[1..], ["-Imy dir", "-DX=1"]);
+        }
+    }
+}

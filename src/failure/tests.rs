@@ -1,0 +1,129 @@
+//! The catalogue against messages as drivers print them.
+
+use super::*;
+use crate::process::{Ending, Process, Run, Site, Threshold};
+
+fn run_of(tool: &str, ending: Ending, output: &str) -> Run {
+    let process = Process { executable: tool.into(), words: vec![tool.into()], ending, ..Process::default() };
+    Run { ending, output: output.into(), processes: vec![process], ..Run::default() }
+}
+
+fn failure(tool: &str, ending: Ending, output: &str) -> Option<Failure> {
+    Failure::of(&run_of(tool, ending, output)).map(|(failure, _)| failure)
+}
+
+fn classify(tool: &str, ending: Ending, output: &str) -> Option<&'static str> {
+    let failure = failure(tool, ending, output).filter(|_| look_alike(output).is_none())?;
+    Signature::of(&failure).map(|it| it.name.as_str())
+}
+
+/// Only the driver is seen, as without ptrace. A row gives how it ends where the text cannot.
+#[test]
+fn classifies_every_failure_of_the_table_and_no_look_alike() {
+    let rows: Vec<Vec<&str>> = include_str!("../../tests/samples/signatures.tsv")
+        .lines()
+        .skip(1)
+        .map(|line| line.split('\t').collect())
+        .collect();
+    assert_eq!(rows.len(), 98);
+    let mut wrong = Vec::new();
+    for row in rows {
+        let [driver, tool, kind, lines, varies, _, class] = row[..] else { panic!("seven columns: {row:?}") };
+        let is_silent = lines.starts_with("(no ");
+        let ending = match kind {
+            "hang" => Ending::Exceeded(Threshold::CpuMilliseconds(1)),
+            "OOM" if is_silent => Ending::Exceeded(Threshold::ResidentBytes(1)),
+            _ if varies.contains("REAL SIGSEGV") => Ending::Signalled(11),
+            _ if varies.contains("EXIT 0") => Ending::Exited(0),
+            _ => Ending::Exited(1),
+        };
+        let output = lines.replace("\\n", "\n").replace("\\t", "\t") + "\n";
+        let name = classify(driver.split(' ').next().unwrap(), ending, &output);
+        let is_right = match (name, kind) {
+            _ if class == "look-alike" => name.is_none(),
+            (Some(name), "hang") => name == "hang",
+            (Some(name), "OOM") => name == "memory",
+            (Some(name), "signal") => name.contains("-sig") || name == "device-link-failed",
+            (Some(name), "abort" | "assert") => name.ends_with("-abort") || name.ends_with("-ice"),
+            (Some(name), "ICE") => ["-ice", "-bad-ptx", "-offload-error"].iter().any(|it| name.ends_with(it)),
+            (Some(name), _) => !name.contains("-sig") && !name.ends_with("-ice"),
+            (None, _) => false,
+        };
+        let names_tool = !matches!(tool, "ptxas" | "nvlink") || is_silent || class == "look-alike" || {
+            failure(driver, ending, &output).is_some_and(|it| it.tool == tool)
+        };
+        if !is_right || !names_tool {
+            wrong.push(format!("{name:?} for {kind}: {lines}"));
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn lists_a_failure_under_its_tool() {
+    let assertion = "a.h(365): internal error: assertion failed at: \"il_to_str.c\", line 3655 in form_array";
+    assert_eq!(classify("cudafe++", Ending::Signalled(6), assertion), Some("cudafe-abort"));
+    assert_eq!(classify("cicc", Ending::Exited(4), assertion), Some("cicc-abort"));
+    let codegen = "a.cu(3): Error: Internal Compiler Error (codegen): \"there was an error\"";
+    assert_eq!(classify("cicc", Ending::Exited(2), codegen), Some("cicc-ice"));
+    assert_eq!(classify("ptxas", Ending::Signalled(8), ""), Some("ptxas-signal"));
+    assert_eq!(classify("llc-15", Ending::Signalled(6), "LLVM ERROR: no\n"), Some("llvm-ice"));
+    assert_eq!(classify("ocloc", Ending::Signalled(11), ""), Some("compiler-sigsegv"));
+}
+
+#[test]
+fn nvlink_abort_is_every_way_in_which_nvlink_gives_up() {
+    let family = Signature::named("nvlink-abort").unwrap();
+    let undefined = "nvlink error   : Undefined reference to 'f' in 'a.o'\n";
+    for (ending, output) in [(Ending::Signalled(11), ""), (Ending::Exited(255), undefined)] {
+        assert!(family.fits(&failure("nvlink", ending, output).unwrap()));
+    }
+    assert!(!family.fits(&failure("nvlink", Ending::Signalled(9), "").unwrap()));
+}
+
+#[test]
+fn what_varies_is_no_difference_and_the_rest_is() {
+    let recurs = |first: &str, second: &str| {
+        let [first, second] = [first, second].map(|it| failure("tool", Ending::Exited(1), it).unwrap());
+        first.message.is_some() && first.recurs_as(&second)
+    };
+    let shared = |name: &str, bytes: &str| {
+        format!(
+            "nvlink error   : Entry function '{name}' uses too much shared data ({bytes} bytes, 0xc000 max)"
+        )
+    };
+    assert!(recurs(
+        &shared("__omp_offloading_801_4ae29c0__Z1fv_l375", "0xcf9c"),
+        &shared("__omp_offloading_fd00_17_main_l3", "0xc010")
+    ));
+    let select = |node: &str| format!("fatal error: error in backend: Cannot select: {node}");
+    assert!(recurs(
+        &select("0x55b8: ch = stackrestore 0x55b9, 0x1"),
+        &select("0x7f00: ch = stackrestore 0x7f08")
+    ));
+    assert!(!recurs(&select("0x55b8: ch = stackrestore"), &select("0x55b8: i64,ch = stacksave")));
+    let undefined =
+        |name: &str, file: &str| format!("nvlink error   : Undefined reference to '{name}' in '{file}'");
+    assert!(recurs(&undefined("_Z1fv", "/tmp/tmpxft_1_a.o"), &undefined("_Z1fv", "b.o")));
+    assert!(!recurs(&undefined("_Z1fv", "a.o"), &undefined("_Z1gv", "a.o")));
+    let ice =
+        |place: &str, function: &str| format!("{place}: internal compiler error: in {function}, at a.cc:7");
+    assert!(recurs(&ice("a.c:10:2", "f"), &ice("b.c:3:9", "f")));
+    assert!(!recurs(&ice("a.c:10:2", "f"), &ice("a.c:10:2", "g")));
+}
+
+#[test]
+fn a_pattern_matches_what_a_tool_says_but_not_the_source_that_it_quotes() {
+    let detector = Detector::Message(Pattern::new("bo+m").unwrap());
+    let shows = |output| detector.read(&run_of("cc", Ending::Exited(0), output)).is_some();
+    assert!(shows("a.c:1:1: warning: boom\n"));
+    assert!(!shows("a.c:1:1: warning: unused\n    1 | int boom;\n      |     ^\n"));
+}
+
+#[test]
+fn another_site_is_another_bug_unless_none_is_pinned() {
+    let at = |site| Failure { signal: Some("SIGSEGV".into()), site: Some(site), ..Failure::default() };
+    let function = at(Site::Function { module: "ptxas".into(), offset: 16 });
+    assert!(!function.recurs_as(&at(Site::StackOverflow)));
+    assert!(function.without_site().recurs_as(&at(Site::StackOverflow)));
+}
