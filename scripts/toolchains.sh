@@ -7,8 +7,8 @@
 #   cuda-V    a toolkit in conda's layout, such as cuda-12.4 (about 400 MB)
 #   classic-V the same toolkit in the classic layout of /usr/local/cuda, fit for clang
 #   cutlass   eigen   boost    headers, in NAME/include
-#   debian    clang 15 and 19, LLVM's tools, gcc's offload compiler and gfortran, from Debian 12
-#             into the system; only this needs root
+#   debian    clang 15 and 19, LLVM's tools, gcc's offload compiler, gfortran and build tools, from
+#             Debian 12 into the system; only this needs root
 #
 # The cache is $TC, by default ~/.cache/offrepro/toolchains.
 set -eu
@@ -67,7 +67,7 @@ END
 
 install_debian() {
   set -- clang-15 clang-tools-15 libomp-15-dev lld-15 llvm-15 clang-19 clang-tools-19 llvm-19 \
-    g++ gcc-12-offload-nvptx gfortran
+    g++ gcc-12-offload-nvptx gfortran lld-19 make cmake ninja-build
   dpkg -s "$@" >/dev/null 2>&1 && return
   echo "installing $*" >&2
   apt-get update -qq >&2

@@ -29,6 +29,16 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     Cow::Owned(text)
 }
 
+/// The same, or UTF-16 after its byte-order mark, as PowerShell saves output.
+pub fn decode_file(bytes: &[u8]) -> Cow<'_, str> {
+    let read: fn([u8; 2]) -> u16 = match bytes {
+        [0xFF, 0xFE, ..] => u16::from_le_bytes,
+        [0xFE, 0xFF, ..] => u16::from_be_bytes,
+        _ => return decode(bytes),
+    };
+    String::from_utf16_lossy(&bytes.chunks_exact(2).map(|it| read([it[0], it[1]])).collect::<Vec<_>>()).into()
+}
+
 pub fn encode(text: &str) -> Cow<'_, [u8]> {
     if !may_hold_stand_ins(text.as_bytes()) {
         return Cow::Borrowed(text.as_bytes());

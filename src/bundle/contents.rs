@@ -16,6 +16,12 @@ pub struct File {
     pub text: String,
 }
 
+impl File {
+    pub fn is_binary(&self) -> bool {
+        matches!(self.name.rsplit('.').next(), Some("mod" | "o" | "obj" | "a" | "so" | "cubin" | "fatbin"))
+    }
+}
+
 pub struct Bundle {
     pub manifest: Manifest,
     pub sources: Vec<File>,

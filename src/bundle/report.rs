@@ -120,9 +120,9 @@ fn state_of(bundle: &Bundle) -> Option<&'static str> {
 
 fn listing(folder: &str, file: &File) -> String {
     let language = match file.name.rsplit('.').next() {
-        Some("mod" | "o" | "a" | "so" | "cubin") => {
+        _ if file.is_binary() => {
             return format!(
-                "Warning: `{folder}/{}` is a binary, as its source was not found. Another release may not read it.",
+                "Warning: `{folder}/{}` is a binary, as its source was not found. Another release may not read it, and it may hold paths.",
                 file.name
             );
         }

@@ -75,8 +75,20 @@ pub struct Input {
     /// A script that exits 0 while the file in its folder is interesting, as for C-Vise
     #[arg(long, value_name = "SCRIPT", requires = "file", conflicts_with_all = ["command", "build_dir", "sig", "pattern"])]
     test: Option<PathBuf>,
+    /// A verbose build log or a pasted command, from which the failing step is taken; - is stdin
+    #[arg(long, value_name = "FILE", conflicts_with = "test")]
+    log: Option<PathBuf>,
+    /// A shell command that builds the project; it is run and watched, and the failing step is taken
+    #[arg(long, value_name = "COMMAND", conflicts_with_all = ["test", "command"])]
+    build: Option<String>,
+    /// Which of several failing steps to take, as they are listed
+    #[arg(long, value_name = "N")]
+    failure: Option<usize>,
+    /// Run the `...` and $(...) in the logged commands that are needed
+    #[arg(long)]
+    run_substitutions: bool,
     /// The folder that holds compile_commands.json [default: look near the file]
-    #[arg(short = 'p', long, value_name = "DIR", conflicts_with = "command")]
+    #[arg(short = 'p', long, value_name = "DIR")]
     build_dir: Option<PathBuf>,
     /// Compiles to run at once [default: as many as processors and memory allow]
     #[arg(short, long, value_name = "N")]
@@ -114,11 +126,15 @@ impl Input {
             command,
             database: self.build_dir.clone(),
             test: self.test.clone(),
+            log: self.log.clone(),
+            build: self.build.clone(),
+            failure: self.failure,
+            runs_substitutions: self.run_substitutions,
         };
         // Until a first run has shown what a compile needs, only a few run at once.
         let jobs = self.jobs().unwrap_or(machine::processors().min(4));
         Ok(Question {
-            build: intake::find(&hints)?,
+            build: intake::find(&hints, &detector)?,
             signature,
             detector,
             passes_with: self.passes_with.clone(),

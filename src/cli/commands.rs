@@ -38,17 +38,13 @@ fn perform(arguments: &Arguments) -> Result<Output> {
     match &arguments.action {
         Action::Signatures => Ok(results::signatures()),
         Action::Diagnose(input) => {
-            let question = input.question()?;
-            in_session(|session| Ok(results::diagnosis(&pipeline::diagnose(&question, session)?)))
+            in_session(|session| Ok(results::diagnosis(&pipeline::diagnose(&input.question()?, session)?)))
         }
-        Action::Reduce(reduce) => {
-            let question = reduce.input.question()?;
-            in_session(|session| {
-                let reduction = pipeline::reduce(&question, &reduce.settings(), session)?;
-                let output = results::reduction(&reduction);
-                Ok(if reduce.stats { results::with_statistics(output, &reduction, session) } else { output })
-            })
-        }
+        Action::Reduce(reduce) => in_session(|session| {
+            let reduction = pipeline::reduce(&reduce.input.question()?, &reduce.settings(), session)?;
+            let output = results::reduction(&reduction);
+            Ok(if reduce.stats { results::with_statistics(output, &reduction, session) } else { output })
+        }),
         Action::Verify { bundle, toolkit } => in_session(|session| {
             let (manifest, version) = pipeline::verify(bundle, toolkit.as_deref(), session)?;
             Ok(results::verified(&manifest, version.as_deref()))

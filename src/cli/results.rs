@@ -4,7 +4,7 @@ use indicatif::HumanCount;
 use serde_json::{Value, json};
 
 use crate::bundle::{Completion, Manifest, command_line};
-use crate::driver::Dialect;
+
 use crate::failure::Signature;
 use crate::pipeline::{Diagnosis, Reduction, Session};
 use crate::problem::Problem;
@@ -45,7 +45,7 @@ pub fn diagnosis(diagnosis: &Diagnosis) -> Output {
         "signature": name,
         "failure": failure,
         "executable": text::from_os(&diagnosis.process.executable),
-        "source": diagnosis.source.name,
+        "source": diagnosis.source.as_ref().map(|it| &it.name),
         "driver": command.driver.name(),
         "original_command": command.words(),
         "command_origin": origin.name(),
@@ -86,7 +86,7 @@ pub fn reduction(reduction: &Reduction) -> Output {
     };
     let mut text = format!(
         "{verb} {} from {} to {} tokens in {:.1} s ({} queries).\n  failure:  {}: {}\n  command:  {}\n  source:   {}\n  report:   {}\n  tarball:  {}\n",
-        text::file_name(&reduction.diagnosis.source.name),
+        reduction.diagnosis.source.as_ref().map_or("the link", |it| text::file_name(&it.name)),
         HumanCount(manifest.sizes.input_tokens as u64),
         HumanCount(manifest.sizes.tokens as u64),
         manifest.seconds,
@@ -99,8 +99,7 @@ pub fn reduction(reduction: &Reduction) -> Output {
         folder.tarball.display(),
     );
     let is_short = |text: &str| text.lines().count() <= MAX_SHOWN_LINES && text.len() < 200 * MAX_SHOWN_LINES;
-    for file in bundle.sources.iter().filter(|it| is_short(&it.text) && Dialect::of_file(&it.name).is_some())
-    {
+    for file in bundle.sources.iter().filter(|it| is_short(&it.text) && !it.is_binary()) {
         let heading = if bundle.sources.len() > 1 { format!("{}:\n", file.name) } else { String::new() };
         text.push_str(&format!("\n{heading}{}", file.text));
     }

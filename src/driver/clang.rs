@@ -8,7 +8,8 @@ use super::command::include_options;
 use super::flags::Purpose;
 use super::gcc::modules_to;
 use super::{
-    Approach, CUDA_HOME, Command, Dialect, Driver, Evidence, Form, Probing, Recipe, Step, Text, Toolkit,
+    Approach, CUDA_HOME, Command, Dialect, Driver, Evidence, Form, Probing, Product, Recipe, Step, Text,
+    Toolkit,
 };
 use crate::failure::excerpt;
 use crate::lang::{Language, Spelling};
@@ -79,7 +80,7 @@ impl Driver for Clang {
         };
         let stop = if evidence.failure.tool == "clang" && !evidence.reads_diagnostics { "-S" } else { "-c" };
         let view = |side: &str, architecture: Option<String>| {
-            let mut recipe = match evidence.is_in_link() {
+            let mut recipe = match evidence.is_in_link() || evidence.product == Some(Product::Object) {
                 true => whole[0].clone(),
                 false => recipe(evidence, vec![side.to_owned(), stop.to_owned()]),
             };
@@ -111,7 +112,7 @@ impl Driver for Clang {
         file: &str,
         folder: &Path,
     ) -> anyhow::Result<Vec<Step>> {
-        let whole = recipe.step(form, file);
+        let whole = recipe.step(form, &[file]);
         let whole = if whole.tool == "clang" { whole.with_options(&CHECKING) } else { whole };
         if !recipe.phase.iter().any(|word| SIDES.contains(&word.as_str())) {
             return Ok(vec![whole]);
@@ -134,7 +135,7 @@ impl Driver for Clang {
         let side = recipe.phase.iter().map(String::as_str).find(|word| word.starts_with("--cuda-"));
         let side = side.or(recipe.has_option("-fopenmp").then_some("--offload-host-only"));
         let checking = recipe.with_phase(side.into_iter().chain(["-fsyntax-only"]));
-        let mut step = checking.step(&recipe.raw, file);
+        let mut step = checking.step(&recipe.raw, &[file]);
         step.invocation.words.extend(PROBING.map(String::from));
         Some((Probing::Deprecation, step))
     }

@@ -184,7 +184,8 @@ impl Command {
     /// Preprocesses one source to `output`. With `options`, those choose the architecture.
     pub fn preprocessing(&self, source: &Source, options: &[String], output: &Path) -> Invocation {
         let folder = output.parent().unwrap_or(output);
-        let chooses = options.iter().any(|option| option.starts_with("--offload-arch"));
+        let chooses =
+            options.iter().any(|option| option.starts_with("--offload-arch") || option.starts_with("-arch"));
         let mut flags = self.with_source(source, &source.name).harmless_flags(&text::from_os(folder));
         flags.retain(|flag| match flag.purpose {
             Purpose::Phase | Purpose::Link | Purpose::Diagnostics => false,

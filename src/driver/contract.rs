@@ -2,16 +2,26 @@
 
 use std::path::{Path, PathBuf};
 
-use super::flags::{Options, Purpose};
-use super::{Command, Form, Recipe, Source, Step, clang, gcc, generic, gnu_options, nvcc, nvhpc, tool};
+use super::flags::{Flag, Options, Purpose};
+use super::{
+    Command, Form, Product, Recipe, Source, Step, clang, gcc, generic, gnu_options, nvcc, nvhpc, tool,
+};
 use crate::failure::Failure;
 use crate::process::{Invocation, Process, Run, tool_name};
 
 const DRIVERS: [&dyn Driver; 5] = [&nvcc::Nvcc, &clang::Clang, &gcc::Gcc, &nvhpc::Nvhpc, &tool::Tool];
 
 /// Tools that run only when a program is linked.
-const LINKERS: [&str; 7] =
-    ["ld", "collect2", "lto-wrapper", "lto1", "nvlink", "clang-linker-wrapper", "clang-nvlink-wrapper"];
+const LINKERS: [&str; 8] = [
+    "ld",
+    "lld",
+    "collect2",
+    "lto-wrapper",
+    "lto1",
+    "nvlink",
+    "clang-linker-wrapper",
+    "clang-nvlink-wrapper",
+];
 
 pub fn driver_of(program: &str) -> &'static dyn Driver {
     DRIVERS.into_iter().find(|driver| driver.answers_to(tool_name(program))).unwrap_or(&generic::Generic)
@@ -52,7 +62,7 @@ pub trait Driver: Sync {
         file: &str,
         _folder: &Path,
     ) -> anyhow::Result<Vec<Step>> {
-        Ok(vec![recipe.step(form, file)])
+        Ok(vec![recipe.step(form, &[file])])
     }
 
     /// A step that must accept what the failing one, by crashing early, would never refuse.
@@ -104,6 +114,8 @@ pub struct Evidence<'a> {
     pub process: &'a Process,
     /// Whether the failure may be a mere diagnostic.
     pub reads_diagnostics: bool,
+    /// For a unit of a link, which does not fail itself.
+    pub product: Option<Product>,
 }
 
 pub struct Approach {
@@ -124,26 +136,44 @@ pub enum Text {
     Sources,
 }
 
+/// Whether the failure came only when the compiled code was linked.
+pub(super) fn is_in_link(command: &Command, failure: &Failure, run: &Run) -> bool {
+    let has_failed = |it: &Process| it.has_failed() && LINKERS.contains(&it.name());
+    let signs = ["linker command failed", "lto-wrapper", "collect2: ", "/ld: ", "lld: ", "nvlink warning"];
+    command.links()
+        && (LINKERS.contains(&failure.tool.as_str())
+            || run.processes.iter().any(has_failed)
+            || signs.iter().any(|sign| run.output.contains(sign)))
+}
+
 impl Evidence<'_> {
-    /// Whether the failure came only when the compiled code was linked.
-    pub fn is_in_link(&self) -> bool {
-        let has_failed = |it: &Process| it.has_failed() && LINKERS.contains(&it.name());
-        let signs = ["linker command failed", "lto-wrapper", "collect2: "];
-        self.command.links()
-            && (LINKERS.contains(&self.failure.tool.as_str())
-                || self.run.processes.iter().any(has_failed)
-                || signs.iter().any(|sign| self.run.output.contains(sign)))
+    pub(super) fn is_in_link(&self) -> bool {
+        is_in_link(self.command, self.failure, self.run)
+            || (self.command.links() && self.source.name.is_empty())
     }
 
     /// The ways to end a command, the cheapest first. A shared library needs no `main`.
     pub(super) fn phases(&self) -> Vec<Vec<String>> {
-        let own = self.command.words_for(&[Purpose::Phase, Purpose::Link]).filter(|word| !word.contains('/'));
-        let own: Vec<String> = own.collect();
+        let own = self.own_phase();
         match (self.command.links(), self.is_in_link()) {
             (false, _) => vec![self.command.words_for(&[Purpose::Phase]).collect()],
             (true, false) => vec![vec!["-c".to_owned()], own],
             (true, true) => vec![["-shared", "-fPIC"].map(String::from).to_vec(), own],
         }
+    }
+
+    /// Without what names a folder, or a library that is among the inputs.
+    pub(super) fn own_phase(&self) -> Vec<String> {
+        let inputs = self.command.link_inputs();
+        let is_portable = |flag: &&Flag| {
+            let word = flag.words.concat();
+            !word.contains('/') && flag.name != "-L" && inputs.iter().all(|(input, _)| *input != word)
+        };
+        self.command
+            .of_purpose(&[Purpose::Phase, Purpose::Link])
+            .filter(is_portable)
+            .flat_map(|it| it.words.clone())
+            .collect()
     }
 
     /// For each recipe the preprocessed text, and then for each the sources.

@@ -43,7 +43,7 @@ impl Driver for Gcc {
     }
 
     fn fast_steps(&self, recipe: &Recipe, form: &Form, file: &str, _: &Path) -> anyhow::Result<Vec<Step>> {
-        let step = recipe.step(form, file).with_options(&CHECKING);
+        let step = recipe.step(form, &[file]).with_options(&CHECKING);
         // The linker starts the offload compiler only after it has read every library.
         let is_shared = recipe.phase.iter().any(|word| word == "-shared");
         Ok(vec![if is_shared { step.with_options(&["-nostdlib"]) } else { step }])
@@ -51,11 +51,11 @@ impl Driver for Gcc {
 
     fn probing(&self, recipe: &Recipe, file: &str, _: &[Step]) -> Option<(Probing, Step)> {
         let checking = recipe.with_phase(["-fsyntax-only"]);
-        Some((Probing::Deprecation, checking.step(&recipe.raw, file).with_options(&PROBING)))
+        Some((Probing::Deprecation, checking.step(&recipe.raw, &[file]).with_options(&PROBING)))
     }
 
     fn is_essential(&self, _: &Recipe, option: &str) -> bool {
-        ["-std", "-fopenmp", "-fopenacc"].iter().any(|name| option.starts_with(name))
+        ["-std", "-fopenmp", "-fopenacc", "-foffload="].iter().any(|name| option.starts_with(name))
     }
 }
 

@@ -25,6 +25,8 @@ pub struct Recipe {
     pub options: Vec<Vec<String>>,
     /// Where the driver stops.
     pub phase: Vec<String>,
+    /// The file to write, where a later step must know its name.
+    pub output: Option<String>,
     /// For text that brings its part of the prelude along.
     pub raw: Form,
     /// For what a person would write.
@@ -78,6 +80,7 @@ impl Recipe {
             failing_tool: evidence.failure.tool.clone(),
             options: variables.collect(),
             phase,
+            output: None,
             raw: plain.clone(),
             plain,
             is_lenient: false,
@@ -126,7 +129,7 @@ impl Recipe {
     }
 
     pub fn with_phase<'a>(&self, phase: impl IntoIterator<Item = &'a str>) -> Self {
-        Self { phase: phase.into_iter().map(String::from).collect(), ..self.clone() }
+        Self { phase: phase.into_iter().map(String::from).collect(), output: None, ..self.clone() }
     }
 
     pub fn has_option(&self, start: &str) -> bool {
@@ -148,18 +151,18 @@ impl Recipe {
     }
 
     /// The command as a bundle has it.
-    pub fn command(&self, form: &Form, file: &str) -> Vec<String> {
+    pub fn command(&self, form: &Form, files: &[&str]) -> Vec<String> {
         let variables: Vec<String> =
             self.variables().map(|(name, value)| format!("{name}={value}")).collect();
         let prefix = if variables.is_empty() { Vec::new() } else { vec!["env".to_owned()] };
-        [prefix, variables, vec![self.program_name()], self.arguments(form, file)].concat()
+        [prefix, variables, vec![self.program_name()], self.arguments(form, files)].concat()
     }
 
     /// The whole driver as one step.
-    pub fn step(&self, form: &Form, file: &str) -> Step {
+    pub fn step(&self, form: &Form, files: &[&str]) -> Step {
         let program = text::from_os(&self.program);
         let running = self.driver.running_options().iter().map(|&it| it.to_owned());
-        let arguments = self.arguments(form, file).into_iter().map(|word| self.localised(&word));
+        let arguments = self.arguments(form, files).into_iter().map(|word| self.localised(&word));
         let words = std::iter::once(program.clone()).chain(running).chain(arguments);
         let mut invocation = self.in_environment(Invocation::new(words, Path::new("")));
         invocation
@@ -177,12 +180,19 @@ impl Recipe {
         self.host_folder.iter().chain(&tools).fold(invocation, |it, folder| it.with_first_on_path(folder))
     }
 
-    fn arguments(&self, form: &Form, file: &str) -> Vec<String> {
+    fn arguments(&self, form: &Form, files: &[&str]) -> Vec<String> {
         let options = self.options.iter().filter(|option| option[0].starts_with('-')).flatten();
         // A library is searched only for what the inputs before it lack.
         let (libraries, phase): (Vec<_>, Vec<_>) = self.phase.iter().partition(|word| word.starts_with("-l"));
-        let file = (self.driver.name() != "script").then(|| file.to_owned());
-        options.chain(&form.options).chain(phase).chain(&file).chain(libraries).cloned().collect()
+        let files = files.iter().copied().filter(|_| self.driver.name() != "script");
+        let output = self.output.iter().flat_map(|name| ["-o", name]);
+        let before = options.chain(&form.options).chain(phase).map(String::as_str);
+        before
+            .chain(files)
+            .chain(libraries.into_iter().map(String::as_str))
+            .chain(output)
+            .map(String::from)
+            .collect()
     }
 
     fn variables(&self) -> impl Iterator<Item = (&str, &str)> {

@@ -45,7 +45,7 @@ impl Driver for Tool {
         let phase = if evidence.process.name() == "opt" {
             ["-o", "out"].map(String::from).to_vec()
         } else {
-            Vec::new()
+            evidence.own_phase()
         };
         let recipe =
             Recipe { toolkit: Toolkit::of_tool(&evidence.command.program), ..Recipe::new(evidence, phase) };

@@ -118,6 +118,17 @@ impl Failure {
         self.signal.is_some() && !self.signal_number().is_some_and(Fault::is_fault)
     }
 
+    /// The symbol that a linker finds undefined.
+    pub fn missing_symbol(&self) -> Option<&str> {
+        matches!(self.cause, Some(Cause::Signature(name)) if name.ends_with("-undefined")).then_some(())?;
+        let message = self.message.as_deref()?;
+        message
+            .split('\'')
+            .nth(1)
+            .or(message.rsplit("symbol").next())
+            .map(|it| it.trim_start_matches([':', ' ']))
+    }
+
     /// Whether a compiler is at fault that turns IR into machine code, by all that is known.
     pub fn is_in_llvm(&self) -> bool {
         matches!(self.tool.as_str(), "clang" | "lld") && self.pattern.is_none() && self.exceeds.is_none()

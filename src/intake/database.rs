@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use super::step::BuildStep;
 use crate::problem::Problem;
+use crate::process::Invocation;
 use crate::text;
 
 const NAME: &str = "compile_commands.json";
@@ -57,8 +59,19 @@ pub fn is_same_file(left: &Path, right: &Path) -> bool {
         || left.canonicalize().is_ok_and(|left| right.canonicalize().is_ok_and(|right| left == right))
 }
 
-/// In the folder, in its `build*` folders, and one level down in those.
-fn databases_in(folder: &Path) -> Vec<PathBuf> {
+/// Every command of the database that was named, or else of those near a folder.
+pub fn steps_near(given: Option<&Path>, directory: &Path) -> Vec<BuildStep> {
+    let given = given.map(|it| if it.is_dir() { it.join(NAME) } else { it.to_owned() });
+    let mut databases: Vec<PathBuf> =
+        given.into_iter().chain(directory.ancestors().take(5).flat_map(databases_in)).collect();
+    // A later step counts for more, so the nearest goes last.
+    databases.reverse();
+    let entries = databases.iter().filter_map(|path| entries(path, |_| true).ok()).flatten();
+    entries.filter_map(|entry| BuildStep::new(Invocation::new(entry.words, &entry.directory))).collect()
+}
+
+/// The `build*` folders in a folder, and those one level down in them.
+pub fn build_folders(folder: &Path) -> Vec<PathBuf> {
     let is_build = |path: &PathBuf| {
         path.file_name()
             .map(text::from_os)
@@ -66,8 +79,12 @@ fn databases_in(folder: &Path) -> Vec<PathBuf> {
     };
     let builds: Vec<_> = children(folder).into_iter().filter(is_build).collect();
     let configurations = builds.iter().flat_map(|build| children(build)).collect();
-    let folders = [vec![folder.to_owned()], builds, configurations].concat();
-    folders.into_iter().map(|folder| folder.join(NAME)).filter(|path| path.is_file()).collect()
+    [builds, configurations].concat().into_iter().filter(|it| it.is_dir()).collect()
+}
+
+fn databases_in(folder: &Path) -> Vec<PathBuf> {
+    let folders = std::iter::once(folder.to_owned()).chain(build_folders(folder));
+    folders.map(|folder| folder.join(NAME)).filter(|path| path.is_file()).collect()
 }
 
 fn children(folder: &Path) -> Vec<PathBuf> {
@@ -78,19 +95,24 @@ fn children(folder: &Path) -> Vec<PathBuf> {
 }
 
 fn entries_for(source: &Path, database: &Path) -> Result<Vec<Entry>, Problem> {
+    entries(database, |file| is_same_file(file, source))
+}
+
+fn entries(database: &Path, is_wanted: impl Fn(&Path) -> bool) -> Result<Vec<Entry>, Problem> {
     let unreadable = |reason: String| {
         Problem::unusable(
             format!("cannot read {}: {reason}", database.display()),
             "generate it again (cmake -DCMAKE_EXPORT_COMPILE_COMMANDS=ON), or give the command after --",
         )
     };
-    let contents = text::read(database).map_err(|error| unreadable(error.to_string()))?;
+    let bytes = std::fs::read(database).map_err(|error| unreadable(error.to_string()))?;
+    let contents = text::decode_file(&bytes);
     let records: Vec<Record> = serde_json::from_str(contents.trim_start_matches('\u{feff}'))
         .map_err(|error| unreadable(error.to_string()))?;
     let mut entries = Vec::new();
     for record in records {
         let directory = database.parent().unwrap_or(database).join(text::to_path(&record.directory));
-        if !is_same_file(&directory.join(text::to_path(&record.file)), source) {
+        if !is_wanted(&directory.join(text::to_path(&record.file))) {
             continue;
         }
         let words = match (record.arguments, record.command) {

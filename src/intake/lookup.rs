@@ -1,8 +1,10 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::{database, guess, wrappers};
+use super::{Provenance, builds, database, guess, wrappers};
 use crate::driver::{Command, Source, Toolkit};
+use crate::failure::Detector;
+use crate::lang::Language;
 use crate::problem::Problem;
 use crate::process::Invocation;
 use crate::text;
@@ -15,20 +17,31 @@ pub struct Hints {
     pub database: Option<PathBuf>,
     /// A script that stands for the command, and exits 0 while the failure shows.
     pub test: Option<PathBuf>,
+    pub log: Option<PathBuf>,
+    /// A shell command that builds the project.
+    pub build: Option<String>,
+    /// Which of several failing steps is meant, from 1.
+    pub failure: Option<usize>,
+    pub runs_substitutions: bool,
 }
 
 pub struct Build {
     /// To be tried in order, until one fails.
     pub commands: Vec<Command>,
     pub origin: Origin,
-    /// The source that is being asked about, or the command's first.
+    /// The source that is being asked about, or the command's first, or what it links.
     pub source: PathBuf,
+    pub provenance: Provenance,
+    /// The shell substitutions that the logged command had.
+    pub substitutions: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Origin {
     CommandLine,
     Database(PathBuf),
+    Log(PathBuf),
+    Watched,
     Guess,
 }
 
@@ -37,6 +50,8 @@ impl Origin {
         match self {
             Self::CommandLine => "command-line",
             Self::Database(_) => "compile-database",
+            Self::Log(_) => "log",
+            Self::Watched => "watched-build",
             Self::Guess => "guess",
         }
     }
@@ -46,13 +61,14 @@ impl fmt::Display for Origin {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::CommandLine => write!(out, "the command line"),
-            Self::Database(path) => write!(out, "{}", path.display()),
+            Self::Database(path) | Self::Log(path) => write!(out, "{}", path.display()),
+            Self::Watched => write!(out, "the build"),
             Self::Guess => write!(out, "a guess at likely nvcc flags"),
         }
     }
 }
 
-pub fn find(hints: &Hints) -> Result<Build, Problem> {
+pub fn find(hints: &Hints, detector: &Detector) -> Result<Build, Problem> {
     let here = std::env::current_dir().map_err(|error| {
         Problem::unusable(
             format!("cannot read the current folder: {error}"),
@@ -60,22 +76,40 @@ pub fn find(hints: &Hints) -> Result<Build, Problem> {
         )
     })?;
     let file = hints.file.as_deref().map(|file| existing(&here, file)).transpose()?;
+    let log = hints.log.as_ref().map(|path| builds::read_log(path, hints, &here)).transpose()?;
+    let mut provenance = Provenance::new(hints);
+    provenance.record(log.iter().flat_map(|log| &log.steps).cloned());
+    if let Some(line) = &hints.build {
+        return builds::failing_step(
+            &builds::watch(line, detector, &here)?,
+            Origin::Watched,
+            provenance,
+            hints,
+            &here,
+        );
+    }
+    if let Some((log, path)) = log.zip(hints.log.clone()).filter(|_| hints.command.is_empty()) {
+        return builds::failing_step(&log, Origin::Log(path), provenance, hints, &here);
+    }
+    let build = |commands, origin, source| {
+        Ok(Build { commands, origin, source, provenance, substitutions: Vec::new() })
+    };
     if !hints.command.is_empty() {
         let (commands, source) = interpret(&hints.command, &here, file.as_deref())?;
-        return Ok(Build { commands, origin: Origin::CommandLine, source });
+        return build(commands, Origin::CommandLine, source);
     }
     let Some(source) = file else {
         return Err(Problem::unusable(
             "nothing says what to build",
-            "name a source file, or give the failing command after --",
+            "name a source file, give the failing command after --, or use --log or --build",
         ));
     };
     if let Some(script) = &hints.test {
         let command = Command::for_script(&executable(&here, script)?, &source, &here);
-        return Ok(Build { commands: vec![command], origin: Origin::CommandLine, source });
+        return build(vec![command], Origin::CommandLine, source);
     }
     let Some((path, entries)) = database::find(&source, hints.database.as_deref(), &here)? else {
-        return Ok(Build { commands: guess::commands(&source, &here)?, origin: Origin::Guess, source });
+        return build(guess::commands(&source, &here)?, Origin::Guess, source);
     };
     let (commands, problems): (Vec<_>, Vec<_>) = entries
         .iter()
@@ -85,7 +119,7 @@ pub fn find(hints: &Hints) -> Result<Build, Problem> {
         return Err(problem.with("command from", path.display()));
     }
     let commands = commands.into_iter().flatten().flat_map(|(commands, _)| commands).collect();
-    Ok(Build { commands, origin: Origin::Database(path), source })
+    build(commands, Origin::Database(path), source)
 }
 
 /// The commands to try, and the source that they are about.
@@ -98,6 +132,14 @@ fn interpret(
     let sources = command.sources();
     let paths = sources.iter().map(|it| existing(&command.directory, &text::to_path(&it.name)));
     let paths = paths.collect::<Result<Vec<_>, _>>()?;
+    let is_link = command
+        .linked_files()
+        .iter()
+        .any(|(_, path)| path.extension().is_some_and(|it| it == "o" || it == "a" || it == "cubin"));
+    if is_link && sources.is_empty() {
+        let output = command.path_of(command.values_of("-o").last().unwrap_or("link"));
+        return Ok((vec![command], output));
+    }
     let Some(first) = paths.first() else {
         return Err(Problem::unusable(
             "the command names no source file that offrepro can read",
@@ -107,8 +149,7 @@ fn interpret(
     };
     let alone = |source: &Source| command.with_source(source, &source.name);
     // Later Fortran sources need the modules of earlier ones.
-    let can_split =
-        !command.links() && sources.iter().all(|it| it.dialect.language() != crate::lang::Language::Fortran);
+    let can_split = !command.links() && sources.iter().all(|it| it.dialect.language() != Language::Fortran);
     let Some(file) = file else {
         let commands =
             if can_split && sources.len() > 1 { sources.iter().map(alone).collect() } else { vec![command] };
@@ -117,6 +158,7 @@ fn interpret(
     match paths.iter().position(|path| database::is_same_file(path, file)) {
         Some(index) if can_split => Ok((vec![alone(&sources[index])], file.to_owned())),
         Some(_) => Ok((vec![command], file.to_owned())),
+        None if is_link => Ok((vec![command], file.to_owned())),
         None => Err(Problem::unusable(
             format!("the command does not compile {}", file.display()),
             "name one of its sources, or name none",

@@ -12,9 +12,24 @@ const LAUNCHERS: [&str; 6] = ["ccache", "sccache", "distcc", "icecc", "time", "c
 const QUESTIONS: [(&str, &[&str]); 3] =
     [("mpi", &["--showme", "-show"]), ("nvcc_wrapper", &["--show"]), ("hipcc", &["--hipcc-verbose=1"])];
 const MAX_NESTING: usize = 6;
-/// Shells and offrepro set these.
-const INCIDENTAL: [&str; 8] =
-    ["_", "PWD", "OLDPWD", "SHLVL", "TMPDIR", "LC_ALL", "LLVM_DISABLE_SYMBOLIZATION", "CCACHE_DISABLE"];
+/// Shells, make and offrepro set these.
+const INCIDENTAL: [&str; 15] = [
+    "_",
+    "PWD",
+    "OLDPWD",
+    "SHLVL",
+    "TMPDIR",
+    "LC_ALL",
+    "LLVM_DISABLE_SYMBOLIZATION",
+    "CCACHE_DISABLE",
+    "VERBOSE",
+    "MAKEFLAGS",
+    "MAKELEVEL",
+    "MFLAGS",
+    "MAKEOVERRIDES",
+    "MAKE_TERMOUT",
+    "MAKE_TERMERR",
+];
 
 /// Takes `ccache`, `env`, `NAME=value` and their kin off the front.
 pub fn without_launchers(mut invocation: Invocation) -> Invocation {
@@ -50,40 +65,40 @@ pub fn inner_command(command: &Command, started: &Invocation, run: &Run) -> Opti
         true => watched(command, started, run)?,
         false => asked(started)?,
     };
-    let compiles_same_source = |inner: &Command| {
-        let is_given = |name: &str| {
-            command.sources().iter().any(|it| is_same_file(&command.path_of(&it.name), &inner.path_of(name)))
-        };
-        inner.sources().iter().any(|it| is_given(&it.name))
+    let has_same_input = |inner: &Command| {
+        let is_given =
+            |name: &str| command.inputs().any(|it| is_same_file(&command.path_of(it), &inner.path_of(name)));
+        inner.inputs().any(is_given)
     };
-    command_of(inner).ok().filter(compiles_same_source)
+    command_of(inner).ok().filter(has_same_input)
 }
 
 /// A driver ends after the tools that it starts, so the last one is the outermost.
 fn watched(command: &Command, started: &Invocation, run: &Run) -> Option<Invocation> {
     let is_driver = |it: &&Process| {
         let is_own_stage = it.words.get(1).is_some_and(|word| word.starts_with("-cc1") || word == "-fc1");
-        let names_source = || {
-            command
-                .sources()
-                .iter()
-                .any(|source| it.words.iter().any(|word| word.ends_with(text::file_name(&source.name))))
+        let names_input = || {
+            command.inputs().any(|input| it.words.iter().any(|word| word.ends_with(text::file_name(input))))
         };
-        driver_of(it.name()).name() != "generic" && !is_own_stage && names_source()
+        driver_of(it.name()).name() != "generic" && !is_own_stage && names_input()
     };
     let process = run.processes.iter().rfind(is_driver)?;
-    (process.words[1..] != started.words[1..] || process.name() != tool_name(&started.words[0]))
-        .then_some(())?;
+    let is_other = process.words[1..] != started.words[1..] || process.name() != tool_name(&started.words[0]);
+    is_other.then(|| as_started(process))
+}
+
+/// With the variables that it had and offrepro has not.
+pub(super) fn as_started(process: &Process) -> Invocation {
     let is_changed = |(name, value): &&(String, String)| {
         !INCIDENTAL.contains(&name.as_str())
             && std::env::var_os(name).map(text::from_os).as_ref() != Some(value)
     };
     let changed = process.details.environment.iter().filter(is_changed);
-    Some(Invocation {
+    Invocation {
         words: process.words.clone(),
         directory: process.details.directory.clone(),
         environment: changed.map(|(name, value)| (name.clone(), Some(value.clone()))).collect(),
-    })
+    }
 }
 
 fn asked(started: &Invocation) -> Option<Invocation> {

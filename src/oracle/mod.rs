@@ -11,5 +11,5 @@ mod verdict;
 pub use input::{Companion, Input, SYSTEM_HEADER_MARKER};
 pub use ledger::Ledger;
 pub use pinned::Pinned;
-pub use replay::Replay;
+pub use replay::{Guard, Replay};
 pub use verdict::{Both, Complaint, Oracle, Verdict};

@@ -2,9 +2,11 @@
 
 use std::io;
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use tempfile::TempDir;
+use ustr::Ustr;
 
 use super::judgement::Judge;
 use super::{Complaint, Input, Ledger, Oracle, Pinned, Verdict, probe};
@@ -13,6 +15,9 @@ use crate::failure::{Detector, Failure};
 use crate::lang::{Printed, Token, print, ptx};
 use crate::process::{self, Cancel, Invocation, Limits, Process, Run, Scratch};
 use crate::text;
+
+/// Looks at a candidate's folder before the last step, and names each thing that has gone missing.
+pub type Guard = Arc<dyn Fn(&Path) -> Vec<Option<Ustr>> + Send + Sync>;
 
 pub struct Replay<'a> {
     pub input: Input,
@@ -23,6 +28,7 @@ pub struct Replay<'a> {
     /// The user's own command, which must accept the candidate too.
     pub control: Option<Box<Replay<'a>>>,
     pub probing: Option<(Probing, Step)>,
+    pub guard: Option<Guard>,
     pinned: Pinned,
     scratch: &'a Scratch,
     ledger: &'a Ledger,
@@ -45,13 +51,14 @@ impl<'a> Replay<'a> {
         scratch: &'a Scratch,
         ledger: &'a Ledger,
     ) -> Self {
-        let (second_front_end, control, probing) = (None, None, None);
+        let (second_front_end, control, probing, guard) = (None, None, None, None);
         Self {
             input,
             steps,
             second_front_end,
             control,
             probing,
+            guard,
             pinned,
             scratch,
             ledger,
@@ -80,15 +87,15 @@ impl<'a> Replay<'a> {
         Ok(None)
     }
 
-    /// The file of this name that the steps write, if they all succeed.
-    pub fn product(&self, text: &str, name: &str, cancel: &Cancel) -> io::Result<Option<String>> {
+    /// The folder with what the steps write, if they all succeed.
+    pub fn build(&self, text: &str, cancel: &Cancel) -> io::Result<Option<TempDir>> {
         let folder = self.input.write(text, self.scratch)?;
         for step in &self.steps {
             if !self.run(step, folder.path(), cancel, Attention::None)?.succeeded() {
                 return Ok(None);
             }
         }
-        Ok(text::read(&folder.path().join(name)).ok())
+        Ok(Some(folder))
     }
 
     fn test_printed(&self, text: &str, lines: &Printed, cancel: &Cancel) -> Verdict {
@@ -108,12 +115,20 @@ impl<'a> Replay<'a> {
                 Err(verdict) => return Ok(verdict),
             }
         }
+        let missing = self.guard.as_ref().map(|guard| guard(folder.path())).unwrap_or_default();
+        if !missing.is_empty() {
+            return Ok(Verdict::Rejected(
+                missing.into_iter().map(|missing| Complaint { missing, ..Complaint::default() }).collect(),
+            ));
+        }
         let rerun = |original: Option<&Invocation>| {
-            let run = match original {
-                Some(it) => self.run(&Step::new(it.clone()), &it.directory, cancel, Attention::Watched),
-                None => self.run(last, folder.path(), cancel, Attention::Watched),
-            };
-            Some(self.pinned.detector.read(&run.ok()?)?.0)
+            let step = original.map_or(last.clone(), |it| Step::new(it.clone()));
+            Some(
+                self.pinned
+                    .detector
+                    .read(&self.run(&step, folder.path(), cancel, Attention::Watched).ok()?)?
+                    .0,
+            )
         };
         let run_last = || match self.run(last, folder.path(), cancel, Attention::Watched) {
             Ok(run) => judge.failure(&run, &self.pinned, cancel, rerun),
@@ -164,9 +179,11 @@ impl<'a> Replay<'a> {
     }
 
     fn run(&self, step: &Step, folder: &Path, cancel: &Cancel, attention: Attention) -> io::Result<Run> {
-        let mut invocation = Invocation { directory: folder.to_owned(), ..step.invocation.clone() };
-        if folder.starts_with(self.scratch.path()) {
-            invocation = invocation.with_variable("TMPDIR", folder);
+        let mut invocation = step.invocation.clone();
+        // One of the user's own commands has its folder, and writes elsewhere.
+        if invocation.directory.as_os_str().is_empty() {
+            invocation =
+                Invocation { directory: folder.to_owned(), ..invocation }.with_variable("TMPDIR", folder);
         }
         let limits = Limits {
             timeout: Some(self.pinned.timeout),

@@ -153,6 +153,14 @@ pub fn remove_words(view: &View, edits: &mut Vec<Edit>) {
         }
     }
     for function in functions(view) {
+        // An OpenMP kernel is named after a device and an inode of this machine.
+        if view.at(function.name).starts_with("@__omp_offloading") {
+            let (mut renaming, name) = (Edit::default(), view.unused_name("@kernel"));
+            view.occurrences(view.text(function.name))
+                .iter()
+                .for_each(|&at| renaming.replace(at..at + 1, tokens(&name)));
+            edits.push(renaming);
+        }
         let is_unused = |item: &Span| uses(view, &function, item.end - 1).next().is_none();
         let parameters = view.items(function.name + 1).into_iter().filter(is_unused);
         edits.extend(parameters.map(|it| Edit::removing(view.with_comma(it))));

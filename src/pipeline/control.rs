@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::diagnose::Diagnosis;
+use super::diagnose::Subject;
 use super::load::gathered;
 use super::session::{Session, check_interrupt};
 use crate::driver::Step;
@@ -26,10 +26,10 @@ pub struct Control {
 
 impl Control {
     /// Fails unless the command accepts the source as it is.
-    pub fn checked(given: &str, diagnosis: &Diagnosis, session: &Session) -> Result<Self> {
-        let (here, source) = (std::env::current_dir()?, diagnosis.source_path().canonicalize()?);
-        let name = text::from_os(diagnosis.source_path().file_name().unwrap_or_default());
-        let whole = gathered(diagnosis, session)?;
+    pub fn checked(given: &str, subject: Subject, session: &Session) -> Result<Self> {
+        let (here, source) = (std::env::current_dir()?, subject.path().canonicalize()?);
+        let name = text::from_os(subject.path().file_name().unwrap_or_default());
+        let whole = gathered(subject, session)?;
         let (mut line, mut companions) = (given.to_owned(), whole.companions);
         let words = shell_words::split(given).unwrap_or_default();
         for (index, word) in words.iter().enumerate() {
@@ -50,7 +50,7 @@ impl Control {
                 below.map(|(name, path)| Companion { name: text::from_os(name), path: path.clone() }),
             );
         }
-        let input = Input { companions, ..Input::alone(name, diagnosis.source.dialect.spelling()) };
+        let input = Input { companions, ..Input::alone(name, subject.source.dialect.spelling()) };
         let folder = input.write(&print(&whole.tokens, input.spelling).text, &session.scratch)?;
         let invocation =
             Invocation::new(["/bin/sh", "-c", &line], folder.path()).with_variable("TMPDIR", folder.path());

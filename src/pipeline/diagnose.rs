@@ -1,20 +1,22 @@
 //! Runs the user's build under watch, and finds out what fails on which source.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 use super::control::Control;
+use super::link;
 use super::refusal::{Refusal, classify};
 use super::session::{Session, check_interrupt};
-use crate::driver::{self, Command, Evidence, Source};
+use crate::driver::{self, Command, Evidence, LinkEvidence, Source};
 use crate::failure::{self, Detector, Failure, Signature};
-use crate::intake::{self, Build, Origin};
+use crate::intake::{self, Build, Origin, Provenance};
 use crate::lang::Spelling;
-use crate::oracle::Input;
+use crate::oracle::{Input, Pinned};
 use crate::problem::Problem;
-use crate::process::{self, Cancel, Invocation, Limits, Process, Run, Scratch};
+use crate::process::{self, Cancel, Invocation, Limits, Process, Run, Scratch, tool_name};
 use crate::text;
 
 pub struct Question {
@@ -29,7 +31,9 @@ pub struct Question {
 pub struct Diagnosis {
     pub command: Command,
     pub origin: Origin,
-    pub source: Source,
+    /// `None` for a link, which fails on its inputs together.
+    pub source: Option<Source>,
+    pub provenance: Provenance,
     pub signature: &'static Signature,
     pub failure: Failure,
     pub detector: Detector,
@@ -39,6 +43,16 @@ pub struct Diagnosis {
     pub run: Run,
     /// Holds what the run wrote.
     pub temporaries: TempDir,
+    /// Holds the inputs that were missing.
+    built: Option<TempDir>,
+}
+
+/// One source, and the command that compiles it.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub command: &'a Command,
+    pub source: &'a Source,
+    pub diagnosis: &'a Diagnosis,
 }
 
 /// One watched run of a command.
@@ -50,12 +64,20 @@ struct Observation {
 }
 
 pub fn diagnose(question: &Question, session: &Session) -> Result<Diagnosis> {
-    let Build { commands, origin, .. } = &question.build;
+    let Build { origin, substitutions, provenance, .. } = &question.build;
     session.enter("diagnose");
     if *origin == Origin::Guess {
         session.progress.note("no compile_commands.json lists the file, so likely nvcc flags are tried");
     }
-    let scratch = &session.scratch;
+    let (scratch, mut commands, built) =
+        (&session.scratch, question.build.commands.clone(), session.scratch.folder()?);
+    session.note_substitutions(substitutions, provenance.runs_substitutions);
+    if let Origin::Log(_) | Origin::Watched = origin {
+        session.progress.note(&format!("will run the step that fails in {origin}: {}", commands[0]));
+    }
+    let provenance;
+    (commands[0], provenance) = link::with_missing_inputs_built(&question.build, built.path(), session)?;
+    let commands = &commands;
     // A core that the build leaves idle can try trivial input meanwhile.
     let only_source =
         Some(commands[0].sources()).filter(|it| it.len() == 1 && commands.len() == 1 && question.jobs > 1);
@@ -64,14 +86,18 @@ pub fn diagnose(question: &Question, session: &Session) -> Result<Diagnosis> {
             scope.spawn(move || fail_on_trivial_input(&commands[0], &sources[0], &question.detector, scratch))
         };
         let trivial = only_source.map(try_trivial);
-        (first_failing(question, scratch), trivial.and_then(|thread| thread.join().ok()))
+        (first_failing(question, commands, scratch), trivial.and_then(|thread| thread.join().ok()))
     });
     check_interrupt()?;
     let (mut diagnosis, started) = found?;
-    session.progress.note(&format!("using the command from {origin}: {}", diagnosis.command));
-    let trivial = trivial.unwrap_or_else(|| {
-        fail_on_trivial_input(&diagnosis.command, &diagnosis.source, &question.detector, scratch)
-    })?;
+    if !matches!(origin, Origin::Log(_) | Origin::Watched) {
+        session.progress.note(&format!("using the command from {origin}: {}", diagnosis.command));
+    }
+    let try_trivial = |source| {
+        trivial
+            .unwrap_or_else(|| fail_on_trivial_input(&diagnosis.command, source, &question.detector, scratch))
+    };
+    let trivial = diagnosis.source.as_ref().map(try_trivial).transpose()?.flatten();
     check_interrupt()?;
     if trivial.is_some_and(|trivial| diagnosis.failure.recurs_as(&trivial)) {
         return Err(set_up_at_fault(&diagnosis).into());
@@ -79,7 +105,13 @@ pub fn diagnose(question: &Question, session: &Session) -> Result<Diagnosis> {
     if let Some(inner) = intake::inner_command(&diagnosis.command, &started, &diagnosis.run) {
         let unwrapped = conclude(question, observe(&inner, &question.detector, scratch, &Cancel::default())?);
         check_interrupt()?;
-        match unwrapped.ok().filter(|(it, _)| it.signature.name == diagnosis.signature.name) {
+        // Without ptrace, the wrapper may have been taken for the tool that failed.
+        let is_wrapper = diagnosis.failure.tool == tool_name(&diagnosis.command.name());
+        let is_same = |inner: &Failure| {
+            let tool = if is_wrapper { &inner.tool } else { &diagnosis.failure.tool };
+            Failure { tool: tool.clone(), ..diagnosis.failure.without_site() }.recurs_as(inner)
+        };
+        match unwrapped.ok().filter(|(it, _)| is_same(&it.failure)) {
             Some((unwrapped, _)) => {
                 session.progress.note(&format!("the failure shows without the wrapper too: {inner}"));
                 diagnosis = unwrapped;
@@ -87,32 +119,62 @@ pub fn diagnose(question: &Question, session: &Session) -> Result<Diagnosis> {
             None => session.progress.note("the failure shows only under the wrapper, so that stays"),
         }
     }
-    let control = question.passes_with.as_ref().map(|line| Control::checked(line, &diagnosis, session));
-    diagnosis.control = control.transpose()?;
+    (diagnosis.provenance, diagnosis.built) = (provenance, Some(built));
+    if let Some(line) = &question.passes_with {
+        let subject = diagnosis.subject().ok_or_else(|| {
+            Problem::unusable(
+                "--passes-with is for a failure on one source, and this is one of a link",
+                "leave it out, or describe the failure with --match",
+            )
+        })?;
+        diagnosis.control = Some(Control::checked(line, subject, session)?);
+    }
     Ok(diagnosis)
 }
 
 impl Diagnosis {
-    pub fn evidence(&self) -> Evidence<'_> {
-        let Self { command, source, failure, run, process, .. } = self;
+    pub fn subject(&self) -> Option<Subject<'_>> {
+        Some(Subject { command: &self.command, source: self.source.as_ref()?, diagnosis: self })
+    }
+
+    pub fn link_evidence(&self) -> LinkEvidence<'_> {
+        let Self { command, failure, run, process, .. } = self;
+        LinkEvidence { command, failure, run, process, reads_diagnostics: self.detector.reads_diagnostics() }
+    }
+
+    pub fn pinned(&self) -> Pinned {
+        let timeout = 4 * self.run.elapsed + Duration::from_secs(20);
+        let errors = failure::errors(&self.run.output).into_iter().collect();
+        Pinned { errors, ..Pinned::new(self.failure.clone(), self.detector.clone(), timeout) }
+    }
+}
+
+impl<'a> Subject<'a> {
+    pub fn evidence(self) -> Evidence<'a> {
+        let LinkEvidence { failure, run, process, reads_diagnostics, .. } = self.diagnosis.link_evidence();
         Evidence {
-            command,
-            source,
+            command: self.command,
+            source: self.source,
             failure,
             run,
             process,
-            reads_diagnostics: self.detector.reads_diagnostics(),
+            reads_diagnostics,
+            product: None,
         }
     }
 
-    pub fn source_path(&self) -> PathBuf {
+    pub fn path(self) -> PathBuf {
         self.command.path_of(&self.source.name)
     }
 }
 
-fn first_failing(question: &Question, scratch: &Scratch) -> Result<(Diagnosis, Invocation)> {
+fn first_failing(
+    question: &Question,
+    commands: &[Command],
+    scratch: &Scratch,
+) -> Result<(Diagnosis, Invocation)> {
     let mut refusals = Vec::new();
-    for wave in question.build.commands.chunks(question.jobs) {
+    for wave in commands.chunks(question.jobs) {
         let cancel = Cancel::default();
         let found = std::thread::scope(|scope| {
             let start = |command| {
@@ -157,7 +219,9 @@ fn conclude(
 ) -> Result<(Diagnosis, Invocation), (Refusal, Problem)> {
     let Observation { command, started, run, temporaries } = observation;
     let (signature, failure, process) = classify(question, &command, &run)?;
-    let source = failing_source(&command, &run, process);
+    let link =
+        LinkEvidence { command: &command, failure: &failure, run: &run, process, reads_diagnostics: false };
+    let source = (!link.needs_its_inputs()).then(|| failing_source(&command, &run, process));
     let mut process = process.clone();
     if process.name() != failure.tool {
         // A tool that was not seen may still be named with its path.
@@ -179,6 +243,8 @@ fn conclude(
             failure,
             detector,
             control: None,
+            provenance: Provenance::default(),
+            built: None,
             process,
             run,
             temporaries,
@@ -288,12 +354,12 @@ fn fail_on_trivial_input(
 }
 
 fn set_up_at_fault(diagnosis: &Diagnosis) -> Problem {
-    if diagnosis.command.is_script() {
+    if let Some(source) = diagnosis.source.as_ref().filter(|_| diagnosis.command.is_script()) {
         return Problem::unusable(
             "the script exits 0 on an empty file too",
             format!(
                 "have it test {} in the folder that it is run in, not by an absolute path",
-                text::file_name(&diagnosis.source.name)
+                text::file_name(&source.name)
             ),
         );
     }

@@ -128,11 +128,9 @@ fn emitted(
     let phase = side.into_iter().chain(["-S", "-emit-llvm", "-o", file]).chain(options.iter().copied());
     let mut emitting = setup.clone();
     emitting.recipe = setup.recipe.with_phase(phase);
-    Ok(emitting.raw(session).product(
-        &print(tokens, setup.recipe.raw.spelling).text,
-        file,
-        &Cancel::default(),
-    )?)
+    let folder =
+        emitting.raw(session).build(&print(tokens, setup.recipe.raw.spelling).text, &Cancel::default())?;
+    Ok(folder.and_then(|it| text::read(&it.path().join(file)).ok()))
 }
 
 /// Older back ends take these from the command line, and not from each function.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use ustr::UstrSet;
 
-use super::diagnose::Diagnosis;
+use super::diagnose::Subject;
 use super::ir_stage;
 use super::session::Session;
 use crate::driver::{Approach, Text};
@@ -38,47 +38,46 @@ pub struct Gathered {
 }
 
 /// `None` if the driver cannot preprocess in this way.
-pub fn load(approach: &Approach, diagnosis: &Diagnosis, session: &Session) -> Result<Option<Loaded>> {
+pub fn load(approach: &Approach, subject: Subject, session: &Session) -> Result<Option<Loaded>> {
     let read = |path: &Path| text::read(path).with_context(|| format!("cannot read {}", path.display()));
     let mut loaded = match &approach.text {
-        Text::Kept(path, _) => from_preprocessed(read(path)?, diagnosis),
+        Text::Kept(path, _) => from_preprocessed(read(path)?, subject),
         Text::Preprocessed(options) => {
             let folder = session.scratch.folder()?;
             let output = folder.path().join("preprocessed");
-            let invocation = diagnosis.command.preprocessing(&diagnosis.source, options, &output);
+            let invocation = subject.command.preprocessing(subject.source, options, &output);
             let Some(text) = process::capture(&invocation, &output, &Limits::default())? else {
                 return Ok(None);
             };
-            from_preprocessed(text, diagnosis)
+            from_preprocessed(text, subject)
         }
-        Text::Sources if diagnosis.source.is_preprocessed() => {
-            let mut tokens =
-                from_preprocessed(read(&diagnosis.source_path())?, diagnosis).unit.tokens.clone();
+        Text::Sources if subject.source.is_preprocessed() => {
+            let mut tokens = from_preprocessed(read(&subject.path())?, subject).unit.tokens.clone();
             // No driver adds a prelude to such a file.
             tokens.iter_mut().filter(|it| it.zone == Zone::Prelude).for_each(|it| it.zone = Zone::Library);
-            from_sources(Gathered { tokens, ..Gathered::default() }, diagnosis)
+            from_sources(Gathered { tokens, ..Gathered::default() }, subject)
         }
-        Text::Sources => from_sources(gathered(diagnosis, session)?, diagnosis),
+        Text::Sources => from_sources(gathered(subject, session)?, subject),
     };
     loaded.ptx = match &approach.text {
         Text::Kept(_, Some(path)) => Some(read(path)?),
-        _ => diagnosis.process.details.ptx.clone(),
+        _ => subject.diagnosis.process.details.ptx.clone(),
     };
     Ok(Some(loaded))
 }
 
-pub fn gathered(diagnosis: &Diagnosis, session: &Session) -> Result<Gathered> {
-    let (command, path) = (&diagnosis.command, diagnosis.source_path());
+pub fn gathered(subject: Subject, session: &Session) -> Result<Gathered> {
+    let (command, path) = (subject.command, subject.path());
     let alone = |tokens| Gathered { tokens, ..Gathered::default() };
-    let gathered = match diagnosis.source.dialect.language() {
+    let gathered = match subject.source.dialect.language() {
         // A script knows where the other files are.
         Language::Cpp if command.is_script() => text::read(&path).map(|it| alone(crate::lang::tokens(&it))),
         Language::Fortran if command.is_script() => {
-            intake::without_modules(command, &diagnosis.source, &session.scratch).map(alone)
+            intake::without_modules(command, subject.source, &session.scratch).map(alone)
         }
         Language::Cpp => intake::with_own_headers(command, &path)
             .map(|it| Gathered { headers: it.headers, ..alone(it.tokens) }),
-        Language::Fortran => intake::with_modules(command, &diagnosis.source, &session.scratch).map(|it| {
+        Language::Fortran => intake::with_modules(command, subject.source, &session.scratch).map(|it| {
             let companion =
                 |path: PathBuf| Companion { name: text::from_os(path.file_name().unwrap_or_default()), path };
             Gathered { companions: it.compiled.into_iter().map(companion).collect(), ..alone(it.tokens) }
@@ -89,8 +88,8 @@ pub fn gathered(diagnosis: &Diagnosis, session: &Session) -> Result<Gathered> {
     gathered.with_context(|| format!("cannot read {}, or a file that it includes", path.display()))
 }
 
-fn from_sources(gathered: Gathered, diagnosis: &Diagnosis) -> Loaded {
-    let dialect = diagnosis.source.dialect;
+fn from_sources(gathered: Gathered, subject: Subject) -> Loaded {
+    let dialect = subject.source.dialect;
     Loaded {
         input_tokens: count_tokens(&print(&gathered.tokens, dialect.spelling()).text),
         unit: Unit::new(gathered.tokens, dialect.language()),
@@ -101,13 +100,11 @@ fn from_sources(gathered: Gathered, diagnosis: &Diagnosis) -> Loaded {
     }
 }
 
-fn from_preprocessed(text: String, diagnosis: &Diagnosis) -> Loaded {
-    let command = &diagnosis.command;
+fn from_preprocessed(text: String, subject: Subject) -> Loaded {
+    let command = subject.command;
     let real = |path: &Path| path.canonicalize().ok();
-    let projects: Vec<_> = [diagnosis.source_path().parent().and_then(real), real(&command.directory)]
-        .into_iter()
-        .flatten()
-        .collect();
+    let projects: Vec<_> =
+        [subject.path().parent().and_then(real), real(&command.directory)].into_iter().flatten().collect();
     let installation = command.program.parent().and_then(Path::parent).and_then(real);
     let installation = installation.filter(|home| !projects.iter().any(|it| it.starts_with(home)));
     let is_own = |path: &str| {
@@ -124,7 +121,7 @@ fn from_preprocessed(text: String, diagnosis: &Diagnosis) -> Loaded {
         |path: &str| command.values_of("-include").any(|it| text::file_name(it) == text::file_name(path));
     let zone_of = |path: &str, is_forced: bool| match path {
         _ if command.driver.is_prelude(path, is_forced && !is_users(path)) => Zone::Prelude,
-        _ if path == diagnosis.source.name || is_own(path) => Zone::Own,
+        _ if path == subject.source.name || is_own(path) => Zone::Own,
         _ => Zone::Library,
     };
     let (mut read_back, input_tokens) = std::thread::scope(|scope| {

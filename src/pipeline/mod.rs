@@ -3,6 +3,7 @@
 mod control;
 mod diagnose;
 mod ir_stage;
+mod link;
 mod load;
 mod package;
 mod polish;
@@ -12,6 +13,7 @@ mod reducer;
 mod refusal;
 mod session;
 mod setup;
+mod single;
 mod slice;
 mod unit_reduction;
 mod verify;

@@ -1,11 +1,12 @@
 //! Turns a result into a bundle on disk.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use rustc_hash::FxHashMap;
 
 use super::diagnose::Diagnosis;
 use super::session::Session;
@@ -15,7 +16,7 @@ use crate::bundle::{
 };
 use crate::driver::{CUDA_HOME, Recipe, Toolkit, version_of};
 use crate::failure::Failure;
-use crate::lang::{Token, count_tokens, print};
+use crate::lang::{Token, count_tokens};
 use crate::process::{Invocation, machine, tool_name};
 use crate::text;
 
@@ -29,7 +30,7 @@ pub struct Packager<'a> {
     /// Asking for versions takes a moment, so it is done once.
     tools: OnceCell<Vec<Tool>>,
     host: Host,
-    input_tokens: Cell<usize>,
+    input_tokens: RefCell<FxHashMap<PathBuf, usize>>,
     last_save: Cell<(Instant, usize)>,
 }
 
@@ -47,51 +48,49 @@ impl<'a> Packager<'a> {
             session,
             tools: OnceCell::new(),
             host,
-            input_tokens: Cell::new(0),
+            input_tokens: RefCell::default(),
             last_save,
         }
     }
 
-    /// The input is as large as its largest view.
-    pub fn count_input(&self, tokens: usize) {
-        self.input_tokens.set(self.input_tokens.get().max(tokens));
+    /// A source is as large as its largest view.
+    pub fn count_input(&self, source: PathBuf, tokens: usize) {
+        self.input_tokens.borrow_mut().entry(source).and_modify(|it| *it = tokens.max(*it)).or_insert(tokens);
     }
 
     /// `is_raw` asks for the text as the search has it, and not as a person would write it.
     pub fn of_unit(&self, tokens: &[Token], setup: &Setup, is_raw: bool, completion: Completion) -> Bundle {
         let recipe = &setup.recipe;
-        let (form, preamble) = if is_raw { (&recipe.raw, setup.preamble) } else { (&recipe.plain, "") };
-        let source = File {
-            name: setup.file_name(form),
-            text: [preamble, &print(tokens, form.spelling).text].concat(),
-        };
+        let (form, source) = (if is_raw { &recipe.raw } else { &recipe.plain }, setup.file(tokens, is_raw));
         let is_used = |name: &str| tokens.iter().any(|token| name.strip_suffix(".mod") == Some(&token.text));
         let companions = setup.companions.iter().filter(|it| is_used(&it.name));
         let companions = companions
             .filter_map(|it| Some(File { name: it.name.clone(), text: text::read(&it.path).ok()? }));
         let (commands, passes_with) = (
-            vec![recipe.command(form, &source.name)],
+            vec![recipe.command(form, &[&source.name])],
             setup.control.as_ref().map(|it| it.described(&source.name)),
         );
         let mut bundle =
-            self.of_files(vec![source], commands, recipe, setup.pinned.stable_failure(), completion);
+            self.of_files(vec![source], commands, &[recipe], setup.pinned.stable_failure(), completion);
         bundle.sources.extend(companions);
-        bundle.is_raw = is_raw && (recipe.raw != recipe.plain || !preamble.is_empty());
+        bundle.is_raw = is_raw && (recipe.raw != recipe.plain || !setup.preamble.is_empty());
         bundle.manifest.passes_with = passes_with;
         bundle
     }
 
-    /// `last` is the recipe of the command that fails.
+    /// The last of `recipes` is that of the command which fails.
     pub fn of_files(
         &self,
         sources: Vec<File>,
         commands: Vec<Vec<String>>,
-        last: &Recipe,
+        recipes: &[&Recipe],
         failure: Failure,
         completion: Completion,
     ) -> Bundle {
         let Diagnosis { command, signature, run, .. } = self.diagnosis;
-        let tokens = sources.iter().map(|file| count_tokens(&file.text)).sum();
+        let last = recipes[recipes.len() - 1];
+        let tokens =
+            sources.iter().filter(|file| !file.is_binary()).map(|file| count_tokens(&file.text)).sum();
         let manifest = Manifest {
             format_version: bundle::FORMAT_VERSION,
             offrepro_version: env!("CARGO_PKG_VERSION").to_owned(),
@@ -103,9 +102,9 @@ impl<'a> Packager<'a> {
             commands,
             stage_command: None,
             passes_with: None,
-            tools: self.tools.get_or_init(|| tools(self.diagnosis, last)).clone(),
+            tools: self.tools.get_or_init(|| tools(self.diagnosis, recipes)).clone(),
             host: self.host.clone(),
-            sizes: Sizes { input_tokens: self.input_tokens.get(), tokens },
+            sizes: Sizes { input_tokens: self.input_tokens.borrow().values().sum(), tokens },
             seconds: self.seconds(),
             queries: self.session.ledger.queries(),
             files: Default::default(),
@@ -125,7 +124,7 @@ impl<'a> Packager<'a> {
     }
 
     /// Has the script find the programs of `recipes`. The last one says which toolkit is meant.
-    pub fn prove(&self, bundle: &mut Bundle, recipes: &[&Recipe]) -> Result<Proof> {
+    pub fn prove(&self, bundle: &mut Bundle, recipes: &[&Recipe]) -> Result<()> {
         let programs = self.session.scratch.folder()?;
         for recipe in recipes.iter().filter(|_| bundle.test_script.is_none()) {
             write_forwarder(&programs.path().join(recipe.program_name()), &recipe.program)?;
@@ -143,7 +142,7 @@ impl<'a> Packager<'a> {
         let stored = Stored { manifest: bundle.manifest.clone(), files: bundle.files() };
         let proof = bundle::prove(&stored, prepare, &self.session.scratch)?;
         bundle.manifest.proved = matches!(proof, Proof::Reproduced);
-        Ok(proof)
+        Ok(())
     }
 
     pub fn deliver(&self, bundle: &mut Bundle) -> Result<()> {
@@ -165,8 +164,8 @@ fn write_forwarder(path: &Path, program: &Path) -> std::io::Result<()> {
     std::fs::set_permissions(path, std::fs::Permissions::from_mode(0o755))
 }
 
-/// The driver and the failing tool, with no path of this machine.
-fn tools(diagnosis: &Diagnosis, recipe: &Recipe) -> Vec<Tool> {
+/// The drivers and then the failing tool, with no path of this machine.
+fn tools(diagnosis: &Diagnosis, recipes: &[&Recipe]) -> Vec<Tool> {
     let tool = |name: String, version| {
         let folder = if name == "cicc" { "nvvm/bin" } else { "bin" };
         let path = if Toolkit::holds(&name) { format!("{CUDA_HOME}/{folder}/{name}") } else { name.clone() };
@@ -175,9 +174,15 @@ fn tools(diagnosis: &Diagnosis, recipe: &Recipe) -> Vec<Tool> {
     if diagnosis.command.is_script() {
         return vec![tool("test".to_owned(), None)];
     }
-    let driver = tool(recipe.program_name(), version_of(&recipe.program));
+    let mut drivers: Vec<Tool> = Vec::new();
+    for recipe in recipes.iter().rev() {
+        if drivers.iter().all(|it| it.name != recipe.program_name()) {
+            drivers.insert(0, tool(recipe.program_name(), version_of(&recipe.program)));
+        }
+    }
+    let (recipe, driver) = (recipes[recipes.len() - 1], &drivers[drivers.len() - 1]);
     if tool_name(&driver.name) == diagnosis.failure.tool {
-        return vec![driver];
+        return drivers;
     }
     let executable = &diagnosis.process.executable;
     // The stages that cannot be asked come with the driver.
@@ -197,5 +202,6 @@ fn tools(diagnosis: &Diagnosis, recipe: &Recipe) -> Vec<Tool> {
                 Some(format!("from another CUDA installation, not the one that comes with {}", driver.name));
         }
     }
-    vec![driver, failing]
+    drivers.push(failing);
+    drivers
 }

@@ -1,4 +1,4 @@
-//! The whole reduction: each approach of the driver is tried until one gives a bundle.
+//! The whole reduction.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -9,11 +9,11 @@ use rayon::ThreadPoolBuilder;
 use super::diagnose::{Diagnosis, Question, diagnose};
 use super::package::Packager;
 use super::reducer::Reducer;
-use super::session::{Session, check_interrupt};
+use super::session::Session;
 use super::setup::stem_of;
-use super::unit_reduction::UnitReduction;
+use super::{link, single};
 use crate::bundle::{Bundle, Folder};
-use crate::problem::Problem;
+
 use crate::process::{Cancel, machine};
 use crate::search::Statistics;
 
@@ -46,31 +46,11 @@ pub fn reduce(question: &Question, settings: &Settings, session: &Session) -> Re
     let cancel = Cancel::at(settings.time_limit.and_then(|limit| session.start.checked_add(limit)));
     let reducer =
         Reducer { session, workers: &workers, packager: &packager, cancel, statistics: Default::default() };
-    let mut bundle = by_any_approach(&diagnosis, settings, &reducer)?;
+    let mut bundle = match diagnosis.subject() {
+        Some(subject) => single::reduce(subject, settings.only_preprocess, &reducer)?,
+        None => link::reduce(&diagnosis, settings.only_preprocess, &reducer)?,
+    };
     let statistics = reducer.statistics.into_inner();
     packager.deliver(&mut bundle)?;
     Ok(Reduction { diagnosis, bundle, folder, jobs, statistics })
-}
-
-fn by_any_approach(diagnosis: &Diagnosis, settings: &Settings, reducer: &Reducer) -> Result<Bundle> {
-    let approaches = diagnosis.command.driver.approaches(&diagnosis.evidence());
-    let mut last_seen = String::new();
-    for approach in &approaches {
-        let reduction = UnitReduction {
-            reducer,
-            diagnosis,
-            approaches: &approaches,
-            only_preprocess: settings.only_preprocess,
-        };
-        match reduction.follow(approach)? {
-            Ok(bundle) => return Ok(bundle),
-            Err(seen) => last_seen = seen,
-        }
-        check_interrupt()?;
-    }
-    let problem = Problem::not_shown(
-        "the failure does not show again on a standalone file",
-        "run the build a few times: the failure may come and go, or depend on other files or on their names",
-    );
-    Err(problem.with("seen instead", last_seen).into())
 }

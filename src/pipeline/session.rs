@@ -4,6 +4,8 @@ use std::cell::RefCell;
 use std::sync::Arc;
 use std::time::Instant;
 
+use rustc_hash::FxHashSet;
+
 use crate::oracle::Ledger;
 use crate::problem::Problem;
 use crate::process::{self, Scratch};
@@ -25,6 +27,7 @@ pub struct Session<'a> {
     pub progress: &'a dyn Progress,
     pub start: Instant,
     phases: RefCell<Vec<(&'static str, Instant)>>,
+    listed: RefCell<FxHashSet<String>>,
 }
 
 impl<'a> Session<'a> {
@@ -35,12 +38,28 @@ impl<'a> Session<'a> {
                 "set TMPDIR to a folder that you can write in",
             )
         })?;
-        Ok(Self { scratch, ledger, progress, start: Instant::now(), phases: RefCell::default() })
+        Ok(Self {
+            scratch,
+            ledger,
+            progress,
+            start: Instant::now(),
+            phases: RefCell::default(),
+            listed: RefCell::default(),
+        })
     }
 
     pub fn enter(&self, phase: &'static str) {
         self.phases.borrow_mut().push((phase, Instant::now()));
         self.progress.phase(phase);
+    }
+
+    /// Lists, once each, the shell substitutions of a logged command.
+    pub fn note_substitutions(&self, substitutions: &[String], are_run: bool) {
+        for inner in substitutions.iter().filter(|it| self.listed.borrow_mut().insert((*it).clone())) {
+            let fate =
+                if are_run { "it is run" } else { "it is left out, unless you pass --run-substitutions" };
+            self.progress.note(&format!("a command has the substitution $({inner}); {fate}"));
+        }
     }
 
     pub fn phase_seconds(&self) -> Vec<(&'static str, f64)> {

@@ -1,18 +1,18 @@
 //! The oracles for one approach, from the cheapest to the driver as a person would run it.
 
 use std::path::Path;
-use std::time::Duration;
 
 use anyhow::Result;
 
 use super::control::Control;
-use super::diagnose::{Diagnosis, script_file_name};
+use super::diagnose::{Diagnosis, Subject, script_file_name};
 use super::load::Loaded;
 use super::session::Session;
+use crate::bundle::File;
 use crate::driver::{Approach, Form, Recipe, Step, Text};
-use crate::failure::{self, Detector};
+use crate::failure::Detector;
 use crate::lang::{Language, Spelling, Token, Unit, print, ptx};
-use crate::oracle::{Companion, Input, Oracle, Pinned, Replay, SYSTEM_HEADER_MARKER};
+use crate::oracle::{Companion, Guard, Input, Oracle, Pinned, Replay, SYSTEM_HEADER_MARKER};
 use crate::process::{Cancel, Invocation};
 use crate::text;
 
@@ -27,9 +27,12 @@ pub struct Setup {
     /// Whether the failure shows only under the driver, and not when its tools are run alone.
     pub needs_driver: bool,
     /// Whether the text has been through the preprocessor, and so may be taken for a system header.
-    is_preprocessed: bool,
+    pub is_preprocessed: bool,
     pub companions: Vec<Companion>,
     pub control: Option<Control>,
+    /// For a unit of a link, the steps from its product to the failure.
+    pub then: Vec<Step>,
+    pub guard: Option<Guard>,
 }
 
 /// A name that is safe in a shell, as nvcc passes file names through one.
@@ -43,8 +46,9 @@ pub fn stem_of(source: &Path) -> String {
 }
 
 impl Setup {
-    pub fn new(approach: &Approach, loaded: &Loaded, diagnosis: &Diagnosis) -> Self {
-        let Diagnosis { command, source, failure, detector, run, process, .. } = diagnosis;
+    pub fn new(approach: &Approach, loaded: &Loaded, subject: Subject) -> Self {
+        let Subject { command, source, diagnosis } = subject;
+        let Diagnosis { detector, process, .. } = diagnosis;
         let mut recipe = approach.recipe.clone();
         // Only the prelude tells whether an unknown driver has CUDA's words.
         if recipe.plain.spelling == Spelling::Expanded && loaded.reserved.contains(&"threadIdx".into()) {
@@ -53,17 +57,16 @@ impl Setup {
         let is_relocatable = Step::new(Invocation::new(&process.words, Path::new(""))).is_relocatable();
         let undefined = loaded.ptx.as_deref().filter(|_| !is_relocatable).map(ptx::undefined_functions);
         let pinned = Pinned {
-            errors: failure::errors(&run.output).into_iter().collect(),
             undefined: undefined.map(|names| names.into_iter().map(String::from).collect()),
             original: approach.original.clone().map(|it| {
                 Invocation { directory: command.directory.clone(), ..it }
                     .with_variable("TMPDIR", diagnosis.temporaries.path())
             }),
-            ..Pinned::new(failure.clone(), detector.clone(), 4 * run.elapsed + Duration::from_secs(20))
+            ..diagnosis.pinned()
         };
         let stem = match command.is_script() {
             true => text::from_os(text::to_path(&script_file_name(command, source)).with_extension("")),
-            false => stem_of(&diagnosis.source_path()),
+            false => stem_of(&subject.path()),
         };
         Self {
             stem,
@@ -76,10 +79,19 @@ impl Setup {
                 && loaded.unit.language == Language::Cpp,
             companions: loaded.companions.clone(),
             control: diagnosis.control.clone(),
+            then: Vec::new(),
+            guard: None,
         }
     }
 
-    pub fn file_name(&self, form: &Form) -> String {
+    /// `is_raw` asks for the text as the search has it, and not as a person would write it.
+    pub fn file(&self, tokens: &[Token], is_raw: bool) -> File {
+        let (form, preamble) =
+            if is_raw { (&self.recipe.raw, self.preamble) } else { (&self.recipe.plain, "") };
+        File { name: self.file_name(form), text: [preamble, &print(tokens, form.spelling).text].concat() }
+    }
+
+    fn file_name(&self, form: &Form) -> String {
         if form.suffix.is_empty() { self.stem.clone() } else { format!("{}.{}", self.stem, form.suffix) }
     }
 
@@ -88,7 +100,7 @@ impl Setup {
         let (recipe, mut oracle) = (&self.recipe, self.raw(session));
         let file = &oracle.input.file;
         let steps = recipe.driver.fast_steps(recipe, &recipe.raw, file, session.scratch.folder()?.path());
-        let steps = steps.unwrap_or_else(|_| oracle.steps.clone());
+        let steps = steps.map_or_else(|_| oracle.steps.clone(), |steps| [steps, self.then.clone()].concat());
         oracle.probing = recipe.driver.probing(recipe, file, &steps).filter(|_| self.is_preprocessed);
         if !self.needs_driver {
             oracle.steps = steps;
@@ -180,9 +192,10 @@ impl Setup {
 
     fn with_driver<'a>(&self, form: &Form, preamble: &'static str, session: &'a Session) -> Replay<'a> {
         let file = self.file_name(form);
-        let steps = vec![self.recipe.step(form, &file)];
+        let steps = [vec![self.recipe.step(form, &[&file])], self.then.clone()].concat();
         let input = Input { file, spelling: form.spelling, preamble, companions: self.companions.clone() };
         let mut oracle = Replay::new(input, steps, self.pinned.clone(), &session.scratch, &session.ledger);
+        oracle.guard = self.guard.clone();
         oracle.control =
             self.control.as_ref().map(|it| Box::new(it.oracle(self.recipe.plain.spelling, session)));
         oracle

@@ -1,55 +1,76 @@
-//! Takes one translation unit from its text to a bundle.
+//! Takes one translation unit from its text to its smallest polished form.
 
 use std::sync::Arc;
 
 use anyhow::Result;
 use ustr::UstrSet;
 
-use super::diagnose::Diagnosis;
+use super::diagnose::Subject;
 use super::load::{Loaded, load};
 use super::reducer::{Goal, POLISH_UP_TO, Reducer};
 use super::setup::Setup;
-use super::{ir_stage, polish, ptx_stage, slice};
-use crate::bundle::{Bundle, Completion, Proof};
+use super::{polish, slice};
 use crate::driver::{Approach, Text};
-use crate::lang::{Language, Token, Unit, Zone, tokens};
-use crate::oracle::{Both, Oracle};
+use crate::lang::{Token, Unit, Zone, tokens};
+use crate::oracle::{Both, Oracle, Replay, Verdict};
 use crate::process::{Cancel, interruption};
 use crate::search::State;
 use crate::text;
 
-/// A bundle, or what was seen instead of the failure.
-type Attempted = Result<Result<Bundle, String>>;
-
 pub struct UnitReduction<'a> {
     pub reducer: &'a Reducer<'a>,
-    pub diagnosis: &'a Diagnosis,
+    pub subject: Subject<'a>,
     pub approaches: &'a [Approach],
-    pub only_preprocess: bool,
+    /// Fits each set-up to what the unit is a part of.
+    pub adapt: &'a dyn Fn(Setup) -> Setup,
+    /// Is given each gain.
+    pub save: &'a dyn Fn(&[Token], &Setup),
+}
+
+pub struct Reduced {
+    pub tokens: Vec<Token>,
+    pub setup: Setup,
+    /// Whether it fails only as the search has it, or was left so for lack of time.
+    pub is_raw: bool,
+    pub reserved: Arc<UstrSet>,
+    /// The search's best, before any polish.
+    pub unpolished: (Arc<State>, Setup),
 }
 
 impl UnitReduction<'_> {
-    pub fn follow(&self, approach: &Approach) -> Attempted {
-        let Reducer { session, packager, cancel, .. } = self.reducer;
-        session.enter("preprocess");
-        let Some(loaded) = load(approach, self.diagnosis, session)? else {
-            return Ok(Err("-E fails".to_owned()));
-        };
-        let setup = Setup::new(approach, &loaded, self.diagnosis);
-        session.progress.size(loaded.input_tokens);
-        packager.count_input(loaded.input_tokens);
-        if self.only_preprocess {
-            return self.unpolished(&loaded.unit, &setup, Completion::Preprocessed);
+    pub fn by_any_approach(&self) -> Result<Option<Reduced>> {
+        for approach in self.approaches.iter().take_while(|_| !self.reducer.cancel.is_set()) {
+            if let Ok(reduced) = self.follow(approach)? {
+                return Ok(Some(reduced));
+            }
         }
+        Ok(None)
+    }
+
+    pub fn prepared(&self, approach: &Approach) -> Result<Option<(Loaded, Setup)>> {
+        let Reducer { session, packager, .. } = self.reducer;
+        session.enter("preprocess");
+        let Some(loaded) = load(approach, self.subject, session)? else { return Ok(None) };
+        session.progress.size(loaded.input_tokens);
+        packager.count_input(self.subject.path(), loaded.input_tokens);
+        let setup = (self.adapt)(Setup::new(approach, &loaded, self.subject));
+        Ok(Some((loaded, setup)))
+    }
+
+    /// The error says what was seen instead of the failure.
+    pub fn follow(&self, approach: &Approach) -> Result<Result<Reduced, String>> {
+        let Reducer { session, cancel, .. } = self.reducer;
+        let Some((loaded, setup)) = self.prepared(approach)? else { return Ok(Err("-E fails".to_owned())) };
         session.enter("slice");
         let Loaded { unit, reserved, own_files, ptx, .. } = loaded;
         let (start, setup) =
-            match slice::first_cut(unit, ptx.as_deref(), setup, self.diagnosis, self.reducer)? {
-                Ok(sliced) => sliced,
+            match slice::first_cut(unit, ptx.as_deref(), setup, self.subject.diagnosis, self.reducer)? {
+                Ok((start, setup)) => (Arc::new(start), setup),
                 Err(seen) => return Ok(Err(seen)),
             };
+        let reserved = Arc::new(reserved);
         if cancel.is_set() {
-            return self.unpolished(&start.unit, &setup, Completion::Partial);
+            return Ok(Ok(Reduced::raw(start, setup, reserved)));
         }
 
         session.enter("search");
@@ -61,21 +82,26 @@ impl UnitReduction<'_> {
             .filter(|&size| size > 0 && own_tokens(&start.unit) > size)
             .unwrap_or(usize::MAX);
         let fast = setup.fast_and_checked(&start.unit.tokens, session, cancel)?;
-        let history = self.search(Arc::new(start), &fast, &setup, &reserved, own_size)?;
-        let best = Arc::clone(&history[history.len() - 1]);
-        if interruption().is_some() || (cancel.is_set() && best.unit.size() > POLISH_UP_TO) {
-            return self.unpolished(&best.unit, &setup, Completion::Partial);
-        }
-        if own_tokens(&best.unit) > own_size
+        let history = self.search(start, &fast, &setup, &reserved, own_size)?;
+        if own_tokens(&history[history.len() - 1].unit) > own_size
             && !cancel.is_set()
-            && let Some(bundle) = self.with_macros()?
+            && let Some(reduced) = self.with_macros()?
         {
-            return Ok(Ok(bundle));
+            return Ok(Ok(reduced));
         }
-        match self.polished(history, &fast, &setup, &reserved)? {
-            Some(bundle) => Ok(Ok(bundle)),
-            None => self.unpolished(&best.unit, &setup, self.reducer.completion()),
-        }
+        self.polished(history, &fast, setup, reserved).map(Ok)
+    }
+
+    /// Goes on from an earlier result, as what is around the unit has changed.
+    pub fn again(&self, tokens: &[Token], setup: Setup, reserved: Arc<UstrSet>) -> Result<Option<Reduced>> {
+        let Reducer { session, cancel, .. } = self.reducer;
+        session.enter("search");
+        let fast = setup.fast(session)?;
+        let Verdict::SameFailure(warnings) = fast.test(tokens, cancel) else { return Ok(None) };
+        let unit = Unit::new(tokens.to_vec(), self.subject.source.dialect.language());
+        let history =
+            self.search(Arc::new(State::new(unit, warnings.len())), &fast, &setup, &reserved, usize::MAX)?;
+        (history.len() > 1).then(|| self.polished(history, &fast, setup, reserved)).transpose()
     }
 
     fn search(
@@ -86,15 +112,11 @@ impl UnitReduction<'_> {
         reserved: &UstrSet,
         worthwhile_below: usize,
     ) -> Result<Vec<Arc<State>>> {
-        let save = |tokens: &[Token]| {
-            self.reducer
-                .packager
-                .save_progress(tokens.len(), |it| it.of_unit(tokens, setup, true, Completion::Partial))
-        };
+        let save = |tokens: &[Token]| (self.save)(tokens, setup);
         self.reducer.search(start, &Goal { oracle, reserved, worthwhile_below, save: &save })
     }
 
-    fn with_macros(&self) -> Result<Option<Bundle>> {
+    fn with_macros(&self) -> Result<Option<Reduced>> {
         let Some(approach) = self.approaches.iter().find(|it| it.text == Text::Sources) else {
             return Ok(None);
         };
@@ -103,72 +125,52 @@ impl UnitReduction<'_> {
         Ok(self.follow(approach)?.ok())
     }
 
-    /// Packages a result that the plain driver fails on. `None` if there is none, or its script does not.
     fn polished(
         &self,
         mut history: Vec<Arc<State>>,
-        fast: &dyn Oracle,
-        setup: &Setup,
-        reserved: &UstrSet,
-    ) -> Result<Option<Bundle>> {
-        let Reducer { session, packager, workers, cancel, .. } = self.reducer;
+        fast: &Replay,
+        setup: Setup,
+        reserved: Arc<UstrSet>,
+    ) -> Result<Reduced> {
+        let Reducer { session, workers, cancel, .. } = self.reducer;
+        let raw = Reduced::raw(Arc::clone(&history[history.len() - 1]), setup.clone(), reserved);
+        if interruption().is_some() || (cancel.is_set() && raw.unpolished.0.unit.size() > POLISH_UP_TO) {
+            return Ok(raw);
+        }
         // The prelude's slice can hide a clash with the whole of it. Then the search goes on from
         // the last result that the plain driver agrees with, and asks the driver about every gain.
         session.enter("polish");
         let plain = setup.plain(session);
         let agrees =
             |state: &Arc<State>| plain.test(&state.unit.tokens, &Cancel::default()).is_same_failure();
-        let Some(agreed) = history.iter().rposition(agrees) else { return Ok(None) };
+        let Some(agreed) = history.iter().rposition(agrees) else { return Ok(raw) };
         if agreed + 1 < history.len() {
             session.enter("search");
-            history =
-                self.search(history.swap_remove(agreed), &Both(fast, &plain), setup, reserved, usize::MAX)?;
+            history = self.search(
+                history.swap_remove(agreed),
+                &Both(fast, &plain),
+                &setup,
+                &raw.reserved,
+                usize::MAX,
+            )?;
             session.enter("polish");
         }
-        let best = &history[history.len() - 1].unit;
-        let tokens = polish::format(best, &Both(fast, &plain), &Cancel::default());
-        let completion = self.reducer.completion();
-        let setup = polish::with_shortcut(setup.clone(), &tokens, session, cancel)?;
+        let tokens =
+            polish::format(&history[history.len() - 1].unit, &Both(fast, &plain), &Cancel::default());
+        let setup = polish::with_shortcut(setup, &tokens, session, cancel)?;
         let setup = polish::trim_options(&setup, &tokens, session, workers, cancel);
-        let mut bundle = packager.of_unit(&tokens, &setup, false, completion);
-        let failure = &setup.pinned.failure;
-        let stage = match best.language {
-            _ if interruption().is_some() => None,
-            Language::Ptx => None,
-            _ if failure.tool == "ptxas" => ptx_stage::reduced(&tokens, &setup, self.reducer)?,
-            Language::Cpp if failure.is_in_llvm() && setup.recipe.driver.name() == "clang" => {
-                ir_stage::reduced(&tokens, &setup, self.reducer)?
-            }
-            _ => None,
-        };
-        (bundle.stage, bundle.manifest.stage_command) = stage.unzip();
-        session.enter("package");
-        packager.prove(&mut bundle, &[&setup.recipe])?;
-        // A script may need files beside it, which only its author knows of.
-        Ok((bundle.manifest.proved || bundle.test_script.is_some() || interruption().is_some())
-            .then_some(bundle))
+        Ok(Reduced { tokens, setup, is_raw: false, ..raw })
     }
+}
 
-    /// Packages text with its part of the prelude, for the driver to take as already preprocessed.
-    fn unpolished(&self, unit: &Unit, setup: &Setup, completion: Completion) -> Attempted {
-        let Reducer { session, packager, .. } = self.reducer;
-        session.enter("package");
-        let proved = |setup: &Setup| {
-            let mut bundle = packager.of_unit(&unit.tokens, setup, true, completion);
-            let is_done = interruption().is_some()
-                || matches!(packager.prove(&mut bundle, &[&setup.recipe])?, Proof::Reproduced)
-                || interruption().is_some()
-                || bundle.test_script.is_some();
-            anyhow::Ok(
-                is_done.then_some(bundle).ok_or("repro.sh does not show it from a clean folder".to_owned()),
-            )
-        };
-        if let Ok(bundle) = proved(setup)? {
-            return Ok(Ok(bundle));
-        }
-        match setup.calibrated(unit, session, &Cancel::default())? {
-            Ok(calibrated) => proved(&calibrated),
-            Err(seen) => Ok(Err(seen)),
+impl Reduced {
+    fn raw(state: Arc<State>, setup: Setup, reserved: Arc<UstrSet>) -> Self {
+        Self {
+            tokens: state.unit.tokens.clone(),
+            setup: setup.clone(),
+            is_raw: true,
+            reserved,
+            unpolished: (state, setup),
         }
     }
 }

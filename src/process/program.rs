@@ -33,6 +33,8 @@ pub struct Process {
 pub struct Details {
     pub directory: PathBuf,
     pub environment: Vec<(String, String)>,
+    /// The programs above it, as far as offrepro.
+    pub ancestors: Vec<String>,
     /// What a ptxas that failed was given. Drivers delete that file.
     pub ptx: Option<String>,
 }
@@ -75,7 +77,9 @@ impl Process {
         let environment = list(pid, "environ").unwrap_or_default().iter().filter_map(pair).collect();
         let ptx = ptx_input(&self.words)
             .and_then(|at| text::read(&directory.join(text::to_path(&self.words[at]))).ok());
-        self.details = Details { directory, environment, ptx };
+        let above = std::iter::successors(parent(pid), |&it| parent(it)).take_while(|&it| it != Pid::this());
+        let ancestors = above.filter_map(|it| Self::describe(it)?.words.into_iter().next()).collect();
+        self.details = Details { directory, environment, ancestors, ptx };
         self
     }
 }
@@ -97,6 +101,11 @@ pub fn tool_name(program: &str) -> &str {
     let name = name.rsplit_once('-').filter(|(_, suffix)| is_version(suffix)).map_or(name, |(stem, _)| stem);
     let name = name.rsplit_once("-linux-gnu-").map_or(name, |(_, rest)| rest);
     SYNONYMS.iter().find(|(other, _)| *other == name).map_or(name, |(_, usual)| usual)
+}
+
+fn parent(pid: Pid) -> Option<Pid> {
+    let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+    stat.rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok().filter(|&it| it > 1).map(Pid::from_raw)
 }
 
 fn list(pid: Pid, file: &str) -> Option<Vec<String>> {

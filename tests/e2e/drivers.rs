@@ -9,7 +9,14 @@ const BALLAST: &str = "#include <algorithm>\n#include <iostream>\n#include <map>
 /// Reduces a case with heavy headers and an unrelated function added, and verifies the bundle without the project.
 fn reduces(case: &str, source: &str, signature: &str) -> Project {
     let project = Project::of_case(case);
-    project.write(source, format!("{BALLAST}{}", std::fs::read_to_string(project.path(source)).unwrap()));
+    // Without CUDA's headers, clang's own wrappers of the containers do not compile.
+    let is_bare = project.build_command().contains("-nocudainc");
+    let ballast = if is_bare {
+        "#include <chrono>\n#include <cstdio>\nint say() { return puts(\"\"); }\n"
+    } else {
+        BALLAST
+    };
+    project.write(source, format!("{ballast}{}", std::fs::read_to_string(project.path(source)).unwrap()));
     let before = files_under(&project.path(""));
     let summary = project.reduce("", &project.build_command());
     assert_eq!((&summary["signature"], &summary["proved"]), (&signature.into(), &true.into()));
@@ -49,11 +56,11 @@ fn clang_cuda_keeps_the_one_architecture_that_fails_and_cudas_own_words() {
     let project = Project::new();
     let body = format!("#if __CUDA_ARCH__ >= 900\n{BARRIER}\n#endif\n*out = threadIdx.x;");
     project.write("poll.cu", format!("#include <vector>\n__global__ void poll(int *out) {{\n{body}\n}}\n"));
-    let flags = format!("--offload-arch=sm_80,sm_90 --cuda-path={}", toolkit("classic-12.0").display());
+    let flags = format!("--offload-arch=sm_80,sm_90 --cuda-path={}", toolkit("classic-12.2").display());
     let summary = project.reduce("", &format!("clang++-19 -O2 {flags} -c poll.cu"));
     assert_eq!(summary["commands"][0][1], "--offload-arch=sm_90");
     assert!(project.source().contains("__global__") || project.source().contains("__device__"));
-    assert_eq!((project.repro("classic-12.0"), project.repro("classic-12.4")), (0, 1));
+    assert_eq!((project.repro("classic-12.2"), project.repro("classic-12.4")), (0, 1));
 }
 
 #[test]

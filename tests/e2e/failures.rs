@@ -37,7 +37,7 @@ fn source_that_a_diagnostic_quotes_does_not_match() {
 #[test]
 fn a_message_of_ptxas_under_nvcc() {
     let project = Project::new();
-    project.write("k.cu", "#include <map>\n__global__ void k(int *p) { int a[64]; for (int &v : a) v = *p++; *p = a[*p]; }\n__global__ void other() {}\n");
+    project.write("k.cu", "#include <map>\n__global__ void k(int *p) { volatile int a[64]; a[p[1]] = 1; *p = a[*p]; }\n__global__ void other() {}\n");
     let summary = project.reduce(
         r"--match '[1-9]\d* bytes stack frame'",
         &format!("{} -Xptxas -v -c k.cu", nvcc("cuda-12.4")),

@@ -7,6 +7,7 @@ mod failures;
 mod finding_commands;
 mod languages;
 mod large;
+mod links;
 mod project;
 mod same_bug;
 mod stopping;

@@ -96,11 +96,23 @@ impl Project {
         serde_json::from_str(&self.read_bundle("manifest.json")).unwrap()
     }
 
+    /// The files of `src/`, by name.
+    pub fn sources(&self) -> BTreeMap<String, String> {
+        let named = |(path, bytes): (PathBuf, Vec<u8>)| {
+            (
+                path.file_name().unwrap().to_str().unwrap().to_owned(),
+                String::from_utf8_lossy(&bytes).into_owned(),
+            )
+        };
+        files_under(&self.bundle().join("src")).into_iter().map(named).collect()
+    }
+
     /// The only file of `src/`.
+    #[track_caller]
     pub fn source(&self) -> String {
-        let files: Vec<_> = files_under(&self.bundle().join("src")).into_values().collect();
-        assert_eq!(files.len(), 1);
-        String::from_utf8_lossy(&files[0]).into_owned()
+        let mut sources = self.sources();
+        assert_eq!(sources.len(), 1, "{sources:?}");
+        sources.pop_first().unwrap().1
     }
 
     /// The failing command of a case.

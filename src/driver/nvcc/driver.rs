@@ -7,7 +7,9 @@ use super::options::OPTIONS;
 use super::steps::steps;
 use crate::driver::command::{include_options, split};
 use crate::driver::flags::{Options, Purpose};
-use crate::driver::{Approach, Command, Driver, Evidence, Form, Probing, Recipe, Step, Text, Toolkit};
+use crate::driver::{
+    Approach, Command, Driver, Evidence, Form, Probing, Product, Recipe, Step, Text, Toolkit,
+};
 use crate::failure::excerpt;
 use crate::lang::Spelling;
 use crate::process::{self, Limits, Process, Run};
@@ -57,6 +59,15 @@ impl Driver for Nvcc {
     }
 
     fn approaches(&self, evidence: &Evidence) -> Vec<Approach> {
+        if let Some(architecture) =
+            evidence.process.value_of("--gpu-name").filter(|_| evidence.product == Some(Product::DeviceCode))
+        {
+            let options = [format!("-arch={architecture}"), "-rdc=true".to_owned()];
+            let mut recipe = recipe(evidence, vec![Stage::Assembler.phase().to_owned()], Some(&options[..1]));
+            recipe.options.extend((!recipe.has_option("-rdc")).then(|| options[1..].to_vec()));
+            let texts = [Text::Preprocessed(options.to_vec()), Text::Sources];
+            return texts.map(|text| Approach::new(recipe.clone(), text)).into();
+        }
         // A message may come from any tool, also from one that succeeds.
         let last = |tool| evidence.run.processes.iter().rfind(|it: &&Process| it.name() == tool);
         let speakers = ["ptxas", "cicc", "cudafe++"]
@@ -67,14 +78,17 @@ impl Driver for Nvcc {
             Some(culprit) => vec![culprit],
             None => speakers.filter_map(|it| Culprit::find(evidence.run, it)).collect(),
         };
-        let staged =
-            |culprit: &Culprit| recipe(evidence, vec![culprit.stage.phase().to_owned()], Some(culprit));
+        let staged = |culprit: &Culprit| {
+            recipe(evidence, vec![culprit.stage.phase().to_owned()], Some(&culprit.architecture))
+        };
         let kept = culprits.iter().map(|culprit| Approach {
             original: culprit.invocation.clone(),
             ..Approach::new(staged(culprit), Text::Kept(culprit.preprocessed.clone(), culprit.ptx.clone()))
         });
         let phases = evidence.phases().into_iter().filter(|phase| !phase.iter().any(|word| word == "-fPIC"));
-        let whole = phases.map(|phase| recipe(evidence, phase, None));
+        // The device link alone needs no `main`.
+        let device_link = (evidence.failure.tool == "nvlink").then(|| vec!["-dlink".to_owned()]);
+        let whole = device_link.into_iter().chain(phases).map(|phase| recipe(evidence, phase, None));
         let sources =
             culprits.first().map(staged).into_iter().chain(whole).map(|it| Approach::new(it, Text::Sources));
         kept.chain(sources).collect()
@@ -92,9 +106,9 @@ impl Driver for Nvcc {
         folder: &Path,
     ) -> anyhow::Result<Vec<Step>> {
         let Some(stage) = Stage::of_phase(&recipe.phase).filter(|_| form.suffix == "cup") else {
-            return Ok(vec![recipe.step(form, file)]);
+            return Ok(vec![recipe.step(form, &[file])]);
         };
-        let mut invocation = recipe.step(form, file).invocation.with_variable("TMPDIR", folder);
+        let mut invocation = recipe.step(form, &[file]).invocation.with_variable("TMPDIR", folder);
         invocation.directory = folder.to_owned();
         invocation.words.extend(["--dryrun", "--keep"].map(String::from));
         let run = process::run(&invocation, &Limits::brief()).context("cannot run nvcc")?;
@@ -104,7 +118,7 @@ impl Driver for Nvcc {
         };
         steps.truncate(last + 1);
         steps.retain(|step| step.tool == stage.tool() || (stage == Stage::Assembler && step.tool == "cicc"));
-        let inherited = recipe.step(form, file).invocation.environment;
+        let inherited = recipe.step(form, &[file]).invocation.environment;
         steps.iter_mut().for_each(|step| drop(step.invocation.environment.splice(0..0, inherited.clone())));
         Ok(steps)
     }
@@ -139,18 +153,18 @@ impl Driver for Nvcc {
     }
 }
 
-fn recipe(evidence: &Evidence, phase: Vec<String>, culprit: Option<&Culprit>) -> Recipe {
+fn recipe(evidence: &Evidence, phase: Vec<String>, architecture: Option<&[String]>) -> Recipe {
     let command = evidence.command;
     let mut recipe = Recipe::new(evidence, phase);
     recipe.toolkit = Toolkit::of_tool(&command.program);
     (recipe.raw, recipe.plain) =
         (Form::new("cup", Spelling::Preprocessed), Form::new("cu", Spelling::Written));
-    if let Some(culprit) = culprit {
+    if let Some(architecture) = architecture {
         // A default architecture is left unsaid: the next toolkit may no longer have it.
         let chosen: Vec<_> = command.of_purpose(&[Purpose::Architecture]).map(|flag| &flag.words).collect();
         recipe.options.retain(|option| !chosen.contains(&option));
-        if !chosen.is_empty() && !culprit.architecture.is_empty() {
-            recipe.options.insert(0, culprit.architecture.clone());
+        if !chosen.is_empty() && !architecture.is_empty() {
+            recipe.options.insert(0, architecture.to_vec());
         }
         recipe.options.extend(command.has("-dc").then(|| vec!["-rdc=true".to_owned()]));
     }

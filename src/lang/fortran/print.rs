@@ -73,8 +73,9 @@ fn spell(tokens: &[Token]) -> String {
             let would_fuse = is_word(&before)
                 && is_word(token)
                 && !(before.kind == Kind::Number && before.text.ends_with('_'));
+            let is_assignment = token.text == "=" && tokens.get(at + 1).is_some_and(|next| next.spaced);
             let hugs = matches!(token.text.as_str(), "," | ")") || before.text == "(";
-            text.push_str(if would_fuse || (token.spaced && !hugs) { " " } else { "" });
+            text.push_str(if would_fuse || is_assignment || (token.spaced && !hugs) { " " } else { "" });
         }
         text.push_str(&token.text);
     }

@@ -1,0 +1,269 @@
+//! The reproducer of a link while it shrinks: its members, and the command that links them.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use super::inputs::{self, Item, archiving};
+use super::members::{Compiled, Member, Origin};
+use super::symbols;
+use crate::bundle::{Bundle, Completion, File};
+use crate::driver::{Command, Dialect, Product, Recipe, Source, Step, Text};
+use crate::intake::Provenance;
+use crate::lang::Spelling;
+use crate::lang::ptx::Symbol;
+use crate::oracle::{Input, Pinned, Replay};
+use crate::pipeline::diagnose::{Diagnosis, Subject};
+use crate::pipeline::load::load;
+use crate::pipeline::package::Packager;
+use crate::pipeline::reducer::Reducer;
+use crate::pipeline::session::check_interrupt;
+use crate::pipeline::setup::{Setup, stem_of};
+use crate::process::Cancel;
+use crate::text;
+
+/// Until a unit has been compiled once, nothing says how long that may take.
+const FIRST_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
+
+#[derive(Clone)]
+pub struct Project {
+    pub members: Vec<Member>,
+    pub link: Recipe,
+    pub pinned: Pinned,
+    product: Product,
+}
+
+impl Project {
+    /// Builds the items from standalone sources, by the cheapest way in which the link still fails.
+    pub fn of(
+        items: &[Item],
+        provenance: &Provenance,
+        diagnosis: &Diagnosis,
+        reducer: &Reducer,
+    ) -> Result<Option<Self>> {
+        let compiles =
+            items.iter().map(|it| it.compile(provenance, diagnosis)).collect::<Result<Vec<_>, _>>()?;
+        inputs::show(compiles.iter().flatten().map(|(command, _)| command), reducer.session);
+        for (item, compile) in items.iter().zip(&compiles) {
+            reducer.session.note_substitutions(item.substitutions(provenance), provenance.runs_substitutions);
+            if compile.is_none() {
+                reducer.session.progress.note(&format!(
+                    "nothing names the source of {}, so it stays a binary",
+                    item.object.display()
+                ));
+            }
+        }
+        for (link, product) in diagnosis.link_evidence().links() {
+            let mut project = Self { members: Vec::new(), link, pinned: diagnosis.pinned(), product };
+            if project.build(items, &compiles, diagnosis, reducer)? && project.shows(reducer) {
+                return Ok(Some(project));
+            }
+            check_interrupt()?;
+        }
+        Ok(None)
+    }
+
+    pub fn shows(&self, reducer: &Reducer) -> bool {
+        (self.checker(reducer))(&self.members, &self.link)
+    }
+
+    /// Tests the link alone, on any thread.
+    pub fn checker<'a>(&self, reducer: &'a Reducer) -> impl Fn(&[Member], &Recipe) -> bool + Sync + use<'a> {
+        let (scratch, ledger, pinned) =
+            (&reducer.session.scratch, &*reducer.session.ledger, self.pinned.clone());
+        let (is_device_code, allowed) = (self.product == Product::DeviceCode, self.unresolved());
+        move |members, link| {
+            let products = || members.iter().map(|it| it.product.as_path());
+            let steps = link_steps(members, link, |it| text::from_os(&it.product));
+            let oracle = Replay::new(
+                Input::alone("unused".to_owned(), Spelling::Written),
+                steps,
+                pinned.clone(),
+                scratch,
+                ledger,
+            );
+            !members.is_empty()
+                && (!is_device_code || symbols::unresolved(products()).is_subset(&allowed))
+                && oracle.test_text("", &Cancel::default()).is_same_failure()
+        }
+    }
+
+    /// A unit's set-up as that of a member, with the link left out.
+    pub fn detached(&self, setup: Setup, member: &Member) -> Setup {
+        let mut setup = Setup { then: Vec::new(), guard: None, pinned: self.pinned.clone(), ..setup };
+        setup.stem = text::from_os(Path::new(&member.name).with_extension(""));
+        setup.recipe.output = Some(member.name.clone());
+        // A shared library takes only code that can be moved.
+        if self.link.phase.iter().any(|it| it == "-shared")
+            && !setup.recipe.phase.iter().any(|it| it == "-fPIC")
+            && setup.recipe.driver.name() != "nvcc"
+        {
+            setup.recipe.phase.insert(0, "-fPIC".to_owned());
+        }
+        setup
+    }
+
+    /// The same, followed by the link with the other members as they are now.
+    pub fn attached(&self, setup: Setup, index: usize) -> Setup {
+        let own = &self.members[index];
+        let setup = self.detached(setup, own);
+        let place =
+            |it: &Member| if it.name == own.name { it.name.clone() } else { text::from_os(&it.product) };
+        let others: Vec<_> =
+            self.members.iter().filter(|it| it.name != own.name).map(|it| it.product.clone()).collect();
+        let (allowed, product, is_device_code) =
+            (self.unresolved(), own.name.clone(), self.product == Product::DeviceCode);
+        let defined = symbols::missing_name(&self.pinned.failure).filter(|&name| own.defines(name));
+        let stem = setup.stem.clone();
+        let guard = move |folder: &Path| {
+            let product = folder.join(&product);
+            let products = others.iter().chain([&product]).map(|it| it.as_path()).filter(|_| is_device_code);
+            let new = &symbols::unresolved(products) - &allowed;
+            let mut sources = folder
+                .read_dir()
+                .into_iter()
+                .flatten()
+                .flatten()
+                .map(|it| it.path())
+                .filter(|it| it.file_stem().is_some_and(|it| *it == *stem));
+            let lost = defined.filter(|&name| {
+                !sources
+                    .any(|it| Dialect::of_file(&text::from_os(&it)).is_some() && symbols::defines(&it, name))
+            });
+            new.iter().map(|it| Symbol::new(it).own_name()).chain(lost.map(Some)).collect()
+        };
+        Setup { then: link_steps(&self.members, &self.link, place), guard: Some(Arc::new(guard)), ..setup }
+    }
+
+    pub fn bundle(&self, packager: &Packager, completion: Completion) -> Bundle {
+        let files: Vec<_> = self.members.iter().map(Member::file).collect();
+        let compile = |(member, file): (&Member, &File)| {
+            let Compiled { setup, is_raw, .. } = member.unit.as_ref()?;
+            Some(
+                setup
+                    .recipe
+                    .command(if *is_raw { &setup.recipe.raw } else { &setup.recipe.plain }, &[&file.name]),
+            )
+        };
+        let mut commands: Vec<_> = self.members.iter().zip(&files).filter_map(compile).collect();
+        let (archives, inputs) = grouped(&self.members, |it| it.name.clone());
+        commands.extend(archives.into_iter().map(|step| step.invocation.words));
+        commands.push(
+            self.link.command(&self.link.plain, &inputs.iter().map(String::as_str).collect::<Vec<_>>()),
+        );
+        let mut bundle =
+            packager.of_files(files, commands, &self.recipes(), self.pinned.stable_failure(), completion);
+        bundle.is_raw = self
+            .members
+            .iter()
+            .flat_map(|it| &it.unit)
+            .any(|it| it.is_raw && it.setup.recipe.raw != it.setup.recipe.plain);
+        bundle
+    }
+
+    /// The link's is the last.
+    pub fn recipes(&self) -> Vec<&Recipe> {
+        self.members.iter().flat_map(|it| &it.unit).map(|it| &it.setup.recipe).chain([&self.link]).collect()
+    }
+
+    pub fn size(&self) -> usize {
+        self.members.iter().map(Member::size).sum()
+    }
+
+    fn unresolved(&self) -> FxHashSet<String> {
+        symbols::unresolved(
+            self.members
+                .iter()
+                .map(|it| it.product.as_path())
+                .filter(|_| self.product == Product::DeviceCode),
+        )
+    }
+
+    /// Says whether every source compiles.
+    fn build(
+        &mut self,
+        items: &[Item],
+        compiles: &[Option<(Command, Source)>],
+        diagnosis: &Diagnosis,
+        reducer: &Reducer,
+    ) -> Result<bool> {
+        let (session, start, timeout) = (reducer.session, Instant::now(), self.pinned.timeout);
+        self.pinned.timeout = FIRST_TIMEOUT;
+        for (item, compile) in items.iter().zip(compiles) {
+            let (path, suffix) = match compile {
+                Some((command, source)) => (
+                    command.path_of(&source.name),
+                    if self.product == Product::DeviceCode { "cubin".into() } else { "o".into() },
+                ),
+                None => (item.object.clone(), text::from_os(item.object.extension().unwrap_or_default())),
+            };
+            let stem = stem_of(&path).replace('.', "_");
+            let mut names = std::iter::once(stem.clone())
+                .chain((2..).map(|number| format!("{stem}{number}")))
+                .map(|it| format!("{it}.{suffix}"));
+            let name = names.find(|name| self.members.iter().all(|it| it.name != *name)).unwrap_or_default();
+            let archive = item.archive.as_ref().map(|it| format!("{}.a", stem_of(it.as_ref())));
+            let mut member =
+                Member { name, product: item.object.clone(), _folder: None, archive, unit: None };
+            if let Some((command, source)) = compile.clone() {
+                let approaches = diagnosis.link_evidence().for_unit(&command, &source, self.product);
+                let subject = Subject { command: &command, source: &source, diagnosis };
+                let Some(approach) = approaches.iter().find(|it| it.text == Text::Sources) else {
+                    return Ok(false);
+                };
+                let Some(loaded) = load(approach, subject, session)? else { return Ok(false) };
+                let setup = self.detached(Setup::new(approach, &loaded, subject), &member);
+                reducer.packager.count_input(subject.path(), loaded.input_tokens);
+                let (tokens, origin) =
+                    (loaded.unit.tokens.clone(), Arc::new(Origin { command, source, approaches }));
+                member.unit = Some(Compiled {
+                    origin,
+                    setup,
+                    tokens,
+                    is_raw: false,
+                    reserved: None,
+                    is_settled: false,
+                });
+            }
+            self.members.push(member);
+        }
+        let jobs: Vec<_> =
+            self.members.iter().map(|it| it.unit.as_ref().map(|unit| unit.compile(session))).collect();
+        let folders: Vec<_> =
+            reducer.workers.install(|| jobs.into_par_iter().map(|job| job.map(|job| job())).collect());
+        for (member, folder) in self.members.iter_mut().zip(folders) {
+            if let (Some(unit), Some(folder)) = (member.unit.clone(), folder) {
+                let Some(folder) = folder? else { return Ok(false) };
+                *member = member.with_product(unit, folder);
+            }
+        }
+        self.pinned.timeout = timeout + 4 * start.elapsed();
+        Ok(true)
+    }
+}
+
+fn link_steps(members: &[Member], link: &Recipe, place: impl Fn(&Member) -> String) -> Vec<Step> {
+    let (mut steps, inputs) = grouped(members, place);
+    steps.push(link.step(&link.plain, &inputs.iter().map(String::as_str).collect::<Vec<_>>()));
+    steps
+}
+
+/// The steps that make the archives, and the link's inputs.
+fn grouped(members: &[Member], place: impl Fn(&Member) -> String) -> (Vec<Step>, Vec<String>) {
+    let (mut steps, mut inputs) = (Vec::new(), Vec::new());
+    for run in members.chunk_by(|a, b| a.archive == b.archive) {
+        let objects: Vec<String> = run.iter().map(&place).collect();
+        match &run[0].archive {
+            Some(archive) => {
+                steps.push(archiving(archive, objects, Path::new("")));
+                inputs.push(archive.clone());
+            }
+            None => inputs.extend(objects),
+        }
+    }
+    (steps, inputs)
+}
