@@ -95,7 +95,11 @@ fn run_once(
         (Some(_), _) if seen.tool != expected.tool || seen.signal != expected.signal => true,
         (Some(site), other) => other.as_ref().is_some_and(|it| it != site && is_same_binary(process)),
     };
+    let is_crash = expected.signal.is_some() && expected.pattern.is_none() && expected.exceeds.is_none();
     Ok(match (run.ending, seen) {
+        (Ending::Exited(0), _) if is_crash && failure::look_alike(&run.output).is_some() => {
+            Proof::Undecided(run.output)
+        }
         (Ending::Exited(0), Some(seen)) if differs(&seen) => Proof::Different(seen.0, run.output),
         (Ending::Exited(0), _) => Proof::Reproduced,
         (Ending::Exited(1), _) => Proof::Clean,

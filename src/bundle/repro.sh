@@ -112,6 +112,10 @@ shows() {
   #if fails
   [ "$status" -ne 0 ] || return 1
   #end
+  #if ptx-version
+  # An old ptxas also crashes on PTX that is too new for it.
+  ! says -F -e 'Unsupported .version' || return 1
+  #end
   #if nvcc
   last=$(sed -n 's/^#\$ //p' "$log" | tail -n 1)
   case $last in \"*) last=${last#\"} last=${last%%\"*} ;; *) last=${last%% *} ;; esac

@@ -41,6 +41,7 @@ pub fn render(manifest: &Manifest) -> String {
         "threshold" => failure.exceeds.is_some(),
         "output" => reads_output,
         "fails" => failure.pattern.is_none() && failure.exit_code != Some(0),
+        "ptx-version" => failure.tool == "ptxas" && failure.pattern.is_none(),
         "phrases" => !signs.phrases.is_empty(),
         "pattern" => failure.pattern.is_some(),
         "silent" => checks_signal && signs.status.is_some(),

@@ -21,6 +21,8 @@ pub const FLAG_VARIABLES: [&str; 8] = [
     "CCC_OVERRIDE_OPTIONS",
 ];
 
+/// The linker's options that name a file to write.
+const LINKER_OUTPUTS: [&str; 5] = ["-Map", "--Map", "--out-implib", "--dependency-file", "-o"];
 const MAX_OPTIONS_FILES: usize = 64;
 
 #[derive(Clone)]
@@ -211,9 +213,28 @@ impl Command {
     /// Without the options that write files. Modules go to `folder`, and are still found where they were.
     pub(super) fn harmless_flags(&self, folder: &str) -> Vec<Flag> {
         let (options, mut kept) = (self.driver.options(), Vec::new());
-        // An option and its file can be passed to the host compiler in two flags.
+        // An option and its file can be passed to the host compiler or the linker in two flags.
         let mut awaits_file = false;
         for flag in &self.flags {
+            let for_linker =
+                flag.words[0].strip_prefix("-Wl,").or((flag.name == "-Xlinker").then(|| flag.value()));
+            if let Some(list) = for_linker {
+                let mut harmless: Vec<_> = list.split(',').collect();
+                harmless.retain(|option| {
+                    let name = option.split('=').next().unwrap_or(option);
+                    let writes = LINKER_OUTPUTS.contains(&name);
+                    !std::mem::replace(&mut awaits_file, writes && name == *option) && !writes
+                });
+                match harmless.join(",") {
+                    rest if rest == list => kept.push(flag.clone()),
+                    rest if rest.is_empty() => {}
+                    rest if flag.name == "-Xlinker" => {
+                        kept.push(options.parse(flag.name.clone(), &mut std::iter::once(rest)))
+                    }
+                    rest => kept.push(options.parse_alone(format!("-Wl,{rest}"))),
+                }
+                continue;
+            }
             match flag.purpose {
                 Purpose::SideEffect | Purpose::Output => {}
                 Purpose::Modules => {
@@ -258,6 +279,8 @@ impl Command {
         while let Some(word) = words.next() {
             if let Some(name) = word.strip_prefix('@') {
                 self.add_file(name, files_read)?;
+            } else if let Some(parts) = self.with_inputs_apart(&word) {
+                self.add(parts, files_read)?;
             } else if word.starts_with('-') {
                 match self.driver.options().parse(word, &mut words) {
                     flag if flag.purpose == Purpose::OptionsFile => {
@@ -272,6 +295,25 @@ impl Command {
             }
         }
         Ok(())
+    }
+
+    /// A `-Wl,` list that hides objects or archives, as words of their own.
+    fn with_inputs_apart(&self, word: &str) -> Option<Vec<String>> {
+        let expanded = |part: &str| {
+            let contents = part.strip_prefix('@').and_then(|name| text::read(&self.path_of(name)).ok());
+            contents.map_or(vec![part.to_owned()], |it| split(&it))
+        };
+        let parts: Vec<String> = word.strip_prefix("-Wl,")?.split(',').flat_map(expanded).collect();
+        let is_input = |at: usize| {
+            let is_value = at > 0
+                && (LINKER_OUTPUTS.contains(&parts[at - 1].as_str())
+                    || parts[at - 1].ends_with("-exclude-libs"));
+            !is_value
+                && (parts[at].ends_with(".o") || parts[at].ends_with(".a"))
+                && self.path_of(&parts[at]).is_file()
+        };
+        let spelled = |at: usize| if is_input(at) { parts[at].clone() } else { format!("-Wl,{}", parts[at]) };
+        (0..parts.len()).any(is_input).then(|| (0..parts.len()).map(spelled).collect())
     }
 
     /// A word that looks like no file is the value of an option that the table lacks.
@@ -348,6 +390,12 @@ mod tests {
         assert_eq!(
             redirected("gfortran -Jmod -MD -save-temps -c a.f90 -oa.o"),
             "gfortran -J /s -Imod -c a.f90 -o /s/output"
+        );
+        assert_eq!(
+            redirected(
+                "g++ a.o -Xlinker -Map=x -Xlinker -Map -Xlinker y -Wl,-z,now,--out-implib,z -Wl,-Map -Wl,w"
+            ),
+            "g++ a.o -Wl,-z,now -o /s/output"
         );
         assert_eq!(redirected("gfortran -c a.f90"), "gfortran -c a.f90 -o /s/output -J /s");
         assert_eq!(redirected("ptxas --gpu-name sm_90 k.s"), "ptxas --gpu-name sm_90 k.s -o /s/output");

@@ -55,7 +55,7 @@ impl LinkEvidence<'_> {
             Command::parse(Invocation::new(words, Path::new("/"))).ok()
         });
         let of_device_code = bare.iter().flat_map(|command| recipes(command, Product::DeviceCode));
-        of_device_code.chain(recipes(self.command, Product::Object)).collect()
+        of_device_code.chain(recipes(&self.command.for_objects(), Product::Object)).collect()
     }
 
     /// Ways to reduce one unit of the link.
@@ -118,7 +118,7 @@ impl Command {
 
     /// Puts objects or archives in the place of each input.
     pub fn with_link_inputs(&self, mut replace: impl FnMut(&str) -> Vec<String>) -> Self {
-        let mut command = self.replacing(|word, _| Some(replace(word)));
+        let mut command = self.for_objects().replacing(|word, _| Some(replace(word)));
         command.flags.retain(|flag| flag.purpose != Purpose::Language);
         command
     }
@@ -136,8 +136,30 @@ impl Command {
     /// What compiles one of the sources that this command also links.
     pub fn compiling(&self, source: &Source) -> Self {
         let mut command = self.with_source(source, &source.name);
-        command.flags.retain(|flag| !matches!(flag.purpose, Purpose::Phase | Purpose::Link));
+        command
+            .flags
+            .retain(|flag| !matches!(flag.purpose, Purpose::Phase | Purpose::Link | Purpose::Output));
         command.flags.push(self.driver.options().parse_alone("-c".to_owned()));
+        command
+    }
+
+    /// Names outright each archive of `-l` that is not on disk, but that the build makes.
+    pub fn with_archives_named(&self, is_made: impl Fn(&Path) -> bool) -> Self {
+        let named = |flag: &Flag| {
+            let places = self.places_of(flag);
+            let made = places.iter().find(|it| is_made(it)).filter(|_| !places.iter().any(|it| it.exists()));
+            made.map_or(flag.clone(), |it| Flag::input(text::from_os(it)))
+        };
+        Self { flags: self.flags.iter().map(named).collect(), ..self.clone() }
+    }
+
+    /// clang links device code by itself only when it is given HIP sources.
+    fn for_objects(&self) -> Self {
+        let (mut command, has_hip) =
+            (self.clone(), self.sources().iter().any(|it| it.dialect == Dialect::Hip));
+        if has_hip && self.driver.name() == "clang" && !self.has("--hip-link") {
+            command.flags.insert(0, self.driver.options().parse_alone("--hip-link".to_owned()));
+        }
         command
     }
 
@@ -145,13 +167,18 @@ impl Command {
         if flag.purpose == Purpose::Input {
             return Some(self.path_of(&flag.name));
         }
-        let name = (flag.name == "-l").then(|| format!("lib{}", flag.value()))?;
-        let files = self
-            .values_of("-L")
-            .flat_map(|folder| [".so", ".a"].map(|suffix| self.path_of(&format!("{folder}/{name}{suffix}"))));
-        files
-            .into_iter()
-            .find(|it| it.exists())
-            .filter(|it| it.extension().is_some_and(|it| it == "a") && !name.starts_with("libcud"))
+        let found = self.places_of(flag).into_iter().find(|it| it.exists());
+        found.filter(|it| it.extension().is_some_and(|it| it == "a") && !flag.value().starts_with("cud"))
+    }
+
+    /// Where the linker looks for the library of a `-l`, in order.
+    fn places_of(&self, flag: &Flag) -> Vec<PathBuf> {
+        let names = match flag.value().strip_prefix(':') {
+            _ if flag.name != "-l" => Vec::new(),
+            Some(name) => vec![name.to_owned()],
+            None => [".so", ".a"].map(|suffix| format!("lib{}{suffix}", flag.value())).to_vec(),
+        };
+        let in_folder = |folder| names.iter().map(move |name| self.path_of(&format!("{folder}/{name}")));
+        self.values_of("-L").flat_map(in_folder).collect()
     }
 }

@@ -1,5 +1,6 @@
 //! From a log or a watched build to the one step that fails.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::log::{self, Log, LoggedFailure};
@@ -18,7 +19,8 @@ const VERBOSE: &str =
 
 pub fn read_log(path: &Path, hints: &Hints, here: &Path) -> Result<Log, Problem> {
     let bytes = if path == Path::new("-") {
-        std::io::read_to_string(std::io::stdin()).map(String::into_bytes)
+        let mut bytes = Vec::new();
+        std::io::stdin().read_to_end(&mut bytes).map(|_| bytes)
     } else {
         std::fs::read(path)
     };
@@ -77,6 +79,10 @@ pub fn watch(line: &str, detector: &Detector, here: &Path) -> Result<Log, Proble
                 .or(log.steps.iter().rposition(|it| !it.is_archiving()));
             log.failures = vec![LoggedFailure { step, target: None, directory: here.to_owned() }];
         }
+    }
+    if !run.is_traced && log.steps.is_empty() {
+        let what = "processes cannot be watched here, and the build prints no command";
+        return Err(Problem::unusable(what, "make the build verbose, or give the failing command after --"));
     }
     if log.failures.is_empty() {
         let problem = Problem::not_shown(
@@ -149,6 +155,11 @@ pub fn failing_step(
             return Err(problem.with("failures", all.iter().enumerate().map(describe).collect::<String>()));
         }
     };
+    let mut step = step.clone();
+    if let Some(output) = step.outputs().pop().filter(|_| step.lacks_response_file()) {
+        provenance.complete(std::slice::from_ref(&output), &step.invocation.directory);
+        step = provenance.step_for(&output).cloned().unwrap_or(step);
+    }
     let command = step.command(hints.runs_substitutions)?;
     let name = command
         .sources()

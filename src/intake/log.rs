@@ -37,7 +37,8 @@ pub fn read(contents: &str, homes: &[PathBuf]) -> Log {
         )
         .expect("valid")
     });
-    let mut reader = Reader { log: Log::default(), homes: homes.to_vec(), entered: Vec::new() };
+    let mut reader =
+        Reader { log: Log::default(), homes: homes.to_vec(), entered: Vec::new(), variables: Vec::new() };
     // Each failed target with its folder and the number of steps before it, and the last step before any failure's message.
     let (mut targets, mut accused) = (Vec::new(), None);
     for (line, is_typed) in lines(contents) {
@@ -110,11 +111,14 @@ struct Reader {
     homes: Vec<PathBuf>,
     /// Parallel jobs can be in several folders at once.
     entered: Vec<PathBuf>,
+    /// Those that earlier lines set, each as a pattern for its uses.
+    variables: Vec<(Regex, String)>,
 }
 
 impl Reader {
     /// Says whether the line held a step.
     fn add_line(&mut self, line: &str, is_typed: bool) -> bool {
+        let line = &self.with_variables(line);
         let (known, mut substitutions) = (self.log.steps.len(), Vec::new());
         let commands = shell::commands(line, &mut |inner| {
             substitutions.push(inner.to_owned());
@@ -123,6 +127,7 @@ impl Reader {
         let mut chosen: Option<PathBuf> = None;
         for (index, words) in commands.iter().enumerate() {
             match &words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+                ["export", assignment] | [assignment] if assignment.contains('=') => self.assign(assignment),
                 ["cd", folder] => {
                     chosen =
                         Some(chosen.map_or_else(|| self.folder(folder), |it| it.join(text::to_path(folder))))
@@ -139,13 +144,9 @@ impl Reader {
                         .extend(commands.filter_map(|words| BuildStep::new(Invocation::new(words, &folder))));
                 }
                 _ => {
-                    let step = self.placed(words, chosen.as_deref());
+                    let step = self.placed(words, &substitutions, chosen.as_deref());
                     let origin = Some((line.to_owned(), index));
-                    self.log.steps.extend(step.map(|it| BuildStep {
-                        substitutions: substitutions.clone(),
-                        origin,
-                        ..it
-                    }));
+                    self.log.steps.extend(step.map(|it| BuildStep { origin, ..it }));
                 }
             }
         }
@@ -155,9 +156,27 @@ impl Reader {
         self.log.steps.len() > known
     }
 
+    fn assign(&mut self, assignment: &str) {
+        let is_plain = |(name, value): &(&str, &str)| {
+            name.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'_')
+                && !name.is_empty()
+                && !value.contains(['$', '`', ';', '&', '|', '\'', '"'])
+        };
+        if let Some((name, value)) = assignment.split_once('=').filter(is_plain) {
+            let uses = Regex::new(&format!(r"\$\{{{name}\}}|\${name}\b")).expect("valid");
+            self.variables.insert(0, (uses, value.to_owned()));
+        }
+    }
+
+    fn with_variables(&self, line: &str) -> String {
+        let variables = self.variables.iter().take_while(|_| line.contains('$'));
+        variables.fold(line.to_owned(), |line, (uses, value)| uses.replace_all(&line, value).into_owned())
+    }
+
     /// Of the folders that the step may have run in, the one that has the most of its files.
-    fn placed(&self, words: &[String], chosen: Option<&Path>) -> Option<BuildStep> {
-        let in_folder = |folder: &Path| BuildStep::new(Invocation::new(words, folder));
+    fn placed(&self, words: &[String], substitutions: &[String], chosen: Option<&Path>) -> Option<BuildStep> {
+        let in_folder =
+            |folder: &Path| BuildStep::with_substitutions(Invocation::new(words, folder), substitutions);
         if let Some(folder) = chosen {
             return in_folder(folder);
         }
@@ -209,7 +228,9 @@ fn lines(contents: &str) -> Vec<(String, bool)> {
         let others =
             r"#\d+ \d+\.\d+|\[[^\]]*\]|libtool: \w+:|Repro command:|Command was:|Run Build Command\(s\):";
         let prompt = r"(?<prompt>(?:\([\w.-]+\) )?(?:[\w.-]+@[\w.-]+[: ][^$#%]*|\[[^\]]*\] ?|bash-[\d.]+)?[$%❯]|[\w.-]+@[\w.-]+:\S*#|\++)";
-        Regex::new(&format!(r"^\s*(?:{prompt}|{time}|{others}|>)\s")).expect("valid")
+        // The columns of `gh run view --log`, and the line numbers of Spack's excerpts.
+        let columns = format!(r"[^\t]+\t[^\t]+\t{time}|(?:>> )?\d+   ");
+        Regex::new(&format!(r"^\s*(?:{prompt}|{time}|{others}|{columns}|>)\s")).expect("valid")
     });
     let plain = ESCAPE.replace_all(contents, "");
     let mut lines: Vec<(String, bool)> = Vec::new();
@@ -261,6 +282,9 @@ mod tests {
             each_line("2026-01-02T03:04:05.6789012Z "),
             each_line("[12:34:56] \x1b[32m\x1b[1m"),
             each_line("#12 3.45 "),
+            each_line("build\tRun make\t2026-01-02T03:04:05.6789012Z "),
+            each_line("  >> 123    "),
+            format!("export NV=nvcc\n{}", MAKE.replace("&& nvcc", "&& nice -n 5 ${NV}")),
             each_line("    "),
             MAKE.replace(" -c ", " \\\r\n   -c ").replace("-o a.o", "-o a.o >log 2>&1"),
         ];

@@ -23,8 +23,15 @@ pub struct Gathered {
     pub compiled: Vec<PathBuf>,
 }
 
-pub fn with_modules(command: &Command, source: &Source, scratch: &Scratch) -> io::Result<Gathered> {
+/// The modules of the `linked` sources are left out, as those are compiled on their own.
+pub fn with_modules(
+    command: &Command,
+    source: &Source,
+    linked: &[PathBuf],
+    scratch: &Scratch,
+) -> io::Result<Gathered> {
     let mut gatherer = Gatherer::new(command, source, scratch);
+    gatherer.seen.extend(linked.iter().flat_map(|it| declared_in(it)));
     gatherer.append(&command.path_of(&source.name), source.dialect)?;
     Ok(gatherer.gathered)
 }
@@ -143,9 +150,6 @@ impl<'a> Gatherer<'a> {
 
 /// The command's own sources come first, then the nearest files of the project.
 fn index(command: &Command, source: &Source) -> FxHashMap<String, PathBuf> {
-    static MODULE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?im)^[ \t\u{feff}]*module[ \t]+(\w+)[ \t]*(?:[!;].*)?\r?$").expect("valid")
-    });
     let mut files: Vec<PathBuf> = command.sources().iter().map(|it| command.path_of(&it.name)).collect();
     let mut pending = std::collections::VecDeque::from(project_folders(command, source));
     let mut visited = FxHashSet::default();
@@ -169,11 +173,18 @@ fn index(command: &Command, source: &Source) -> FxHashMap<String, PathBuf> {
     }
     let mut index = FxHashMap::default();
     for file in files {
-        for found in MODULE.captures_iter(&text::read(&file).unwrap_or_default()) {
-            index.entry(found[1].to_lowercase()).or_insert_with(|| file.clone());
+        for name in declared_in(&file) {
+            index.entry(name).or_insert_with(|| file.clone());
         }
     }
     index
+}
+
+fn declared_in(file: &Path) -> Vec<String> {
+    static MODULE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?im)^[ \t\u{feff}]*module[ \t]+(\w+)[ \t]*(?:[!;].*)?\r?$").expect("valid")
+    });
+    MODULE.captures_iter(&text::read(file).unwrap_or_default()).map(|it| it[1].to_lowercase()).collect()
 }
 
 /// The source's folder, the search path, and the folders above the source as far as they look like one project.

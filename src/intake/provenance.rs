@@ -33,7 +33,7 @@ impl Provenance {
 
     /// A later step replaces an earlier one, as it did in the build.
     pub fn record(&mut self, steps: impl IntoIterator<Item = BuildStep>) {
-        for step in steps {
+        for step in steps.into_iter().filter(|it| !it.lacks_response_file()) {
             for output in step.outputs() {
                 let makers = self.makers.entry(output).or_default();
                 makers.retain(|it| it.is_archiving());
@@ -121,7 +121,15 @@ fn of_ninja(directory: &Path) -> Vec<BuildStep> {
     let Some(top) = directory.ancestors().find(|it| it.join("build.ninja").exists()) else {
         return Vec::new();
     };
-    log::read(&output_of(&["ninja", "-t", "commands"], top), &[top.to_owned()]).steps
+    let steps_of = |lines: &str| log::read(lines, &[top.to_owned()]).steps;
+    let steps = steps_of(&output_of(&["ninja", "-t", "commands"], top));
+    if !steps.iter().any(BuildStep::lacks_response_file) {
+        return steps;
+    }
+    // Only this listing puts the contents of response files in their place.
+    let listing = output_of(&["ninja", "-t", "compdb", "-x"], top);
+    let records: Vec<serde_json::Value> = serde_json::from_str(&listing).unwrap_or_default();
+    steps_of(&records.iter().filter_map(|it| it["command"].as_str()).collect::<Vec<_>>().join("\n"))
 }
 
 /// A dry run of all that the files need. Even a dry run remakes makefiles, so those are declared old.

@@ -41,6 +41,11 @@ pub struct BuildStep {
 impl BuildStep {
     /// `None` for a command that neither compiles, archives nor links.
     pub fn new(invocation: Invocation) -> Option<Self> {
+        Self::with_substitutions(invocation, &[])
+    }
+
+    /// A substitution may stand for all of the files.
+    pub fn with_substitutions(invocation: Invocation, substitutions: &[String]) -> Option<Self> {
         let invocation = wrappers::without_launchers(invocation);
         let (program, arguments) = invocation.words.split_first()?;
         // A tool's own message starts with its name too.
@@ -54,11 +59,10 @@ impl BuildStep {
                 || is_binary(word)
                 || Dialect::of_file(word).is_some()
         };
-        (is_step_program(program) && !is_message && arguments.iter().any(is_file)).then(|| Self {
-            invocation,
-            substitutions: Vec::new(),
-            origin: None,
-        })
+        (is_step_program(program)
+            && !is_message
+            && (arguments.iter().any(is_file) || !substitutions.is_empty()))
+        .then(|| Self { invocation, substitutions: substitutions.to_vec(), origin: None })
     }
 
     /// Without `runs_substitutions`, each is left out.
@@ -85,6 +89,12 @@ impl BuildStep {
         invocation.words =
             invocation.words.iter().flat_map(|word| expanded(word, &invocation.directory)).collect();
         command_of(invocation)
+    }
+
+    /// ninja deletes the response file of a step that succeeds.
+    pub fn lacks_response_file(&self) -> bool {
+        let mut names = self.invocation.words.iter().filter_map(|word| word.strip_prefix('@'));
+        names.any(|name| !self.invocation.directory.join(text::to_path(name)).exists())
     }
 
     pub fn is_archiving(&self) -> bool {

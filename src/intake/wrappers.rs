@@ -6,8 +6,11 @@ use crate::driver::{Command, driver_of};
 use crate::process::{self, Invocation, Limits, Process, Run, tool_name};
 use crate::text;
 
-/// Programs that only cache or forward a compile.
-const LAUNCHERS: [&str; 6] = ["ccache", "sccache", "distcc", "icecc", "time", "command"];
+/// Programs that only cache, time or forward a compile, and the shell's words before a command.
+const LAUNCHERS: [&str; 15] = [
+    "ccache", "sccache", "distcc", "icecc", "time", "command", "nice", "nohup", "stdbuf", "exec", "if",
+    "then", "else", "do", "{",
+];
 /// How wrappers, by the start of their name, are asked for their command.
 const QUESTIONS: [(&str, &[&str]); 3] =
     [("mpi", &["--showme", "-show"]), ("nvcc_wrapper", &["--show"]), ("hipcc", &["--hipcc-verbose=1"])];
@@ -45,10 +48,14 @@ pub fn without_launchers(mut invocation: Invocation) -> Invocation {
             (_, Some(("--unset", name))) if is_in_env => invocation.environment.push((name.into(), None)),
             ("-u", _) if is_in_env => invocation.environment.extend(words.next().map(|name| (name, None))),
             ("-C", _) if is_in_env => invocation.directory.extend(words.next().map(|it| text::to_path(&it))),
-            ("--", _) if is_in_env => {}
+            ("--" | "-i", _) if is_in_env => {}
             ("env", _) => is_in_env = true,
             ("cmake", _) if words.next_if(|it| it == "-E").is_some() => {}
-            (name, _) if LAUNCHERS.contains(&name) => {}
+            (name, _) if LAUNCHERS.contains(&name) => {
+                while let Some(option) = words.next_if(|it| it.starts_with('-')) {
+                    words.next_if(|_| matches!(option.as_str(), "-n" | "-o" | "-e" | "-i" | "-f"));
+                }
+            }
             _ => {
                 invocation.words = std::iter::once(word).chain(words).collect();
                 break;
@@ -126,7 +133,7 @@ mod tests {
 
     #[test]
     fn nested_launchers_leave_their_variables_and_folder() {
-        let line = "A=1 cmake -E env --unset=B /usr/bin/env -C sub -u C D=x=y ccache sccache nvcc -DE=1 env";
+        let line = "A=1 cmake -E env --unset=B /usr/bin/env -C sub -u C D=x=y nice -n 10 time -p stdbuf -oL ccache sccache nvcc -DE=1 env";
         let stripped = without_launchers(Invocation::new(line.split(' '), "/top".as_ref()));
         assert_eq!(
             (stripped.words.join(" ").as_str(), stripped.directory.to_str()),

@@ -36,10 +36,10 @@ impl Control {
             let path = here.join(text::to_path(word));
             if path.canonicalize().is_ok_and(|it| it == source) {
                 line = line.replace(word, &name);
-            } else if path.is_file()
-                && is_below(&text::to_path(word))
-                && (index == 0 || words[index - 1] != "-o")
-            {
+            } else if index > 0 && matches!(words[index - 1].as_str(), "-o" | "-MF") && word != "/dev/null" {
+                // A command that was pasted from a build would overwrite the user's own object.
+                line = line.replace(word, text::file_name(word));
+            } else if path.is_file() && is_below(&text::to_path(word)) {
                 companions.push(Companion { name: word.clone(), path });
             }
         }

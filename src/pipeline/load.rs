@@ -77,7 +77,7 @@ pub fn gathered(subject: Subject, session: &Session) -> Result<Gathered> {
         }
         Language::Cpp => intake::with_own_headers(command, &path)
             .map(|it| Gathered { headers: it.headers, ..alone(it.tokens) }),
-        Language::Fortran => intake::with_modules(command, subject.source, &session.scratch).map(|it| {
+        Language::Fortran => intake::with_modules(command, subject.source, &[], &session.scratch).map(|it| {
             let companion =
                 |path: PathBuf| Companion { name: text::from_os(path.file_name().unwrap_or_default()), path };
             Gathered { companions: it.compiled.into_iter().map(companion).collect(), ..alone(it.tokens) }

@@ -33,9 +33,10 @@ pub fn classify<'a>(
     };
     let Some((failure, process)) = question.detector.read(run) else {
         let (what, next) = match &question.detector {
-            Detector::Message(_) => {
-                ("no line of the output matches --match", "check the pattern; quoted source does not count")
-            }
+            Detector::Message(_) => (
+                "no line of the output matches --match",
+                "check the pattern; tools run with LC_ALL=C, so their quotes are plain, and quoted source does not count",
+            ),
             Detector::Threshold(_) => {
                 ("the command ends with no tool past the threshold", "lower --threshold, or check --tool")
             }

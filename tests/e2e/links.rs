@@ -109,7 +109,8 @@ fn a_definition_that_the_link_fails_to_see_is_kept() {
     project.shell(&format!("{{ set -x; {nvcc} -dc user.cu; {nvcc} -c scale.cu; }} >build.log 2>&1"));
     project.reduce("--log build.log", &format!("{nvcc} -dlink user.o scale.o -o link.o"));
     assert!(
-        project.sources()["scale.cu"].contains("scale(")
+        project.sources()["scale.cu"].contains("__device__")
+            && project.sources()["scale.cu"].contains("scale(int")
             && !project.sources()["scale.cu"].contains("unrelated")
     );
 }
@@ -117,7 +118,7 @@ fn a_definition_that_the_link_fails_to_see_is_kept() {
 #[test]
 fn a_limit_stays_the_same_while_its_count_moves() {
     let (project, summary) = reduces_under_nvcc("nvlink-const-overflow");
-    assert_eq!((&summary["signature"], project.sources().len()), (&"nvlink-constant-data".into(), 3));
+    assert_eq!((&summary["signature"], project.sources().len()), (&"nvlink-constant-data".into(), 2));
 }
 
 #[test]
@@ -250,4 +251,58 @@ fn cmakes_failing_probes_are_not_the_failure_of_a_watched_build() {
             (&"gfortran-ice".into(), &"watched-build".into())
         );
     }
+}
+
+#[test]
+fn fortran_units_keep_their_modules_apart_and_the_missing_procedure() {
+    let project = Project::new();
+    project.write(
+        "m.f90",
+        "module m\ncontains\nsubroutine hostonly(x)\nreal :: x\nx = 2 * x\nend subroutine\nend module\n",
+    );
+    project.write(
+        "p.f90",
+        "program p\nuse m\nreal :: x, unrelated\nunrelated = 1\nx = 1\n!$omp target map(x)\ncall hostonly(x)\n!$omp end target\nend program\n",
+    );
+    project.reduce("", "gfortran -fopenmp -foffload=nvptx-none m.f90 p.f90 -o app");
+    let sources = project.sources();
+    assert!(
+        sources["m.f90"].contains("subroutine hostonly") && !sources["p.f90"].contains("unrelated"),
+        "{sources:?}"
+    );
+    project.verify("cuda-12.0").success();
+}
+
+#[test]
+fn inputs_are_found_however_the_link_names_them() {
+    let steps = "g++ -c main.cpp\ng++ -c dot.cpp\nar rcs libdot.a dot.o\n";
+    let forms = [
+        (false, "-L. -ldot"),
+        (true, "-L. -l:libdot.a"),
+        (true, "-Wl,--whole-archive,libdot.a,--no-whole-archive"),
+        (true, "-Wl,@objects.rsp"),
+    ];
+    for (is_built, input) in forms {
+        let project = Project::of_case("eh-frame-hdr");
+        project.write("objects.rsp", "dot.o");
+        project.write("build.log", format!("{steps}g++ main.o {input} -o dot\n"));
+        if is_built {
+            project.shell(steps);
+        }
+        reduce(&project, "--no-reduce --log build.log");
+        assert!(project.sources().contains_key("dot.cpp"), "{input}");
+    }
+}
+
+#[test]
+fn response_files_that_ninja_has_deleted_are_recovered() {
+    let project = Project::of_case("eh-frame-hdr");
+    project.write(
+        "CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.18)\nproject(p CXX)\nadd_executable(dot main.cpp dot.cpp)\n",
+    );
+    project
+        .shell("cmake -B build -G Ninja -DCMAKE_NINJA_FORCE_RESPONSE_FILE=1 && ninja -C build -v >build.log");
+    reduce(&project, "--no-reduce --log build.log");
+    assert!(project.sources().contains_key("dot.cpp"));
 }

@@ -18,7 +18,7 @@ use crate::pipeline::diagnose::Diagnosis;
 use crate::pipeline::reducer::Reducer;
 use crate::pipeline::session::{Session, check_interrupt};
 use crate::problem::Problem;
-use crate::process::{self, Invocation, Limits, Scratch};
+use crate::process::{self, Invocation, Limits};
 use crate::text;
 
 /// No more steps than this are listed before they run.
@@ -49,7 +49,10 @@ pub fn with_missing_inputs_built(
     folder: &Path,
     session: &Session,
 ) -> Result<(Command, Provenance)> {
-    let (command, mut provenance) = (&build.commands[0], build.provenance.clone());
+    let mut provenance = build.provenance.clone();
+    let command = build.commands[0].with_archives_named(|it| provenance.members_of(it).is_some());
+    // One folder for all, as a Fortran source needs the module files of those before it.
+    let work = session.scratch.folder()?;
     let missing: Vec<PathBuf> = command
         .linked_files()
         .into_iter()
@@ -72,7 +75,9 @@ pub fn with_missing_inputs_built(
                     session
                         .progress
                         .note(&format!("{} is not there, so it is built: {command}", object.display()));
-                    compile(&command, &copy, &session.scratch)?;
+                    let substitutions = provenance.step_for(object).map_or(&[][..], |it| &it.substitutions);
+                    session.note_substitutions(substitutions, provenance.runs_substitutions);
+                    compile(&command, &copy, work.path())?;
                 }
                 None => {
                     let next = "build it, or give a verbose log of the whole build; if the log is from another machine, make one here";
@@ -158,7 +163,9 @@ pub fn items(
     show(compiles.iter().map(|(command, _)| command), reducer.session);
     // A Fortran source may need the modules of those before it, so a failure is left to the next steps.
     reducer.workers.install(|| {
-        compiles.par_iter().for_each(|(command, object)| drop(compile(command, object, scratch)))
+        compiles.par_iter().for_each(|(command, object)| {
+            drop(scratch.folder().map(|it| compile(command, object, it.path())))
+        })
     });
     check_interrupt()?;
     Ok(items)
@@ -174,7 +181,7 @@ pub fn fewest(
     let (scratch, ledger, pinned) = (&reducer.session.scratch, &*reducer.session.ledger, diagnosis.pinned());
     let defines = |item: &&Item, name| {
         let found = item.compile(provenance, diagnosis).ok().flatten();
-        found.is_some_and(|(command, source)| symbols::defines(&command.path_of(&source.name), name))
+        found.is_some_and(|(command, source)| symbols::Definitions::of(name, &command, &source).is_some())
     };
     let name = symbols::missing_name(&diagnosis.failure);
     let definers: Vec<&Item> =
@@ -249,9 +256,8 @@ fn link_steps(command: &Command, kept: &[Item], folder: &TempDir) -> Vec<Step> {
     steps
 }
 
-fn compile(command: &Command, object: &Path, scratch: &Scratch) -> Result<()> {
-    let folder = scratch.folder()?;
-    let run = process::run(&command.redirected(folder.path()), &Limits::default())?;
+fn compile(command: &Command, object: &Path, folder: &Path) -> Result<()> {
+    let run = process::run(&command.redirected(folder), &Limits::default())?;
     if !run.succeeded() {
         let problem = Problem::unusable(
             format!("cannot build {}", text::from_os(object.file_name().unwrap_or_default())),
@@ -259,7 +265,7 @@ fn compile(command: &Command, object: &Path, scratch: &Scratch) -> Result<()> {
         );
         return Err(problem.with("command", command).with("output", failure::excerpt(&run.output)).into());
     }
-    Ok(std::fs::rename(folder.path().join("output"), object)?)
+    Ok(std::fs::rename(folder.join("output"), object)?)
 }
 
 /// The system's own archives have hundreds of members, and no sources here.

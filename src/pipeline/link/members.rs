@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use tempfile::TempDir;
-use ustr::{Ustr, UstrSet};
+use ustr::UstrSet;
 
-use super::symbols;
+use super::symbols::{Definitions, missing_name};
 use crate::bundle::File;
 use crate::driver::{Approach, Command, Source};
+use crate::failure::Failure;
 use crate::lang::{Token, Zone, print};
 use crate::pipeline::session::Session;
 use crate::pipeline::setup::Setup;
@@ -68,11 +69,10 @@ impl Member {
         }
     }
 
-    /// Whether its source, as the user wrote it, defines the name.
-    pub fn defines(&self, name: Ustr) -> bool {
-        self.unit
-            .as_ref()
-            .is_some_and(|it| symbols::defines(&it.origin.command.path_of(&it.origin.source.name), name))
+    /// What its source, as the user wrote it, defines of the symbol that the link misses.
+    pub fn definitions(&self, failure: &Failure) -> Option<Definitions> {
+        let Origin { command, source, .. } = &*self.unit.as_ref()?.origin;
+        Definitions::of(missing_name(failure)?, command, source)
     }
 
     pub fn size(&self) -> usize {

@@ -3,6 +3,7 @@
 mod inputs;
 mod members;
 mod minimise;
+mod modules;
 mod project;
 mod rounds;
 mod symbols;

@@ -10,12 +10,12 @@ use rustc_hash::FxHashSet;
 
 use super::inputs::{self, Item, archiving};
 use super::members::{Compiled, Member, Origin};
-use super::symbols;
+use super::{modules, symbols};
 use crate::bundle::{Bundle, Completion, File};
 use crate::driver::{Command, Dialect, Product, Recipe, Source, Step, Text};
-use crate::intake::Provenance;
-use crate::lang::Spelling;
+use crate::intake::{self, Provenance};
 use crate::lang::ptx::Symbol;
+use crate::lang::{Language, Spelling, Unit};
 use crate::oracle::{Input, Pinned, Replay};
 use crate::pipeline::diagnose::{Diagnosis, Subject};
 use crate::pipeline::load::load;
@@ -47,7 +47,9 @@ impl Project {
     ) -> Result<Option<Self>> {
         let compiles =
             items.iter().map(|it| it.compile(provenance, diagnosis)).collect::<Result<Vec<_>, _>>()?;
-        inputs::show(compiles.iter().flatten().map(|(command, _)| command), reducer.session);
+        let traced =
+            items.iter().zip(&compiles).filter(|(it, _)| matches!(it.origin, inputs::Origin::Built(_)));
+        inputs::show(traced.flat_map(|(_, it)| it).map(|(command, _)| command), reducer.session);
         for (item, compile) in items.iter().zip(&compiles) {
             reducer.session.note_substitutions(item.substitutions(provenance), provenance.runs_substitutions);
             if compile.is_none() {
@@ -117,7 +119,7 @@ impl Project {
             self.members.iter().filter(|it| it.name != own.name).map(|it| it.product.clone()).collect();
         let (allowed, product, is_device_code) =
             (self.unresolved(), own.name.clone(), self.product == Product::DeviceCode);
-        let defined = symbols::missing_name(&self.pinned.failure).filter(|&name| own.defines(name));
+        let defined = own.definitions(&self.pinned.failure);
         let stem = setup.stem.clone();
         let guard = move |folder: &Path| {
             let product = folder.join(&product);
@@ -130,11 +132,13 @@ impl Project {
                 .flatten()
                 .map(|it| it.path())
                 .filter(|it| it.file_stem().is_some_and(|it| *it == *stem));
-            let lost = defined.filter(|&name| {
-                !sources
-                    .any(|it| Dialect::of_file(&text::from_os(&it)).is_some() && symbols::defines(&it, name))
+            let lost = defined.as_ref().filter(|defined| {
+                !sources.any(|it| {
+                    Dialect::of_file(&text::from_os(&it)).is_some()
+                        && text::read(&it).is_ok_and(|it| defined.are_kept_in(&it))
+                })
             });
-            new.iter().map(|it| Symbol::new(it).own_name()).chain(lost.map(Some)).collect()
+            new.iter().map(|it| Symbol::new(it).own_name()).chain(lost.map(|it| Some(it.name))).collect()
         };
         Setup { then: link_steps(&self.members, &self.link, place), guard: Some(Arc::new(guard)), ..setup }
     }
@@ -149,7 +153,9 @@ impl Project {
                     .command(if *is_raw { &setup.recipe.raw } else { &setup.recipe.plain }, &[&file.name]),
             )
         };
-        let mut commands: Vec<_> = self.members.iter().zip(&files).filter_map(compile).collect();
+        let order = modules::waves(&self.members).concat();
+        let mut commands: Vec<_> =
+            order.iter().map(|&it| (&self.members[it], &files[it])).filter_map(compile).collect();
         let (archives, inputs) = grouped(&self.members, |it| it.name.clone());
         commands.extend(archives.into_iter().map(|step| step.invocation.words));
         commands.push(
@@ -215,7 +221,14 @@ impl Project {
                 let Some(approach) = approaches.iter().find(|it| it.text == Text::Sources) else {
                     return Ok(false);
                 };
-                let Some(loaded) = load(approach, subject, session)? else { return Ok(false) };
+                let Some(mut loaded) = load(approach, subject, session)? else { return Ok(false) };
+                let is_fortran = source.dialect.language() == Language::Fortran;
+                if is_fortran {
+                    let linked: Vec<_> =
+                        compiles.iter().flatten().map(|(command, it)| command.path_of(&it.name)).collect();
+                    let own = intake::with_modules(&command, &source, &linked, &session.scratch)?;
+                    loaded.unit = Unit::new(own.tokens, Language::Fortran);
+                }
                 let setup = self.detached(Setup::new(approach, &loaded, subject), &member);
                 reducer.packager.count_input(subject.path(), loaded.input_tokens);
                 let (tokens, origin) =
@@ -225,20 +238,30 @@ impl Project {
                     setup,
                     tokens,
                     is_raw: false,
-                    reserved: None,
+                    // Fortran has no prelude, and no other text to be loaded.
+                    reserved: is_fortran.then(Arc::default),
                     is_settled: false,
                 });
             }
             self.members.push(member);
         }
-        let jobs: Vec<_> =
-            self.members.iter().map(|it| it.unit.as_ref().map(|unit| unit.compile(session))).collect();
-        let folders: Vec<_> =
-            reducer.workers.install(|| jobs.into_par_iter().map(|job| job.map(|job| job())).collect());
-        for (member, folder) in self.members.iter_mut().zip(folders) {
-            if let (Some(unit), Some(folder)) = (member.unit.clone(), folder) {
-                let Some(folder) = folder? else { return Ok(false) };
-                *member = member.with_product(unit, folder);
+        for wave in modules::waves(&self.members) {
+            for &index in &wave {
+                let files = modules::files_for(&self.members[index], &self.members);
+                self.members[index].unit.iter_mut().for_each(|it| it.setup.companions.extend(files.clone()));
+            }
+            let jobs: Vec<_> = wave
+                .iter()
+                .map(|&it| self.members[it].unit.as_ref().map(|unit| unit.compile(session)))
+                .collect();
+            let folders: Vec<_> =
+                reducer.workers.install(|| jobs.into_par_iter().map(|job| job.map(|job| job())).collect());
+            for (index, folder) in wave.into_iter().zip(folders) {
+                let member = &mut self.members[index];
+                if let (Some(unit), Some(folder)) = (member.unit.clone(), folder) {
+                    let Some(folder) = folder? else { return Ok(false) };
+                    *member = member.with_product(unit, folder);
+                }
             }
         }
         self.pinned.timeout = timeout + 4 * start.elapsed();

@@ -8,8 +8,9 @@ use ustr::UstrSet;
 use super::inputs;
 use super::members::{Compiled, Member};
 use super::minimise::minimise;
+use super::modules;
 use super::project::Project;
-use super::symbols;
+
 use crate::bundle::{Bundle, Completion};
 use crate::intake::Provenance;
 use crate::lang::{Token, Unit, Zone};
@@ -81,8 +82,12 @@ impl Rounds<'_> {
         for _ in 0..MAX_ROUNDS {
             let names: Vec<String> = self.project.members.iter().map(|it| it.name.clone()).collect();
             for name in names {
-                let is_due =
-                    |it: &Member| it.name == name && it.unit.as_ref().is_some_and(|unit| !unit.is_settled);
+                // The units that use a module were compiled against it as it is.
+                let is_due = |it: &Member| {
+                    it.name == name
+                        && it.unit.as_ref().is_some_and(|unit| !unit.is_settled)
+                        && !modules::is_needed(it, &self.project.members)
+                };
                 let Some(index) =
                     self.project.members.iter().position(is_due).filter(|_| !self.reducer.cancel.is_set())
                 else {
@@ -173,12 +178,12 @@ impl Rounds<'_> {
     /// Takes the unit if the link still fails with it. The others may then have more to give.
     fn replace(&mut self, index: usize, mut unit: Compiled) -> Result<bool> {
         let (project, old) = (&self.project, &self.project.members[index]);
-        let defined = symbols::missing_name(&project.pinned.failure).filter(|&name| old.defines(name));
+        let defined = old.definitions(&project.pinned.failure);
         unit.setup = project.detached(unit.setup, old);
         let Some(member) = old.with_unit(unit, self.reducer.session)? else { return Ok(false) };
         let is_smaller =
             member.size() < old.size() || old.unit.as_ref().is_some_and(|it| it.reserved.is_none());
-        let keeps_definition = defined.is_none_or(|name| member.file().text.contains(name.as_str()));
+        let keeps_definition = defined.is_none_or(|it| it.are_kept_in(&member.file().text));
         let mut members = project.members.clone();
         members[index] = member;
         if !keeps_definition || !(project.checker(self.reducer))(&members, &project.link) {
@@ -193,16 +198,17 @@ impl Rounds<'_> {
 
     fn drop_members(&mut self) {
         let (project, Reducer { workers, cancel, .. }) = (&self.project, self.reducer);
-        let (check, link, name) =
-            (project.checker(self.reducer), &project.link, symbols::missing_name(&project.pinned.failure));
+        let (check, link) = (project.checker(self.reducer), &project.link);
         let definers: Vec<&String> = project
             .members
             .iter()
-            .filter(|it| name.is_some_and(|name| it.defines(name)))
+            .filter(|it| it.definitions(&project.pinned.failure).is_some())
             .map(|it| &it.name)
             .collect();
         let shows = |kept: &[Member]| {
-            definers.iter().all(|name| kept.iter().any(|it| it.name == **name)) && check(kept, link)
+            let needed = project.members.iter().filter(|it| modules::is_needed(it, kept)).map(|it| &it.name);
+            needed.chain(definers.iter().copied()).all(|name| kept.iter().any(|it| it.name == *name))
+                && check(kept, link)
         };
         self.project.members = minimise(project.members.clone(), shows, workers, cancel);
         self.save();
@@ -213,6 +219,13 @@ impl Rounds<'_> {
             let [first, other] =
                 [second - 1, second].map(|it| self.project.members[it].unit.clone().filter(|it| !it.is_raw));
             let (Some(mut merged), Some(other)) = (first, other) else { continue };
+            let members = &self.project.members;
+            if members[second - 1..=second]
+                .iter()
+                .any(|own| members.iter().any(|it| modules::needs(own, it) || modules::needs(it, own)))
+            {
+                continue;
+            }
             let own = other.tokens.iter().filter(|it| it.zone != Zone::Prelude).enumerate();
             merged.tokens.extend(own.map(|(at, it)| Token { starts_line: it.starts_line || at == 0, ..*it }));
             let mut members = self.project.members.clone();
