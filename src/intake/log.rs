@@ -300,8 +300,8 @@ mod tests {
 
     #[test]
     fn a_pasted_session_fails_at_its_message_or_its_end() {
-        let session = "me@node:~/x$ cd /b\n(base) [me@node b]$ g++ a.o -o a\n/usr/bin/ld: error in a.o(.eh_frame); no .eh_frame_hdr table will be created\n$ g++ b.o\n";
-        assert_eq!(failing(session), ["/b: g++ a.o -o a"]);
+        let session = "me@node:~/x$ cd /usr\n(base) [me@node b]$ g++ a.o -o a\n/usr/bin/ld: error in a.o(.eh_frame); no .eh_frame_hdr table will be created\n$ g++ b.o\n";
+        assert_eq!(failing(session), ["/usr: g++ a.o -o a"]);
         assert_eq!(failing("cd sub && ptxas k.ptx"), ["/home/sub: ptxas k.ptx"]);
     }
 
