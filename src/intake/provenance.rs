@@ -44,7 +44,8 @@ impl Provenance {
 
     /// Asks the compile database and then the build tools about the files that no step makes yet.
     pub fn complete(&mut self, files: &[PathBuf], directory: &Path) {
-        let sources: [&dyn Fn(&[&PathBuf]) -> Vec<BuildStep>; 3] = [
+        type Ask<'a> = &'a dyn Fn(&[&PathBuf]) -> Vec<BuildStep>;
+        let sources: [Ask; 3] = [
             &|_| database::steps_near(self.database.as_deref(), directory),
             &|_| of_ninja(directory),
             &|missing| of_make(missing, directory),
