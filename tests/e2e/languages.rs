@@ -92,6 +92,10 @@ fn fifty_thousand_lines_of_ptx() {
     );
     assert_eq!((project.repro("cuda-12.0"), project.repro("cuda-12.4")), (0, 1));
     assert!(!project.path("elf.o").exists());
+    // This ptxas crashes on newer PTX too, which is not the bug.
+    std::fs::write(project.bundle().join("src/k.ptx"), ".version 8.4\n.target sm_90\n.entry k() { ret; }\n")
+        .unwrap();
+    assert_eq!(project.repro("cuda-12.0"), 2);
 }
 
 #[test]
