@@ -91,6 +91,10 @@ impl Provenance {
         self.makers.get(&normalised(file))?.last()
     }
 
+    pub fn substitutions_for(&self, file: &Path) -> &[String] {
+        self.step_for(file).map_or(&[], |step| &step.substitutions)
+    }
+
     /// The command that compiles an object, and nothing else.
     pub fn compile_of(&self, object: &Path) -> Result<Option<(Command, Source)>, Problem> {
         let Some(step) = self.step_for(object).filter(|it| !it.is_archiving()) else { return Ok(None) };

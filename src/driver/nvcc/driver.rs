@@ -105,10 +105,11 @@ impl Driver for Nvcc {
         file: &str,
         folder: &Path,
     ) -> anyhow::Result<Vec<Step>> {
+        let whole = recipe.step(form, &[file]);
         let Some(stage) = Stage::of_phase(&recipe.phase).filter(|_| form.suffix == "cup") else {
-            return Ok(vec![recipe.step(form, &[file])]);
+            return Ok(vec![whole]);
         };
-        let mut invocation = recipe.step(form, &[file]).invocation.with_variable("TMPDIR", folder);
+        let mut invocation = whole.invocation.clone().with_variable("TMPDIR", folder);
         invocation.directory = folder.to_owned();
         invocation.words.extend(["--dryrun", "--keep"].map(String::from));
         let run = process::run(&invocation, &Limits::brief()).context("cannot run nvcc")?;
@@ -118,7 +119,7 @@ impl Driver for Nvcc {
         };
         steps.truncate(last + 1);
         steps.retain(|step| step.tool == stage.tool() || (stage == Stage::Assembler && step.tool == "cicc"));
-        let inherited = recipe.step(form, &[file]).invocation.environment;
+        let inherited = whole.invocation.environment;
         steps.iter_mut().for_each(|step| drop(step.invocation.environment.splice(0..0, inherited.clone())));
         Ok(steps)
     }

@@ -75,7 +75,7 @@ pub fn with_missing_inputs_built(
                     session
                         .progress
                         .note(&format!("{} is not there, so it is built: {command}", object.display()));
-                    let substitutions = provenance.step_for(object).map_or(&[][..], |it| &it.substitutions);
+                    let substitutions = provenance.substitutions_for(object);
                     session.note_substitutions(substitutions, provenance.runs_substitutions);
                     compile(&command, &copy, work.path())?;
                 }
@@ -208,7 +208,7 @@ pub fn fewest(
 impl Item {
     pub fn substitutions<'a>(&self, provenance: &'a Provenance) -> &'a [String] {
         let Origin::Built(object) = &self.origin else { return &[] };
-        provenance.step_for(object).map_or(&[], |step| &step.substitutions)
+        provenance.substitutions_for(object)
     }
 
     pub fn compile(
