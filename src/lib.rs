@@ -6,10 +6,12 @@
 
 mod bundle;
 mod cli;
+mod corpus;
 mod driver;
 mod failure;
 mod intake;
 mod lang;
+mod matrix;
 mod oracle;
 mod pass;
 mod pipeline;

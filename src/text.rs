@@ -4,6 +4,9 @@ use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 /// The last 256 code points of Unicode, all for private use, stand for raw bytes.
 const RAW_BYTES: u32 = 0x10_FF00;
@@ -77,6 +80,17 @@ pub fn shell_line(words: &[String]) -> String {
         _ => shell_words::quote(word).into_owned(),
     };
     words.iter().map(quote).collect::<Vec<_>>().join(" ")
+}
+
+/// Without colours, and with a mark for each raw byte and each character that XML does not allow.
+pub fn printable(text: &str) -> String {
+    static COLOUR: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x1b\[[\d;]*[mK]").expect("valid"));
+    let is_allowed = |it: char| {
+        (!it.is_control() || matches!(it, '\n' | '\t'))
+            && !matches!(it, '\u{fffe}' | '\u{ffff}')
+            && u32::from(it) < RAW_BYTES
+    };
+    COLOUR.replace_all(text, "").chars().map(|it| if is_allowed(it) { it } else { '\u{fffd}' }).collect()
 }
 
 /// The last component of a path.

@@ -56,6 +56,16 @@ impl Folder {
         Ok(Self { path, tarball })
     }
 
+    /// The folder and the tarball, of which `given` is one.
+    pub(super) fn of_either(given: &Path) -> io::Result<Self> {
+        let given = text::from_os(given.canonicalize()?);
+        let (path, tarball) = match text::to_path(&given).is_dir() {
+            true => (given.as_str(), format!("{given}.tar.gz")),
+            false => (given.trim_end_matches(".tar.gz").trim_end_matches(".tgz"), given.clone()),
+        };
+        Ok(Self { path: text::to_path(path), tarball: text::to_path(&tarball) })
+    }
+
     /// Each file appears whole or not at all. A tarball of an earlier result goes.
     pub fn write(&self, files: &Files) -> io::Result<()> {
         let earlier =
@@ -114,7 +124,7 @@ pub fn read(folder: &Path) -> io::Result<Files> {
     Ok(files)
 }
 
-fn is_untouched_bundle(files: &Files) -> bool {
+pub fn is_untouched_bundle(files: &Files) -> bool {
     let Some(manifest) = files.get(manifest::FILE_NAME).and_then(|bytes| Manifest::parse(bytes).ok()) else {
         return false;
     };

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::Findings;
 use crate::driver::driver_of;
 use crate::failure::{Failure, Testimony, portable_parts};
 use crate::problem::Problem;
@@ -21,6 +22,9 @@ pub struct Manifest {
     #[serde(default)]
     pub signs: Signs,
     pub completion: Completion,
+    /// Whether the sources are preprocessed text that no person would write.
+    #[serde(default)]
+    pub is_raw: bool,
     /// Whether `repro.sh` showed the failure from a clean folder.
     pub proved: bool,
     /// Run in order in a copy of `src/`; the last one fails.
@@ -36,6 +40,8 @@ pub struct Manifest {
     pub sizes: Sizes,
     pub seconds: f64,
     pub queries: u64,
+    #[serde(flatten)]
+    pub findings: Findings,
     /// The BLAKE3 hash of every other file, by its path in the bundle.
     pub files: BTreeMap<String, String>,
 }
@@ -94,6 +100,9 @@ pub struct Host {
     pub cpu: String,
     /// `None` is unlimited.
     pub stack_limit_kib: Option<u64>,
+    /// The one that nvcc uses, with its version.
+    #[serde(default)]
+    pub compiler: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

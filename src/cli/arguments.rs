@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 
+use super::reruns::{Corpus, Toolchains};
+use crate::bundle::Format;
 use crate::failure::{Detector, Pattern, Signature};
 use crate::intake::{self, Hints};
 use crate::pipeline::{Question, Settings};
@@ -49,6 +51,15 @@ pub enum Action {
         #[arg(long, value_name = "DIR")]
         toolkit: Option<PathBuf>,
     },
+    /// Run a bundle on other toolchains, and write the table into its report. This runs its repro.sh
+    Matrix {
+        /// A bundle's folder or tarball
+        bundle: PathBuf,
+        #[command(flatten)]
+        toolchains: Toolchains,
+    },
+    /// Keep reproducers, and run them against each toolchain
+    Corpus(Corpus),
     /// List the failures that --sig can name
     Signatures,
 }
@@ -111,6 +122,18 @@ pub struct Reduce {
     /// Only make the file standalone: preprocess and package it
     #[arg(long)]
     no_reduce: bool,
+    /// Do not look for flags that avoid the failure
+    #[arg(long)]
+    no_workarounds: bool,
+    /// How often your own build may be run to confirm workarounds
+    #[arg(long, value_name = "N", default_value_t = 5, conflicts_with = "no_workarounds")]
+    workaround_builds: u16,
+    /// Whose tracker the report is for [default: the vendor of the tool that fails]
+    #[arg(long, value_name = "VENDOR")]
+    format: Option<Format>,
+    /// Rename identifiers and files, blank strings, and list what had to stay
+    #[arg(long, conflicts_with = "test")]
+    anonymize: bool,
     /// Show time, queries and gain for each phase, stage and pass
     #[arg(long)]
     pub stats: bool,
@@ -201,6 +224,9 @@ impl Reduce {
             jobs: self.input.jobs(),
             time_limit: self.time_limit,
             only_preprocess: self.no_reduce,
+            workaround_builds: if self.no_workarounds { 0 } else { self.workaround_builds.into() },
+            anonymizes: self.anonymize,
+            format: self.format,
         }
     }
 }
@@ -219,6 +245,6 @@ fn size(text: &str) -> Option<u64> {
 }
 
 /// A bare number is seconds.
-fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
+pub fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
     text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text))
 }

@@ -13,24 +13,21 @@ use super::results::{self, Output};
 use crate::failure::Catalogue;
 use crate::oracle::Ledger;
 use crate::pipeline::{self, Session};
-use crate::problem::{Class, Problem};
+use crate::problem::Problem;
 use crate::{process, text};
 
 /// The `offrepro` program.
 pub fn run() -> ExitCode {
     let arguments = Arguments::parse();
-    let (output, code) = match perform(&arguments) {
-        Ok(output) => (output, 0),
-        Err(error) => {
-            let problem = as_problem(error);
-            let _ = writeln!(std::io::stderr(), "error: {problem}");
-            (results::problem(&problem), if problem.class == Class::NotShown { 1 } else { 2 })
-        }
-    };
+    let output = perform(&arguments).unwrap_or_else(|error| {
+        let problem = as_problem(error);
+        let _ = writeln!(std::io::stderr(), "error: {problem}");
+        results::problem(&problem)
+    });
     let shown = if arguments.json { format!("{:#}\n", output.json) } else { output.text };
     // A closed pipe is not an error.
     let _ = std::io::stdout().write_all(&text::encode(&shown));
-    ExitCode::from(process::interruption().map_or(code, |signal| 128 + signal))
+    ExitCode::from(process::interruption().map_or(output.code, |signal| 128 + signal))
 }
 
 fn perform(arguments: &Arguments) -> Result<Output> {
@@ -45,6 +42,8 @@ fn perform(arguments: &Arguments) -> Result<Output> {
             let output = results::reduction(&reduction);
             Ok(if reduce.stats { results::with_statistics(output, &reduction, session) } else { output })
         }),
+        Action::Matrix { bundle, toolchains } => in_session(|session| toolchains.matrix(bundle, session)),
+        Action::Corpus(corpus) => in_session(|session| corpus.perform(session)),
         Action::Verify { bundle, toolkit } => in_session(|session| {
             let (manifest, version) = pipeline::verify(bundle, toolkit.as_deref(), session)?;
             Ok(results::verified(&manifest, version.as_deref()))

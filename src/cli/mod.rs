@@ -3,6 +3,7 @@
 mod arguments;
 mod commands;
 mod progress;
+mod reruns;
 mod results;
 
 pub use commands::run;

@@ -3,11 +3,11 @@
 use indicatif::HumanCount;
 use serde_json::{Value, json};
 
-use crate::bundle::{Completion, Manifest, command_line};
+use crate::bundle::{Completion, Findings, Manifest, command_line};
 
 use crate::failure::Signature;
 use crate::pipeline::{Diagnosis, Reduction, Session};
-use crate::problem::Problem;
+use crate::problem::{Class, Problem};
 use crate::process::{self, machine};
 use crate::text;
 
@@ -17,6 +17,14 @@ const MAX_SHOWN_LINES: usize = 40;
 pub struct Output {
     pub text: String,
     pub json: Value,
+    /// The exit status.
+    pub code: u8,
+}
+
+impl Output {
+    pub fn new(text: String, json: Value) -> Self {
+        Self { text, json, code: 0 }
+    }
 }
 
 pub fn problem(problem: &Problem) -> Output {
@@ -25,12 +33,13 @@ pub fn problem(problem: &Problem) -> Output {
     Output {
         text: String::new(),
         json: json!({ "error": problem.what, "details": details, "next": problem.next }),
+        code: if problem.class == Class::NotShown { 1 } else { 2 },
     }
 }
 
 pub fn signatures() -> Output {
     let lines = Signature::all().into_iter().map(|it| format!("{:<27} {}\n", it.name, it.description));
-    Output { text: lines.collect(), json: json!({ "signatures": Signature::all() }) }
+    Output::new(lines.collect(), json!({ "signatures": Signature::all() }))
 }
 
 pub fn diagnosis(diagnosis: &Diagnosis) -> Output {
@@ -51,7 +60,7 @@ pub fn diagnosis(diagnosis: &Diagnosis) -> Output {
         "command_origin": origin.name(),
         "build_seconds": diagnosis.run.elapsed.as_secs_f64(),
     });
-    Output { text, json }
+    Output::new(text, json)
 }
 
 pub fn verified(manifest: &Manifest, version: Option<&str>) -> Output {
@@ -68,7 +77,7 @@ pub fn verified(manifest: &Manifest, version: Option<&str>) -> Output {
         "driver_version": version,
         "nvcc_version": version.filter(|_| driver == "nvcc"),
     });
-    Output { text, json }
+    Output::new(text, json)
 }
 
 pub fn reduction(reduction: &Reduction) -> Output {
@@ -98,6 +107,10 @@ pub fn reduction(reduction: &Reduction) -> Output {
         folder.path.join("REPORT.md").display(),
         folder.tarball.display(),
     );
+    let Findings { triggers, workarounds, not_anonymized, .. } = &manifest.findings;
+    text.extend(triggers.iter().map(|it| format!("  trigger:  {it}\n")));
+    text.extend(workarounds.iter().flatten().map(|it| format!("  workaround: {}\n", it.change)));
+    text.extend(not_anonymized.iter().flatten().map(|it| format!("  not anonymized: {it}\n")));
     let is_short = |text: &str| text.lines().count() <= MAX_SHOWN_LINES && text.len() < 200 * MAX_SHOWN_LINES;
     for file in bundle.sources.iter().filter(|it| is_short(&it.text) && !it.is_binary()) {
         let heading = if bundle.sources.len() > 1 { format!("{}:\n", file.name) } else { String::new() };
@@ -116,11 +129,15 @@ pub fn reduction(reduction: &Reduction) -> Output {
         "seconds": manifest.seconds,
         "queries": manifest.queries,
         "jobs": reduction.jobs,
+        "triggers": triggers,
+        "workarounds": workarounds,
+        "not_anonymized": not_anonymized,
+        "runs": manifest.findings.runs,
     });
     if let (Value::Object(all), Value::Object(more)) = (&mut json, fields) {
         all.extend(more);
     }
-    Output { text, json }
+    Output::new(text, json)
 }
 
 pub fn with_statistics(mut output: Output, reduction: &Reduction, session: &Session) -> Output {

@@ -1,5 +1,6 @@
 //! All that is known of each compiler driver.
 
+mod changes;
 mod clang;
 mod command;
 mod contract;
@@ -17,6 +18,7 @@ mod source;
 mod tool;
 mod toolkit;
 
+pub use changes::Change;
 pub use command::{Command, FLAG_VARIABLES};
 pub use contract::{Approach, Driver, Evidence, Probing, Text, driver_of};
 pub use diagnostics::{Diagnostic, diagnostics};

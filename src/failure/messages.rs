@@ -53,6 +53,12 @@ pub fn excerpt(output: &str) -> String {
     shown.map(|line| line.chars().take(240).collect::<String>()).collect::<Vec<_>>().join("\n")
 }
 
+pub fn without_folders(text: &str) -> String {
+    static FOLDERS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"(^|[\s'"`=(:,]|-[A-Z])/[^\s'"`:]*/"#).expect("valid"));
+    FOLDERS.replace_all(text, "$1").into_owned()
+}
+
 /// Leaves out colours, and the source lines that diagnostics quote: those have a numbered gutter,
 /// or a caret under them. nvcc 12.0 quotes nothing, and later ones always add a caret.
 pub fn without_echoes(output: &str) -> Cow<'_, str> {

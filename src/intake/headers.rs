@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashMap;
 
 use crate::driver::{Command, Toolkit};
-use crate::lang::{Kind, Token, tokens};
+use crate::lang::{Kind, Origins, Token, tokens};
 use crate::text;
 
 /// A header with no guard may be meant to be read again and again, or may include itself.
@@ -17,6 +17,7 @@ const MAX_CONDITIONAL_COPIES: usize = 3;
 pub struct Inlined {
     pub tokens: Vec<Token>,
     pub headers: Vec<PathBuf>,
+    pub origins: Origins,
 }
 
 pub fn with_own_headers(command: &Command, source: &Path) -> io::Result<Inlined> {
@@ -27,15 +28,26 @@ pub fn with_own_headers(command: &Command, source: &Path) -> io::Result<Inlined>
             || toolkit.as_ref().is_some_and(|it| folder.starts_with(it.home.join("targets")))
     };
     let folders = command.search_path().into_iter().filter(|it| !is_installed(it)).collect();
-    let mut inliner = Inliner { folders, copies: FxHashMap::default(), conditions: 0, tokens: Vec::new() };
+    let mut inliner = Inliner {
+        folders,
+        copies: FxHashMap::default(),
+        conditions: 0,
+        tokens: Vec::new(),
+        origins: Origins::default(),
+    };
     for name in command.values_of("-include") {
         match inliner.find(name, Some(&command.directory)) {
             Some(header) => inliner.include(&header)?,
             None => inliner.push_line(&format!("#include <{name}>")),
         }
     }
-    inliner.append(source, &tokens(&text::read(source)?))?;
-    Ok(Inlined { tokens: inliner.tokens, headers: inliner.copies.into_keys().collect() })
+    let contents = inliner.read(source)?;
+    inliner.append(source, &contents)?;
+    Ok(Inlined {
+        tokens: inliner.tokens,
+        headers: inliner.copies.into_keys().collect(),
+        origins: inliner.origins,
+    })
 }
 
 struct Inliner {
@@ -45,6 +57,7 @@ struct Inliner {
     /// The conditionals that are open, include guards aside.
     conditions: usize,
     tokens: Vec<Token>,
+    origins: Origins,
 }
 
 impl Inliner {
@@ -77,7 +90,7 @@ impl Inliner {
         if self.copies.get(header) == Some(&0) {
             return Ok(());
         }
-        let contents = tokens(&text::read(header)?);
+        let contents = self.read(header)?;
         let is_once = contents.iter().any(|token| directive(token) == "pragma once");
         let allowed = if is_once || has_guard(&contents) { MAX_CONDITIONAL_COPIES } else { MAX_COPIES };
         let is_certain = self.conditions == 0 && allowed != MAX_COPIES;
@@ -98,6 +111,13 @@ impl Inliner {
         }
         self.copies.insert(header.to_owned(), left);
         Ok(())
+    }
+
+    fn read(&mut self, file: &Path) -> io::Result<Vec<Token>> {
+        let contents = text::read(file)?;
+        let tokens = tokens(&contents);
+        self.origins.record_file(text::from_os(file).into(), &contents, &tokens);
+        Ok(tokens)
     }
 
     fn find(&self, name: &str, beside: Option<&Path>) -> Option<PathBuf> {

@@ -12,7 +12,7 @@ use super::judgement::Judge;
 use super::{Complaint, Input, Ledger, Oracle, Pinned, Verdict, probe};
 use crate::driver::{self, Probing, Step};
 use crate::failure::{Detector, Failure};
-use crate::lang::{Printed, Token, print, ptx};
+use crate::lang::{Printed, Spelling, Token, print, ptx};
 use crate::process::{self, Cancel, Invocation, Limits, Process, Run, Scratch};
 use crate::text;
 
@@ -64,6 +64,20 @@ impl<'a> Replay<'a> {
             ledger,
             cache: Mutex::default(),
         }
+    }
+
+    /// For steps that need no candidate.
+    pub fn of_steps(steps: Vec<Step>, pinned: Pinned, scratch: &'a Scratch, ledger: &'a Ledger) -> Self {
+        Self::new(Input::alone("unused".to_owned(), Spelling::Written), steps, pinned, scratch, ledger)
+    }
+
+    /// Whether every step succeeds, and none shows a failure that exits 0.
+    pub fn is_clean(&self, text: &str, cancel: &Cancel) -> bool {
+        let Ok(folder) = self.input.write(text, self.scratch) else { return false };
+        let is_clean = |run: Run| run.succeeded() && self.pinned.detector.read(&run).is_none();
+        self.steps
+            .iter()
+            .all(|step| self.run(step, folder.path(), cancel, Attention::Watched).is_ok_and(is_clean))
     }
 
     /// Tests text as it is, with no way to trace complaints back to tokens.

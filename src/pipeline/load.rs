@@ -41,7 +41,7 @@ pub struct Gathered {
 pub fn load(approach: &Approach, subject: Subject, session: &Session) -> Result<Option<Loaded>> {
     let read = |path: &Path| text::read(path).with_context(|| format!("cannot read {}", path.display()));
     let mut loaded = match &approach.text {
-        Text::Kept(path, _) => from_preprocessed(read(path)?, subject),
+        Text::Kept(path, _) => from_preprocessed(read(path)?, subject, session),
         Text::Preprocessed(options) => {
             let folder = session.scratch.folder()?;
             let output = folder.path().join("preprocessed");
@@ -49,10 +49,10 @@ pub fn load(approach: &Approach, subject: Subject, session: &Session) -> Result<
             let Some(text) = process::capture(&invocation, &output, &Limits::default())? else {
                 return Ok(None);
             };
-            from_preprocessed(text, subject)
+            from_preprocessed(text, subject, session)
         }
         Text::Sources if subject.source.is_preprocessed() => {
-            let mut tokens = from_preprocessed(read(&subject.path())?, subject).unit.tokens.clone();
+            let mut tokens = from_preprocessed(read(&subject.path())?, subject, session).unit.tokens.clone();
             // No driver adds a prelude to such a file.
             tokens.iter_mut().filter(|it| it.zone == Zone::Prelude).for_each(|it| it.zone = Zone::Library);
             from_sources(Gathered { tokens, ..Gathered::default() }, subject)
@@ -75,8 +75,10 @@ pub fn gathered(subject: Subject, session: &Session) -> Result<Gathered> {
         Language::Fortran if command.is_script() => {
             intake::without_modules(command, subject.source, &session.scratch).map(alone)
         }
-        Language::Cpp => intake::with_own_headers(command, &path)
-            .map(|it| Gathered { headers: it.headers, ..alone(it.tokens) }),
+        Language::Cpp => intake::with_own_headers(command, &path).map(|it| {
+            session.origins.borrow_mut().extend(it.origins);
+            Gathered { headers: it.headers, ..alone(it.tokens) }
+        }),
         Language::Fortran => intake::with_modules(command, subject.source, &[], &session.scratch).map(|it| {
             let companion =
                 |path: PathBuf| Companion { name: text::from_os(path.file_name().unwrap_or_default()), path };
@@ -85,6 +87,11 @@ pub fn gathered(subject: Subject, session: &Session) -> Result<Gathered> {
         Language::Ptx => text::read(&path).map(|it| alone(ptx::tokens(&it))),
         Language::Ir => Ok(alone(ir::tokens(&ir_stage::as_text(&path, &command.program, session)?))),
     };
+    if let (Ok(gathered), Ok(contents)) = (&gathered, text::read(&path))
+        && (subject.source.dialect.language() != Language::Cpp || command.is_script())
+    {
+        session.origins.borrow_mut().record_lines(text::from_os(&path).into(), &contents, &gathered.tokens);
+    }
     gathered.with_context(|| format!("cannot read {}, or a file that it includes", path.display()))
 }
 
@@ -100,7 +107,7 @@ fn from_sources(gathered: Gathered, subject: Subject) -> Loaded {
     }
 }
 
-fn from_preprocessed(text: String, subject: Subject) -> Loaded {
+fn from_preprocessed(text: String, subject: Subject, session: &Session) -> Loaded {
     let command = subject.command;
     let real = |path: &Path| path.canonicalize().ok();
     let projects: Vec<_> =
@@ -129,6 +136,7 @@ fn from_preprocessed(text: String, subject: Subject) -> Loaded {
         (preprocessed::read(&text, zone_of), counting.join().unwrap_or_default())
     });
     drop(text);
+    session.origins.borrow_mut().extend(read_back.origins);
     hide_folders(&mut read_back.tokens, &read_back.files, &projects);
     let own = read_back.files.iter().filter(|(_, zone)| *zone == Zone::Own);
     let own_files = own.map(|(path, _)| command.path_of(path)).collect();

@@ -9,15 +9,17 @@ use anyhow::{Context, Result};
 use rustc_hash::FxHashMap;
 
 use super::diagnose::Diagnosis;
+use super::reduce::Settings;
 use super::session::Session;
 use super::setup::Setup;
+use super::tools::{host_compiler, tools};
 use crate::bundle::{
-    self, Bundle, Completion, File, Folder, Host, Manifest, Proof, Signs, Sizes, Stored, Tool,
+    self, Bundle, Completion, File, Findings, Folder, Host, Manifest, Proof, Runs, Signs, Sizes, Stored, Tool,
 };
-use crate::driver::{CUDA_HOME, Recipe, Toolkit, version_of};
-use crate::failure::Failure;
+use crate::driver::Recipe;
+use crate::failure::{self, Failure};
 use crate::lang::{Token, count_tokens};
-use crate::process::{Invocation, machine, tool_name};
+use crate::process::{Invocation, Limits, interruption, machine};
 use crate::text;
 
 /// A small gain waits this long for its turn on disk, which may be a network's.
@@ -26,6 +28,7 @@ const SAVE_INTERVAL: Duration = Duration::from_millis(500);
 pub struct Packager<'a> {
     pub folder: &'a Folder,
     diagnosis: &'a Diagnosis,
+    settings: &'a Settings,
     session: &'a Session<'a>,
     /// Asking for versions takes a moment, so it is done once.
     tools: OnceCell<Vec<Tool>>,
@@ -35,16 +38,23 @@ pub struct Packager<'a> {
 }
 
 impl<'a> Packager<'a> {
-    pub fn new(folder: &'a Folder, diagnosis: &'a Diagnosis, session: &'a Session) -> Self {
+    pub fn new(
+        folder: &'a Folder,
+        diagnosis: &'a Diagnosis,
+        settings: &'a Settings,
+        session: &'a Session,
+    ) -> Self {
         let host = Host {
             os: machine::operating_system(),
             cpu: machine::processor_model(),
             stack_limit_kib: machine::stack_limit(),
+            compiler: host_compiler(diagnosis),
         };
         let last_save = Cell::new((Instant::now(), usize::MAX));
         Self {
             folder,
             diagnosis,
+            settings,
             session,
             tools: OnceCell::new(),
             host,
@@ -68,12 +78,13 @@ impl<'a> Packager<'a> {
             .filter_map(|it| Some(File { name: it.name.clone(), text: text::read(&it.path).ok()? }));
         let (commands, passes_with) = (
             vec![recipe.command(form, &[&source.name])],
-            setup.control.as_ref().map(|it| it.described(&source.name)),
+            setup.control.as_ref().filter(|_| !self.settings.anonymizes).map(|it| it.described(&source.name)),
         );
         let mut bundle =
             self.of_files(vec![source], commands, &[recipe], setup.pinned.stable_failure(), completion);
         bundle.sources.extend(companions);
-        bundle.is_raw = is_raw && (recipe.raw != recipe.plain || !setup.preamble.is_empty());
+        bundle.manifest.findings.origins = self.origins(tokens);
+        bundle.manifest.is_raw = is_raw && (recipe.raw != recipe.plain || !setup.preamble.is_empty());
         bundle.manifest.passes_with = passes_with;
         bundle
     }
@@ -98,6 +109,7 @@ impl<'a> Packager<'a> {
             signs: Signs::of(&failure, run, &last.program_name()),
             failure,
             completion,
+            is_raw: false,
             proved: false,
             commands,
             stage_command: None,
@@ -107,24 +119,46 @@ impl<'a> Packager<'a> {
             sizes: Sizes { input_tokens: self.input_tokens.borrow().values().sum(), tokens },
             seconds: self.seconds(),
             queries: self.session.ledger.queries(),
+            findings: Findings {
+                modules: if self.settings.anonymizes { Vec::new() } else { machine::loaded_modules() },
+                report_format: self.settings.format,
+                ..Findings::default()
+            },
             files: Default::default(),
         };
         let script = command.is_script().then(|| text::read(&command.program).unwrap_or_default());
         let test_script = script.map(|text| File { name: "test".to_owned(), text });
-        Bundle { manifest, sources, is_raw: false, test_script, stage: None }
+        Bundle { manifest, sources, test_script, stage: None }
+    }
+
+    pub fn origins<'t>(&self, tokens: impl IntoIterator<Item = &'t Token>) -> Vec<String> {
+        if self.settings.anonymizes { Vec::new() } else { self.session.origins.borrow().described(tokens) }
     }
 
     /// Keeps the best result so far on disk. If that fails, the last write will say why.
     pub fn save_progress(&self, size: usize, bundle: impl FnOnce(&Self) -> Bundle) {
         let (when, saved_size) = self.last_save.get();
-        if when.elapsed() > SAVE_INTERVAL || size < saved_size / 10 * 9 {
+        if !self.settings.anonymizes && (when.elapsed() > SAVE_INTERVAL || size < saved_size / 10 * 9) {
             let _ = self.folder.write(&bundle(self).files());
             self.last_save.set((Instant::now(), size));
         }
     }
 
     /// Has the script find the programs of `recipes`. The last one says which toolkit is meant.
-    pub fn prove(&self, bundle: &mut Bundle, recipes: &[&Recipe]) -> Result<()> {
+    /// `kept` is what `--anonymize` had to leave.
+    pub fn prove(&self, bundle: &mut Bundle, recipes: &[&Recipe], kept: Option<Vec<String>>) -> Result<()> {
+        let binaries =
+            bundle.sources.iter().filter(|it| it.is_binary()).map(|it| format!("all of src/{}", it.name));
+        bundle.manifest.findings.not_anonymized = kept.map(|kept| kept.into_iter().chain(binaries).collect());
+        // The example is from the user's build, and the pattern says all that counts.
+        bundle
+            .manifest
+            .failure
+            .message
+            .take_if(|_| self.settings.anonymizes && self.diagnosis.failure.pattern.is_some());
+        if interruption().is_some() {
+            return Ok(());
+        }
         let programs = self.session.scratch.folder()?;
         for recipe in recipes.iter().filter(|_| bundle.test_script.is_none()) {
             write_forwarder(&programs.path().join(recipe.program_name()), &recipe.program)?;
@@ -140,8 +174,13 @@ impl<'a> Packager<'a> {
             invocation.with_first_on_path(programs.path())
         };
         let stored = Stored { manifest: bundle.manifest.clone(), files: bundle.files() };
-        let proof = bundle::prove(&stored, prepare, &self.session.scratch)?;
-        bundle.manifest.proved = matches!(proof, Proof::Reproduced);
+        if let Proof::Reproduced(output) =
+            bundle::prove(&stored, prepare, &Limits::default(), &self.session.scratch)?
+        {
+            bundle.manifest.proved = true;
+            bundle.manifest.findings.output = printed_by_tools(&output, &bundle.manifest.commands);
+            bundle.manifest.findings.runs = Some(Runs { tried: 1, shown: 1 });
+        }
         Ok(())
     }
 
@@ -157,51 +196,19 @@ impl<'a> Packager<'a> {
     }
 }
 
+/// What `repro.sh` passed on of the last command's output.
+fn printed_by_tools(output: &str, commands: &[Vec<String>]) -> String {
+    let program = commands.last().and_then(|it| it.first()).map_or("", String::as_str);
+    let is_scripts =
+        |line: &&str| line.starts_with("reproduced: ") || line.starts_with("Cuda compilation tools");
+    let lines: Vec<_> = output.lines().filter(|it| !is_scripts(it)).collect();
+    let start = lines.iter().rposition(|it| it.starts_with(&format!("{program} "))).map_or(0, |at| at + 1);
+    text::printable(&failure::without_folders(&failure::excerpt(&lines[start..].join("\n"))))
+}
+
 /// A link would not do: drivers look for their parts beside the path that started them.
 fn write_forwarder(path: &Path, program: &Path) -> std::io::Result<()> {
     let script = format!("#!/bin/sh\nexec {} \"$@\"\n", shell_words::quote(&text::from_os(program)));
     std::fs::write(path, text::encode(&script))?;
     std::fs::set_permissions(path, std::fs::Permissions::from_mode(0o755))
-}
-
-/// The drivers and then the failing tool, with no path of this machine.
-fn tools(diagnosis: &Diagnosis, recipes: &[&Recipe]) -> Vec<Tool> {
-    let tool = |name: String, version| {
-        let folder = if name == "cicc" { "nvvm/bin" } else { "bin" };
-        let path = if Toolkit::holds(&name) { format!("{CUDA_HOME}/{folder}/{name}") } else { name.clone() };
-        Tool { name, path, version, note: None }
-    };
-    if diagnosis.command.is_script() {
-        return vec![tool("test".to_owned(), None)];
-    }
-    let mut drivers: Vec<Tool> = Vec::new();
-    for recipe in recipes.iter().rev() {
-        if drivers.iter().all(|it| it.name != recipe.program_name()) {
-            drivers.insert(0, tool(recipe.program_name(), version_of(&recipe.program)));
-        }
-    }
-    let (recipe, driver) = (recipes[recipes.len() - 1], &drivers[drivers.len() - 1]);
-    if tool_name(&driver.name) == diagnosis.failure.tool {
-        return drivers;
-    }
-    let executable = &diagnosis.process.executable;
-    // The stages that cannot be asked come with the driver.
-    let is_own_stage = recipe.driver.name() == "nvcc" || !Toolkit::holds(&diagnosis.failure.tool);
-    let version = version_of(executable).or(driver.version.clone().filter(|_| is_own_stage));
-    let mut failing = tool(diagnosis.failure.tool.clone(), version);
-    if recipe.driver.name() == "nvhpc" && !is_own_stage && executable.is_file() {
-        // The HPC SDK keeps its `cuda` beside its `compilers`.
-        let program = recipe.program.canonicalize().unwrap_or_default();
-        let release = program
-            .ancestors()
-            .find(|it| it.ends_with("compilers"))
-            .and_then(Path::parent)
-            .or(program.parent());
-        if !release.is_some_and(|it| executable.starts_with(it)) {
-            failing.note =
-                Some(format!("from another CUDA installation, not the one that comes with {}", driver.name));
-        }
-    }
-    drivers.push(failing);
-    drivers
 }

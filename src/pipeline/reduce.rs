@@ -6,13 +6,14 @@ use std::time::Duration;
 use anyhow::Result;
 use rayon::ThreadPoolBuilder;
 
+use super::anonymize::NEUTRAL_STEM;
 use super::diagnose::{Diagnosis, Question, diagnose};
 use super::package::Packager;
 use super::reducer::Reducer;
 use super::session::Session;
 use super::setup::stem_of;
 use super::{link, single};
-use crate::bundle::{Bundle, Folder};
+use crate::bundle::{Bundle, Folder, Format};
 
 use crate::process::{Cancel, machine};
 use crate::search::Statistics;
@@ -22,6 +23,10 @@ pub struct Settings {
     pub jobs: Option<usize>,
     pub time_limit: Option<Duration>,
     pub only_preprocess: bool,
+    /// How often the user's build may be run to confirm workarounds.
+    pub workaround_builds: u32,
+    pub anonymizes: bool,
+    pub format: Option<Format>,
 }
 
 pub struct Reduction {
@@ -33,7 +38,8 @@ pub struct Reduction {
 }
 
 pub fn reduce(question: &Question, settings: &Settings, session: &Session) -> Result<Reduction> {
-    let default_output = || format!("{}-repro", stem_of(&question.build.source)).into();
+    let stem = if settings.anonymizes { NEUTRAL_STEM.to_owned() } else { stem_of(&question.build.source) };
+    let default_output = || format!("{stem}-repro").into();
     let folder = Folder::claim(&settings.output.clone().unwrap_or_else(default_output))?;
     let diagnosis = diagnose(question, session)?;
     let site =
@@ -42,13 +48,19 @@ pub fn reduce(question: &Question, settings: &Settings, session: &Session) -> Re
 
     let jobs = settings.jobs.unwrap_or_else(machine::default_jobs);
     let workers = ThreadPoolBuilder::new().num_threads(jobs).stack_size(16 << 20).build()?;
-    let packager = Packager::new(&folder, &diagnosis, session);
+    let packager = Packager::new(&folder, &diagnosis, settings, session);
     let cancel = Cancel::at(settings.time_limit.and_then(|limit| session.start.checked_add(limit)));
-    let reducer =
-        Reducer { session, workers: &workers, packager: &packager, cancel, statistics: Default::default() };
+    let reducer = Reducer {
+        session,
+        settings,
+        workers: &workers,
+        packager: &packager,
+        cancel,
+        statistics: Default::default(),
+    };
     let mut bundle = match diagnosis.subject() {
-        Some(subject) => single::reduce(subject, settings.only_preprocess, &reducer)?,
-        None => link::reduce(&diagnosis, settings.only_preprocess, &reducer)?,
+        Some(subject) => single::reduce(subject, &reducer)?,
+        None => link::reduce(&diagnosis, &reducer)?,
     };
     let statistics = reducer.statistics.into_inner();
     packager.deliver(&mut bundle)?;

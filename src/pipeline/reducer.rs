@@ -7,20 +7,24 @@ use anyhow::Result;
 use rayon::ThreadPool;
 use ustr::UstrSet;
 
+use super::diagnose::Diagnosis;
 use super::package::Packager;
+use super::reduce::Settings;
 use super::session::Session;
-use crate::bundle::{Completion, File};
+use crate::bundle::{Bundle, Completion, File, Workaround};
 use crate::lang::{Token, Unit, print};
 use crate::oracle::{Oracle, Replay};
 use crate::problem::Problem;
 use crate::process::Cancel;
 use crate::search::{Search, State, Statistics, Stop};
+use crate::text::shell_line;
 
 /// A larger result that ran out of time is packaged as it is, since each check of it is slow.
 pub const POLISH_UP_TO: usize = 20_000;
 
 pub struct Reducer<'a> {
     pub session: &'a Session<'a>,
+    pub settings: &'a Settings,
     pub workers: &'a ThreadPool,
     pub packager: &'a Packager<'a>,
     /// Set by the time limit and by an interrupt.
@@ -79,6 +83,25 @@ impl Reducer<'_> {
             text: print(&best.unit.tokens, oracle.input.spelling).text,
         };
         Some((file, [&[program.to_owned()], &oracle.steps[0].invocation.words[1..]].concat()))
+    }
+
+    /// Adds the triggers, and the workarounds that `search` confirms on the user's build.
+    pub fn add_outcome(
+        &self,
+        bundle: &mut Bundle,
+        triggers: &[Vec<String>],
+        original: &Diagnosis,
+        search: &dyn Fn(&Diagnosis) -> Result<Vec<Workaround>>,
+    ) -> Result<()> {
+        bundle.manifest.findings.triggers = triggers.iter().map(|it| shell_line(it)).collect();
+        if self.settings.workaround_builds > 0 && !self.cancel.is_set() {
+            // The reproducer is of use while the builds run.
+            self.packager.deliver(bundle)?;
+            self.session.enter("workarounds");
+            bundle.manifest.findings.workarounds =
+                Some(search(original)?).filter(|it| !it.is_empty() || !self.cancel.is_set());
+        }
+        Ok(())
     }
 
     pub fn completion(&self) -> Completion {

@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use rustc_hash::FxHashSet;
 
+use crate::lang::Origins;
 use crate::oracle::Ledger;
 use crate::problem::Problem;
 use crate::process::{self, Scratch};
@@ -26,6 +27,7 @@ pub struct Session<'a> {
     pub ledger: Arc<Ledger>,
     pub progress: &'a dyn Progress,
     pub start: Instant,
+    pub origins: RefCell<Origins>,
     phases: RefCell<Vec<(&'static str, Instant)>>,
     listed: RefCell<FxHashSet<String>>,
 }
@@ -43,6 +45,7 @@ impl<'a> Session<'a> {
             ledger,
             progress,
             start: Instant::now(),
+            origins: RefCell::default(),
             phases: RefCell::default(),
             listed: RefCell::default(),
         })

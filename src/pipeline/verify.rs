@@ -9,7 +9,7 @@ use crate::bundle::{Manifest, Proof, Stored, prove};
 use crate::driver::{Toolkit, version_of};
 use crate::failure::excerpt;
 use crate::problem::Problem;
-use crate::process::Invocation;
+use crate::process::{Invocation, Limits};
 
 /// Gives the manifest and the driver's version if the failure shows.
 pub fn verify(bundle: &Path, home: Option<&Path>, session: &Session) -> Result<(Manifest, Option<String>)> {
@@ -27,7 +27,7 @@ pub fn verify(bundle: &Path, home: Option<&Path>, session: &Session) -> Result<(
     session.enter("verify");
     let prepare =
         |invocation: Invocation| home.iter().fold(invocation, |it, home| it.with_variable("CUDA_HOME", home));
-    let proof = prove(&stored, prepare, &session.scratch)?;
+    let proof = prove(&stored, prepare, &Limits::default(), &session.scratch)?;
     check_interrupt()?;
     let (manifest, version) = (stored.manifest, program.and_then(|it| version_of(&it)));
     let made_with =
@@ -37,7 +37,7 @@ pub fn verify(bundle: &Path, home: Option<&Path>, session: &Session) -> Result<(
         made_with.collect::<Vec<_>>().join(", ")
     );
     let problem = match proof {
-        Proof::Reproduced => return Ok((manifest, version)),
+        Proof::Reproduced(_) => return Ok((manifest, version)),
         Proof::Clean => Problem::not_shown("the failure does not show: the build is clean", next),
         Proof::Different(seen, output) => {
             let site = seen.site.as_ref().map(|site| format!(", {}", site.described())).unwrap_or_default();

@@ -1,6 +1,6 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
@@ -42,6 +42,14 @@ impl Cancel {
     /// One with the same deadline that can be set alone.
     pub fn branch(&self) -> Self {
         Self::at(self.deadline)
+    }
+
+    /// The same, and set after `time` at the latest.
+    pub fn within(&self, time: Duration) -> Self {
+        Self {
+            deadline: self.deadline.into_iter().chain(Instant::now().checked_add(time)).min(),
+            ..self.clone()
+        }
     }
 
     pub fn set(&self) {

@@ -43,6 +43,13 @@ pub fn processor_model() -> String {
     field("/proc/cpuinfo", "model name").unwrap_or_else(|| "unknown".to_owned())
 }
 
+/// As Lmod and Environment Modules list them.
+pub fn loaded_modules() -> Vec<String> {
+    let listed = std::env::var("LOADEDMODULES").unwrap_or_default();
+    let named = |it: &str| if it.starts_with('/') { crate::text::file_name(it) } else { it }.to_owned();
+    listed.split(':').filter(|it| !it.is_empty()).map(named).collect()
+}
+
 fn jobs_for(processors: usize, memory: Option<u64>, peak: u64) -> usize {
     let fitting = memory.and_then(|memory| (memory / 5 * 4).checked_div(peak));
     fitting.map_or(processors, |fitting| processors.min(fitting as usize)).max(1)

@@ -143,7 +143,11 @@ impl Project {
     }
 
     pub fn reduce(&self, options: &str, command: &str) -> Value {
-        json(&self.run(&format!("reduce -j 2 --json -o ../bundle {options} -- {command}")).success())
+        json(
+            &self
+                .run(&format!("reduce -j 2 --no-workarounds --json -o ../bundle {options} -- {command}"))
+                .success(),
+        )
     }
 
     pub fn verify(&self, toolkit_name: &str) -> Assert {

@@ -2,18 +2,19 @@
 
 use super::cuda;
 use crate::lang::lexer::{Lexeme, lex};
-use crate::lang::{Kind, Token, Zone};
+use crate::lang::{Kind, Origins, Token, Zone};
 
 pub struct Preprocessed {
     pub tokens: Vec<Token>,
     /// Every file named by a marker, in the order first seen.
     pub files: Vec<(String, Zone)>,
+    pub origins: Origins,
 }
 
 /// `zone_of` classifies a file by its path, and by whether the command line includes it. All that a
 /// prelude file includes is prelude too.
 pub fn read(text: &str, zone_of: impl Fn(&str, bool) -> Zone) -> Preprocessed {
-    let mut result = Preprocessed { tokens: Vec::new(), files: Vec::new() };
+    let mut result = Preprocessed { tokens: Vec::new(), files: Vec::new(), origins: Origins::default() };
     let mut known = rustc_hash::FxHashMap::<&str, (usize, Zone)>::default();
     let (mut file, mut line, mut zone) = (0, 1, Zone::Own);
     let (mut depth, mut prelude_depth) = (0_usize, None);
@@ -42,7 +43,11 @@ pub fn read(text: &str, zone_of: impl Fn(&str, bool) -> Zone) -> Preprocessed {
                 // A macro from a system header splits its line with markers; this joins it again.
                 let starts_line = last_place.replace((file, line)) != Some((file, line));
                 let zone = if prelude_depth.is_some() { Zone::Prelude } else { zone };
-                result.tokens.push(Token { zone, spaced, starts_line, ..Token::new(piece, kind) });
+                let token = Token { zone, spaced, starts_line, ..Token::new(piece, kind) };
+                if let (Zone::Own, Some((path, _))) = (zone, result.files.get(file)) {
+                    result.origins.record(&token, (path.as_str().into(), line));
+                }
+                result.tokens.push(token);
                 spaced = false;
             }
         }

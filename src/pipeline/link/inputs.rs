@@ -12,8 +12,7 @@ use super::symbols;
 use crate::driver::{Command, Source, Step};
 use crate::failure;
 use crate::intake::{Build, Provenance, normalised};
-use crate::lang::Spelling;
-use crate::oracle::{Input, Replay};
+use crate::oracle::Replay;
 use crate::pipeline::diagnose::Diagnosis;
 use crate::pipeline::reducer::Reducer;
 use crate::pipeline::session::{Session, check_interrupt};
@@ -27,7 +26,7 @@ const MAX_SHOWN: usize = 20;
 #[derive(Clone)]
 pub struct Item {
     /// The word of the link command that brings it in.
-    word: String,
+    pub word: String,
     pub object: PathBuf,
     /// The name of the archive that it is a member of.
     pub archive: Option<String>,
@@ -192,8 +191,7 @@ pub fn fewest(
         let Some(folder) = scratch.folder().ok().filter(|_| has_definers && !kept.is_empty()) else {
             return false;
         };
-        let input = Input::alone("unused".to_owned(), Spelling::Written);
-        let oracle = Replay::new(input, link_steps(command, kept, &folder), pinned.clone(), scratch, ledger);
+        let oracle = Replay::of_steps(link_steps(command, kept, &folder), pinned.clone(), scratch, ledger);
         oracle.test_text("", cancel).is_same_failure()
     };
     let kept = minimise(items.clone(), shows, reducer.workers, cancel);
@@ -237,7 +235,7 @@ pub fn archiving(archive: &str, members: Vec<String>, directory: &Path) -> Step 
 }
 
 /// The user's own link with only these inputs, each in its old place.
-fn link_steps(command: &Command, kept: &[Item], folder: &TempDir) -> Vec<Step> {
+pub fn link_steps(command: &Command, kept: &[Item], folder: &TempDir) -> Vec<Step> {
     let mut steps = Vec::new();
     let replaced = command.with_link_inputs(|word| {
         let own: Vec<&Item> = kept.iter().filter(|it| it.word == word).collect();
@@ -256,7 +254,7 @@ fn link_steps(command: &Command, kept: &[Item], folder: &TempDir) -> Vec<Step> {
     steps
 }
 
-fn compile(command: &Command, object: &Path, folder: &Path) -> Result<()> {
+pub fn compile(command: &Command, object: &Path, folder: &Path) -> Result<()> {
     let run = process::run(&command.redirected(folder), &Limits::default())?;
     if !run.succeeded() {
         let problem = Problem::unusable(

@@ -18,6 +18,8 @@ use crate::text;
 
 #[derive(Clone)]
 pub struct Member {
+    /// The word of the user's link that brings it in.
+    pub word: String,
     /// What the link reads, by its name in the bundle and by its place now.
     pub name: String,
     pub product: PathBuf,

@@ -1,5 +1,6 @@
 //! Reduces a failure of a link: its inputs first, at milliseconds a try, and then the sources that are left.
 
+mod avoiding;
 mod inputs;
 mod members;
 mod minimise;

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
@@ -12,11 +12,12 @@ use super::inputs::{self, Item, archiving};
 use super::members::{Compiled, Member, Origin};
 use super::{modules, symbols};
 use crate::bundle::{Bundle, Completion, File};
-use crate::driver::{Command, Dialect, Product, Recipe, Source, Step, Text};
+use crate::driver::{Change, Command, Dialect, Product, Recipe, Source, Step, Text};
 use crate::intake::{self, Provenance};
 use crate::lang::ptx::Symbol;
-use crate::lang::{Language, Spelling, Unit};
-use crate::oracle::{Input, Pinned, Replay};
+use crate::lang::{Language, Token, Unit};
+use crate::oracle::{Pinned, Replay};
+use crate::pipeline::anonymize::{NEUTRAL_STEM, anonymize};
 use crate::pipeline::diagnose::{Diagnosis, Subject};
 use crate::pipeline::load::load;
 use crate::pipeline::package::Packager;
@@ -73,6 +74,36 @@ impl Project {
         (self.checker(reducer))(&self.members, &self.link)
     }
 
+    /// Whether it builds without the failure once all its commands are changed.
+    pub fn is_clean_with(&self, change: &Change, reducer: &Reducer) -> bool {
+        let (mut changed, session) = (self.clone(), reducer.session);
+        changed.link = change.applied_to_recipe(&self.link);
+        changed.units().for_each(|it| it.setup.recipe = change.applied_to_recipe(&it.setup.recipe));
+        !reducer.cancel.is_set() && changed.compile(reducer).unwrap_or(false) && {
+            let steps = link_steps(&changed.members, &changed.link, |it| text::from_os(&it.product));
+            Replay::of_steps(steps, self.pinned.clone(), &session.scratch, &session.ledger)
+                .is_clean("", &reducer.cancel)
+        }
+    }
+
+    /// Gives what had to stay.
+    pub fn anonymize(&mut self, reducer: &Reducer) -> Result<Vec<String>> {
+        let with = |texts: &[Vec<Token>]| {
+            let mut renamed = self.clone();
+            renamed.units().zip(texts).for_each(|(unit, tokens)| unit.tokens = tokens.clone());
+            (renamed.compile(reducer).unwrap_or(false) && renamed.shows(reducer)).then_some(renamed)
+        };
+        let units = self.members.iter().flat_map(|it| &it.unit);
+        let texts: Vec<_> = units.map(|it| (&it.tokens[..], it.origin.source.dialect.language())).collect();
+        let renamed = anonymize(&texts, &|texts| with(texts).is_some())?;
+        *self = with(&renamed.texts).context("the link does not fail again after its sources are renamed")?;
+        Ok(renamed.kept)
+    }
+
+    fn units(&mut self) -> impl Iterator<Item = &mut Compiled> {
+        self.members.iter_mut().flat_map(|it| &mut it.unit)
+    }
+
     /// Tests the link alone, on any thread.
     pub fn checker<'a>(&self, reducer: &'a Reducer) -> impl Fn(&[Member], &Recipe) -> bool + Sync + use<'a> {
         let (scratch, ledger, pinned) =
@@ -81,13 +112,7 @@ impl Project {
         move |members, link| {
             let products = || members.iter().map(|it| it.product.as_path());
             let steps = link_steps(members, link, |it| text::from_os(&it.product));
-            let oracle = Replay::new(
-                Input::alone("unused".to_owned(), Spelling::Written),
-                steps,
-                pinned.clone(),
-                scratch,
-                ledger,
-            );
+            let oracle = Replay::of_steps(steps, pinned.clone(), scratch, ledger);
             !members.is_empty()
                 && (!is_device_code || symbols::unresolved(products()).is_subset(&allowed))
                 && oracle.test_text("", &Cancel::default()).is_same_failure()
@@ -163,7 +188,9 @@ impl Project {
         );
         let mut bundle =
             packager.of_files(files, commands, &self.recipes(), self.pinned.stable_failure(), completion);
-        bundle.is_raw = self
+        bundle.manifest.findings.origins =
+            packager.origins(self.members.iter().flat_map(|it| &it.unit).flat_map(|it| &it.tokens));
+        bundle.manifest.is_raw = self
             .members
             .iter()
             .flat_map(|it| &it.unit)
@@ -207,14 +234,26 @@ impl Project {
                 ),
                 None => (item.object.clone(), text::from_os(item.object.extension().unwrap_or_default())),
             };
-            let stem = stem_of(&path).replace('.', "_");
+            let anonymizes = reducer.settings.anonymizes;
+            let stem = if anonymizes { NEUTRAL_STEM.to_owned() } else { stem_of(&path).replace('.', "_") };
             let mut names = std::iter::once(stem.clone())
                 .chain((2..).map(|number| format!("{stem}{number}")))
                 .map(|it| format!("{it}.{suffix}"));
             let name = names.find(|name| self.members.iter().all(|it| it.name != *name)).unwrap_or_default();
-            let archive = item.archive.as_ref().map(|it| format!("{}.a", stem_of(it.as_ref())));
-            let mut member =
-                Member { name, product: item.object.clone(), _folder: None, archive, unit: None };
+            let archive = item.archive.as_ref().map(|it| match anonymizes {
+                true => {
+                    format!("lib{}.a", items.iter().take_while(|other| other.archive != item.archive).count())
+                }
+                false => format!("{}.a", stem_of(it.as_ref())),
+            });
+            let mut member = Member {
+                word: item.word.clone(),
+                name,
+                product: item.object.clone(),
+                _folder: None,
+                archive,
+                unit: None,
+            };
             if let Some((command, source)) = compile.clone() {
                 let approaches = diagnosis.link_evidence().for_unit(&command, &source, self.product);
                 let subject = Subject { command: &command, source: &source, diagnosis };
@@ -245,6 +284,14 @@ impl Project {
             }
             self.members.push(member);
         }
+        let compiles = self.compile(reducer)?;
+        self.pinned.timeout = timeout + 4 * start.elapsed();
+        Ok(compiles)
+    }
+
+    /// Says whether every source compiles.
+    fn compile(&mut self, reducer: &Reducer) -> Result<bool> {
+        let session = reducer.session;
         for wave in modules::waves(&self.members) {
             for &index in &wave {
                 let files = modules::files_for(&self.members[index], &self.members);
@@ -264,7 +311,6 @@ impl Project {
                 }
             }
         }
-        self.pinned.timeout = timeout + 4 * start.elapsed();
         Ok(true)
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use ustr::UstrSet;
 
+use super::avoiding::{self, Original};
 use super::inputs;
 use super::members::{Compiled, Member};
 use super::minimise::minimise;
@@ -24,11 +25,13 @@ use crate::process::interruption;
 /// A unit can lose a definition only after another has lost its use, and so on.
 const MAX_ROUNDS: usize = 4;
 
-pub fn reduce(diagnosis: &Diagnosis, only_standalone: bool, reducer: &Reducer) -> Result<Bundle> {
+pub fn reduce(diagnosis: &Diagnosis, reducer: &Reducer) -> Result<Bundle> {
+    let only_standalone = reducer.settings.only_preprocess;
     let (session, folder) = (reducer.session, reducer.session.scratch.folder()?);
     session.enter("link inputs");
     let mut provenance: Provenance = diagnosis.provenance.clone();
     let mut items = inputs::items(diagnosis, &mut provenance, folder.path(), reducer)?;
+    let all_items = items.clone();
     if !only_standalone {
         let (count, before) = (items.len(), session.ledger.queries());
         items = inputs::fewest(items, &provenance, diagnosis, reducer);
@@ -54,10 +57,17 @@ pub fn reduce(diagnosis: &Diagnosis, only_standalone: bool, reducer: &Reducer) -
     }
     session.enter("package");
     let completion = if only_standalone { Completion::Preprocessed } else { reducer.completion() };
-    for (project, completion) in [(&rounds.project, completion), (&standalone, Completion::Partial)] {
+    for (mut project, completion) in [(rounds.project, completion), (standalone, Completion::Partial)] {
+        let kept = reducer.settings.anonymizes.then(|| project.anonymize(reducer)).transpose()?;
         let mut bundle = project.bundle(reducer.packager, completion);
-        if interruption().is_none() {
-            reducer.packager.prove(&mut bundle, &project.recipes())?;
+        reducer.packager.prove(&mut bundle, &project.recipes(), kept)?;
+        if bundle.manifest.proved && completion == Completion::Reduced {
+            let triggers = avoiding::triggers(&project, reducer);
+            let search = |diagnosis: &Diagnosis| {
+                Ok(Original { items: &all_items, provenance: &provenance, diagnosis, reducer }
+                    .workarounds(&project, &triggers))
+            };
+            reducer.add_outcome(&mut bundle, &triggers, diagnosis, &search)?;
         }
         if bundle.manifest.proved || interruption().is_some() {
             return Ok(bundle);

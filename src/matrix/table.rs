@@ -1,0 +1,55 @@
+//! One bundle on every toolchain, with the results written into its report.
+
+use std::path::Path;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::{Choice, Trial, release_order};
+use crate::bundle::{Outcome, Stored, VersionResult};
+use crate::pipeline::{Session, check_interrupt};
+use crate::problem::Problem;
+use crate::process::{Limits, machine};
+
+/// In the order of their releases. Results of earlier runs stay in the report, unless they were run again.
+pub fn matrix(path: &Path, choice: &Choice, session: &Session) -> Result<Vec<VersionResult>> {
+    let bundle = Stored::open(path)?;
+    if let Some(absent) = choice.toolkits.iter().find(|it| !it.exists()) {
+        return Err(Problem::unusable(
+            format!("there is no toolkit at {}", absent.display()),
+            "name the folder that holds its bin folder",
+        )
+        .into());
+    }
+    let toolchains = choice.toolchains(session)?;
+    session.enter("matrix");
+    let trials = Trial::all(&bundle, &toolchains);
+    let (scratch, workers) = (
+        &session.scratch,
+        rayon::ThreadPoolBuilder::new().num_threads(machine::processors().min(4)).build()?,
+    );
+    let results: Vec<_> =
+        workers.install(|| trials.par_iter().map(|it| it.run(scratch, &Limits::default()).0).collect());
+    check_interrupt()?;
+    let tells = |it: &&VersionResult| !matches!(it.result, Outcome::Absent | Outcome::Error);
+    if !results.iter().any(|it| tells(&it)) {
+        let problem = Problem::unusable(
+            "no toolchain could run the bundle",
+            "name one with --toolkit or --setup, or fetch one with --cuda",
+        );
+        return Err(problem
+            .with(
+                "tried",
+                results.iter().map(|it| format!("\n{}: {}", it.toolchain, it.detail)).collect::<String>(),
+            )
+            .into());
+    }
+    let mut recorded = bundle.manifest.findings.versions.clone();
+    recorded.splice(0..0, results.iter().filter(tells).cloned());
+    recorded.sort_by(|a, b| release_order(&a.toolchain).cmp(&release_order(&b.toolchain)));
+    recorded.dedup_by(|a, b| a.toolchain == b.toolchain);
+    if let Err(reason) = bundle.record_versions(path, &recorded) {
+        session.progress.note(&format!("the table is not written into the report: {reason}"));
+    }
+    Ok(results)
+}
