@@ -8,7 +8,8 @@
 #   classic-V the same toolkit in the classic layout of /usr/local/cuda, fit for clang
 #   cutlass   eigen   boost    headers, in NAME/include
 #   debian    clang 15 and 19, LLVM's tools, gcc's offload compiler, gfortran and build tools, from
-#             Debian 12 into the system; only this needs root
+#             Debian 12 into the system, which needs root
+#   slurm     Slurm and munge, in the same way
 #
 # The cache is $TC, by default ~/.cache/offrepro/toolchains.
 set -eu
@@ -65,9 +66,7 @@ END
   touch "$root/include/curand_mtgp32_kernel.h" "$root/include/texture_fetch_functions.h"
 }
 
-install_debian() {
-  set -- clang-15 clang-tools-15 libomp-15-dev lld-15 llvm-15 clang-19 clang-tools-19 llvm-19 \
-    g++ gcc-12-offload-nvptx gfortran lld-19 make cmake ninja-build
+install_packages() {
   dpkg -s "$@" >/dev/null 2>&1 && return
   echo "installing $*" >&2
   apt-get update -qq >&2
@@ -78,7 +77,11 @@ for name in "$@"; do
   case $name in
   cuda-*) install_cuda "${name#cuda-}" ;;
   classic-*) install_cuda "${name#classic-}" && link_classic_layout "${name#classic-}" ;;
-  debian) install_debian ;;
+  debian)
+    install_packages clang-15 clang-tools-15 libomp-15-dev lld-15 llvm-15 clang-19 clang-tools-19 llvm-19 \
+      g++ gcc-12-offload-nvptx gfortran lld-19 make cmake ninja-build
+    ;;
+  slurm) install_packages slurmctld slurmd slurm-client munge ;;
   cutlass) install cutlass include/cute --no-deps cutlass=3.8.0 ;;
   eigen) install eigen include/eigen3 --no-deps eigen=3.4.0 ;;
   boost) install boost include/boost --no-deps libboost-headers=1.84.0 ;;

@@ -19,6 +19,7 @@ mod problem;
 #[allow(unsafe_code)]
 mod process;
 mod search;
+mod stored_as;
 mod text;
 
 pub use cli::run;

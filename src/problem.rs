@@ -8,6 +8,8 @@ pub enum Class {
     NotShown,
     /// Bad usage or a broken environment.
     Unusable,
+    /// The same, for a reason that may pass, such as a full disk.
+    Passing,
 }
 
 #[derive(Debug)]
@@ -25,6 +27,17 @@ impl Problem {
 
     pub fn unusable(what: impl Into<String>, next: impl Into<String>) -> Self {
         Self { class: Class::Unusable, ..Self::not_shown(what, next) }
+    }
+
+    pub fn passing(what: impl Into<String>, next: impl Into<String>) -> Self {
+        Self { class: Class::Passing, ..Self::not_shown(what, next) }
+    }
+
+    /// On one line, without the next step.
+    pub fn summary(&self) -> String {
+        self.details
+            .iter()
+            .fold(self.what.clone(), |line, (label, detail)| format!("{line}; {label}: {detail}"))
     }
 
     pub fn with(mut self, label: &'static str, detail: impl fmt::Display) -> Self {

@@ -37,7 +37,16 @@ def main() -> None:
             source.write_text(f"{padding(templates)}\n{source.read_text()}")
             # The host front end, which -cubin skips, takes minutes on this many templates.
             command = ["-cubin" if word == "-c" else word for word in case.command()]
-            argv = [str(cases.OFFREPRO), "reduce", "-j2", "--json", "--stats", "--", *command]
+            argv = [
+                str(cases.OFFREPRO),
+                "reduce",
+                "-j2",
+                "--no-workarounds",
+                "--json",
+                "--stats",
+                "--",
+                *command,
+            ]
             run = subprocess.run(argv, cwd=folder, capture_output=True, check=True)
             summary = json.loads(run.stdout)
             stats = summary["stats"]

@@ -35,6 +35,9 @@ def main() -> None:
     parser.add_argument(
         "--residue", action="store_true", help="let C-Vise go on from each result of offrepro"
     )
+    parser.add_argument(
+        "--slurm", action="store_true", help="also run offrepro's search on workers under salloc"
+    )
     options = parser.parse_args()
     options.out.mkdir(parents=True, exist_ok=True)
     for name in options.cases:
@@ -45,6 +48,10 @@ def main() -> None:
                 if options.residue and "result" in record and known[name].fixed_in:
                     residue = run_cvise_on_result(known[name], record, options.cap, Path(folder))
                     record.update(residue)
+                if "result" in record:
+                    record.update(run_workarounds(known[name], options.jobs, Path(folder)))
+                if "result" in record and options.slurm:
+                    record.update(run_under_slurm(known[name], options.jobs, Path(folder)))
             (options.out / f"{name}.{tool}.j{options.jobs}.json").write_text(json.dumps(record))
     records = report.load(options.out)
     print(report.tables(records, options.jobs))
@@ -80,7 +87,10 @@ def run_offrepro(
     binary = str(cases.OFFREPRO)
     argv = [binary, "reduce", case.source, "-j", str(jobs), "-o", "out", "--json", "--stats"]
     run = sampling.run(
-        [*argv, "--", *case.command()], folder, lambda: sorted(folder.glob("out/src/*")), cap
+        [*argv, "--no-workarounds", "--", *case.command()],
+        folder,
+        lambda: sorted(folder.glob("out/src/*")),
+        cap,
     )
     if not run.finished:
         return run, {}
@@ -94,6 +104,36 @@ def run_offrepro(
         "result": result,
         "clean_when_fixed": script.returncode == 1 if case.fixed_in else None,
     }
+
+
+def run_workarounds(case: cases.Case, jobs: int, folder: Path) -> dict[str, Any]:
+    summary = summary_of([], ["-j", str(jobs)], case, folder)
+    phases = summary["stats"]["phases"]
+    return {
+        "workaround_seconds": sum(it["seconds"] for it in phases if it["name"] == "workarounds"),
+        "workarounds": [it["change"] for it in summary["workarounds"] or []],
+    }
+
+
+def run_under_slurm(case: cases.Case, jobs: int, folder: Path) -> dict[str, Any]:
+    options = ["--no-workarounds", "--slurm", "--workers", str(jobs)]
+    summary = summary_of(["salloc", "-Q", "-N1", "--exclusive"], options, case, folder)
+    stages = summary["stats"]["stages"]
+    trip, work = stages["remote: round trip"], stages["remote: on the worker"]
+    return {
+        "remote_ratio": trip["seconds"] / work["seconds"],
+        "remote_delay": (trip["seconds"] - work["seconds"]) / trip["runs"],
+    }
+
+
+def summary_of(
+    prefix: list[str], options: list[str], case: cases.Case, folder: Path
+) -> dict[str, Any]:
+    argv = [*prefix, str(cases.OFFREPRO), "reduce", "-o", "other", "--json", "--stats", *options]
+    run = subprocess.run(
+        [*argv, "--", *case.command()], cwd=folder, capture_output=True, check=True
+    )
+    return dict(json.loads(run.stdout))
 
 
 def run_cvise_on_result(

@@ -16,7 +16,8 @@ def load(folder: Path) -> list[Record]:
 def tables(records: list[Record], jobs: int) -> str:
     chosen = [record for record in records if record["jobs"] == jobs]
     ours = [record for record in chosen if record["tool"] == "offrepro" and record["finished"]]
-    parts = [_runs(chosen), _ratios(chosen), _details(ours, records), _scaling(ours)]
+    parts = [_runs(chosen), _ratios(chosen), _details(ours, records)]
+    parts += [_workarounds(ours), _scaling(ours)]
     return "\n\n".join(part for part in parts if part)
 
 
@@ -89,6 +90,19 @@ def _details(ours: list[Record], records: list[Record]) -> str:
     return _table(head, rows)
 
 
+def _workarounds(ours: list[Record]) -> str:
+    rows = [
+        [
+            it["case"],
+            f"{it['workaround_seconds'] / it['build_seconds']:.1f}",
+            "; ".join(it["workarounds"]),
+        ]
+        for it in ours
+        if "workarounds" in it
+    ]
+    return _table("Case|Workarounds, builds|Confirmed", rows)
+
+
 def _search_seconds(record: Record) -> float:
     phases = record["summary"]["stats"]["phases"]
     return float(sum(phase["seconds"] for phase in phases if phase["name"] == "search"))
@@ -99,9 +113,12 @@ def _scaling(ours: list[Record]) -> str:
     rows = []
     for record in ours:
         jobs = scaling.from_statistics(record["summary"]["stats"]["jobs"])
-        speedups = [scaling.seconds(jobs, 1) / scaling.seconds(jobs, count) for count in workers]
-        rows.append([record["case"], *(f"{speedup:.1f}" for speedup in speedups)])
-    return _table("|".join(["Simulated speed-up", *(f"{n} workers" for n in workers)]), rows)
+        ratio, delay = record.get("remote_ratio", 1), record.get("remote_delay")
+        speedups = [scaling.seconds(jobs, 1) / scaling.seconds(jobs, it, ratio) for it in workers]
+        cost = "" if delay is None else f"{ratio - 1:.1%} ({delay * 1000:.1f} ms)"
+        rows.append([record["case"], cost, *(f"{speedup:.1f}" for speedup in speedups)])
+    head = ["Case", "A remote query costs more by", *(f"{n} workers" for n in workers)]
+    return _table("|".join(head), rows)
 
 
 def _table(head: str, rows: list[list[str]]) -> str:

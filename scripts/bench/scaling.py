@@ -27,7 +27,8 @@ def from_statistics(jobs: list[dict[str, Any]]) -> list[Job]:
     return [Job(job["seconds"], gain(job)) for job in jobs if not job["pass"].startswith("ptx-")]
 
 
-def seconds(jobs: list[Job], workers: int) -> float:
+def seconds(jobs: list[Job], workers: int, remote_ratio: float = 1) -> float:
+    """`remote_ratio` is the measured cost of a remote query over that of a local one."""
     free_at = [0.0] * workers
     barrier = last_success = end = 0.0
     for job in jobs:
@@ -41,4 +42,4 @@ def seconds(jobs: list[Job], workers: int) -> float:
                 barrier = finish
         heapq.heappush(free_at, finish)
         end = max(end, finish)
-    return end
+    return end * remote_ratio

@@ -62,6 +62,12 @@ pub fn hash(bytes: &[u8]) -> String {
     blake3::hash(bytes).to_hex().to_string()
 }
 
+/// Whether a bundle may have a file at this path.
+pub fn is_bundles_name(path: &str) -> bool {
+    ["src", "stage", "REPORT.md", "REPORT.txt", SCRIPT, TEST, manifest::FILE_NAME]
+        .contains(&path.split('/').next().unwrap_or(path))
+}
+
 pub fn mode_of(path: &str) -> u32 {
     if matches!(path, SCRIPT | TEST) { 0o755 } else { 0o644 }
 }

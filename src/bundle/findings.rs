@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::failure::Failure;
+use crate::oracle::Odds;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -13,7 +14,9 @@ pub struct Findings {
     pub workarounds: Option<Vec<Workaround>>,
     /// Files and their lines, such as `src/a.cu: 3-5, 9`.
     pub origins: Vec<String>,
-    pub runs: Option<Runs>,
+    pub runs: Option<Odds>,
+    /// What could not be held fixed, so that the reproducer may show another bug.
+    pub unpinned: Option<String>,
     /// What the failing command printed, without folders.
     pub output: String,
     /// The environment modules that were loaded.
@@ -31,12 +34,6 @@ pub struct Workaround {
     pub dropped: Vec<String>,
     pub added: Vec<String>,
     pub cost: String,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Runs {
-    pub tried: usize,
-    pub shown: usize,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

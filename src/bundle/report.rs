@@ -2,6 +2,7 @@
 
 use super::script::command_line;
 use super::{Bundle, Completion, File, Format, Manifest, conclusions, vendor};
+use crate::oracle::Odds;
 
 /// In Markdown, a longer file is only named.
 const MAX_INLINE_LINES: usize = 150;
@@ -43,9 +44,8 @@ pub fn render(bundle: &Bundle, style: Style) -> String {
         (!findings.output.is_empty())
             .then(|| format!("The command prints:\n\n{}", page.block("text", &findings.output))),
     );
-    parts.extend(
-        findings.runs.map(|it| format!("The reproducer showed it in {} of {} runs.", it.shown, it.tried)),
-    );
+    parts.extend(findings.runs.map(rate));
+    parts.extend(findings.unpinned.clone());
     parts.extend([page.heading(2, "Expected result"), expectation(bundle, page)]);
     if let (Some(stage), Some(command)) = (&bundle.stage, &manifest.stage_command) {
         parts.push(
@@ -119,6 +119,17 @@ fn command_section(manifest: &Manifest, page: Page) -> Vec<String> {
             .to_owned(),
     );
     parts
+}
+
+fn rate(runs: Odds) -> String {
+    let (Odds { tried, shown }, repeats) = (runs, runs.repeats_elsewhere());
+    match runs.is_flaky() {
+        true => format!(
+            "The failure is flaky: the reproducer showed it in {shown} of {tried} runs ({}%). `repro.sh` builds up to {repeats} times.",
+            100 * shown / tried
+        ),
+        false => format!("The reproducer showed it in {shown} of {tried} runs."),
+    }
 }
 
 fn expectation(bundle: &Bundle, page: Page) -> String {

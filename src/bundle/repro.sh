@@ -7,6 +7,16 @@ cannot_tell() {
   exit 2
 }
 
+#if flaky
+# The failure comes and goes, so only this many clean builds count as clean.
+tries=@TRIES@
+while [ "${1:-}" != --once ] && [ "$tries" -gt 1 ]; do
+  said=$(sh "$0" --once 2>&1)
+  status=$? tries=$((tries - 1))
+  [ "$status" -eq 1 ] || { printf '%s\n' "$said" && exit "$status"; }
+done
+
+#end
 #if toolkit
 if [ -n "${CUDA_HOME:-}" ]; then
   case $CUDA_HOME in /*) ;; *) CUDA_HOME=$PWD/$CUDA_HOME ;; esac

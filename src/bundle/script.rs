@@ -46,6 +46,7 @@ pub fn render(manifest: &Manifest) -> String {
         "pattern" => failure.pattern.is_some(),
         "silent" => checks_signal && signs.status.is_some(),
         "signal" => checks_signal,
+        "flaky" => manifest.findings.runs.is_some_and(|it| it.is_flaky()),
         "ends" => failure.exceeds.is_none(),
         unknown => unreachable!("the template has no section {unknown}"),
     };
@@ -68,6 +69,7 @@ pub fn render(manifest: &Manifest) -> String {
             Some(Threshold::ResidentBytes(most)) => format!("$24 * page >= {}", most / 4 * 3),
             None => String::new(),
         },
+        "TRIES" => manifest.findings.runs.unwrap_or_default().repeats_elsewhere().to_string(),
         "PHRASES" => shell_line(&signs.phrases),
         "PATTERN" => {
             quote(&posix_regex::translate(failure.pattern.as_deref().unwrap_or_default())).into_owned()

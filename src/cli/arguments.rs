@@ -9,7 +9,7 @@ use super::reruns::{Corpus, Toolchains};
 use crate::bundle::Format;
 use crate::failure::{Detector, Pattern, Signature};
 use crate::intake::{self, Hints};
-use crate::pipeline::{Question, Settings};
+use crate::pipeline::{Launch, Question, Settings};
 use crate::problem::Problem;
 use crate::process::{Threshold, Watchdog, machine, tool_name};
 use crate::text;
@@ -39,6 +39,9 @@ pub enum Action {
     /// Reduce a failing compile, and package the reproducer
     #[command(after_help = EXIT_CODES)]
     Reduce(Reduce),
+    /// Go on with a reduction that was stopped
+    #[command(after_help = EXIT_CODES)]
+    Resume(Resume),
     /// Say what fails, and reduce nothing
     #[command(after_help = EXIT_CODES)]
     Diagnose(Input),
@@ -62,6 +65,13 @@ pub enum Action {
     Corpus(Corpus),
     /// List the failures that --sig can name
     Signatures,
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write the man pages into a folder
+    Man { folder: PathBuf },
+    /// What --slurm and --launcher start
+    #[command(hide = true)]
+    Worker,
 }
 
 #[derive(Args)]
@@ -98,6 +108,9 @@ pub struct Input {
     /// Run the `...` and $(...) in the logged commands that are needed
     #[arg(long)]
     run_substitutions: bool,
+    /// How often to run a build that is clean, in case the failure comes and goes [default: 6 to 20]
+    #[arg(long, value_name = "N")]
+    tries: Option<NonZeroU16>,
     /// The folder that holds compile_commands.json [default: look near the file]
     #[arg(short = 'p', long, value_name = "DIR")]
     build_dir: Option<PathBuf>,
@@ -116,9 +129,8 @@ pub struct Reduce {
     /// The bundle's folder; the tarball goes beside it [default: ./NAME-repro]
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
-    /// Stop searching after this long (90s, 10m, 2h), and package the best result
-    #[arg(long, value_name = "TIME", value_parser = duration)]
-    time_limit: Option<Duration>,
+    #[command(flatten)]
+    pub execution: Execution,
     /// Only make the file standalone: preprocess and package it
     #[arg(long)]
     no_reduce: bool,
@@ -134,6 +146,34 @@ pub struct Reduce {
     /// Rename identifiers and files, blank strings, and list what had to stay
     #[arg(long, conflicts_with = "test")]
     anonymize: bool,
+}
+
+#[derive(Args)]
+pub struct Resume {
+    /// The output folder of that reduction
+    pub folder: PathBuf,
+    /// Compiles to run at once [default: as before]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroU16>,
+    #[command(flatten)]
+    pub execution: Execution,
+}
+
+/// How one run goes about it. A resumed run inherits none of this.
+#[derive(Args)]
+pub struct Execution {
+    /// Stop searching after this long (90s, 10m, 2h), and package the best result
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    time_limit: Option<Duration>,
+    /// Test candidates on the nodes of this Slurm allocation
+    #[arg(long, group = "remote")]
+    slurm: bool,
+    /// Test candidates in a worker that this starts, such as 'ssh node7'; can be repeated
+    #[arg(long, value_name = "COMMAND", group = "remote")]
+    launcher: Vec<String>,
+    /// Workers in all with --slurm [default: one for each node], or for each launcher [default: 1]
+    #[arg(long, value_name = "N", requires = "remote")]
+    workers: Option<NonZeroU16>,
     /// Show time, queries and gain for each phase, stage and pass
     #[arg(long)]
     pub stats: bool,
@@ -162,6 +202,7 @@ impl Input {
             detector,
             passes_with: self.passes_with.clone(),
             jobs,
+            tries: self.tries.map(|it| it.get().into()),
         })
     }
 
@@ -218,16 +259,29 @@ impl Input {
 }
 
 impl Reduce {
-    pub fn settings(&self) -> Settings {
-        Settings {
+    /// `execution` is its own, or that of a resumed run.
+    pub fn settings(&self, execution: &Execution) -> Result<Settings, Problem> {
+        let workers = execution.workers.map(|it| it.get().into());
+        Ok(Settings {
+            launch: match execution.slurm {
+                true => Launch::in_allocation(workers)?,
+                false => Launch::through(&execution.launcher, workers.unwrap_or(1))?,
+            },
             output: self.output.clone(),
             jobs: self.input.jobs(),
-            time_limit: self.time_limit,
+            time_limit: execution.time_limit,
             only_preprocess: self.no_reduce,
             workaround_builds: if self.no_workarounds { 0 } else { self.workaround_builds.into() },
             anonymizes: self.anonymize,
             format: self.format,
-        }
+        })
+    }
+}
+
+impl Resume {
+    pub fn settings(&self, first: &Reduce) -> Result<Settings, Problem> {
+        let settings = first.settings(&self.execution)?;
+        Ok(Settings { jobs: self.jobs.map(|it| it.get().into()).or(settings.jobs), ..settings })
     }
 }
 

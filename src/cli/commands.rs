@@ -4,15 +4,17 @@ use std::io::Write;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::Result;
-use clap::Parser;
+use anyhow::{Context, Result};
+use clap::{CommandFactory, Parser};
 
-use super::arguments::{Action, Arguments};
+use serde_json::{Value, json};
+
+use super::arguments::{Action, Arguments, Execution, Resume};
 use super::progress::Reporter;
 use super::results::{self, Output};
 use crate::failure::Catalogue;
 use crate::oracle::Ledger;
-use crate::pipeline::{self, Session};
+use crate::pipeline::{self, Opened, Reduction, Request, Session, Store, Task, Worker, as_problem};
 use crate::problem::Problem;
 use crate::{process, text};
 
@@ -20,7 +22,10 @@ use crate::{process, text};
 pub fn run() -> ExitCode {
     let arguments = Arguments::parse();
     let output = perform(&arguments).unwrap_or_else(|error| {
-        let problem = as_problem(error);
+        let mut problem = as_problem(error);
+        if problem.next.is_empty() {
+            problem.next = "run the command again".to_owned();
+        }
         let _ = writeln!(std::io::stderr(), "error: {problem}");
         results::problem(&problem)
     });
@@ -31,16 +36,43 @@ pub fn run() -> ExitCode {
 }
 
 fn perform(arguments: &Arguments) -> Result<Output> {
-    Catalogue::extend(&arguments.signatures)?;
+    // These two take their signatures from the run that they belong to.
+    let is_own_run = !matches!(arguments.action, Action::Resume(_) | Action::Worker);
+    let additions = if is_own_run { Catalogue::additions(&arguments.signatures)? } else { Vec::new() };
+    if is_own_run {
+        Catalogue::extend(&additions);
+    }
     match &arguments.action {
+        Action::Resume(options) => resume(options),
+        Action::Worker => {
+            let worker = Worker::hired()?;
+            in_session(|session| worker.serve(session).map(|()| Output::new(String::new(), Value::Null)))?;
+            // It has stopped as it should, whichever signal asked for that.
+            std::process::exit(0)
+        }
+        Action::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Arguments::command(), "offrepro", &mut script);
+            let script = text::decode(&script).into_owned();
+            Ok(Output::new(script.clone(), json!({ "completions": script })))
+        }
+        Action::Man { folder } => {
+            let written = std::fs::create_dir_all(folder)
+                .and_then(|()| clap_mangen::generate_to(Arguments::command(), folder));
+            written.with_context(|| format!("cannot write in {}", folder.display()))?;
+            Ok(Output::new(String::new(), json!({ "folder": text::from_os(folder) })))
+        }
         Action::Signatures => Ok(results::signatures()),
         Action::Diagnose(input) => {
             in_session(|session| Ok(results::diagnosis(&pipeline::diagnose(&input.question()?, session)?)))
         }
-        Action::Reduce(reduce) => in_session(|session| {
-            let reduction = pipeline::reduce(&reduce.input.question()?, &reduce.settings(), session)?;
-            let output = results::reduction(&reduction);
-            Ok(if reduce.stats { results::with_statistics(output, &reduction, session) } else { output })
+        Action::Reduce(reduce) => in_logged_session(reduce.execution.stats, |session| {
+            let task = Task {
+                settings: &reduce.settings(&reduce.execution)?,
+                question: &|| reduce.input.question(),
+                session,
+            };
+            Ok(summary(&task.reduce(Request::present(additions))?, &reduce.execution, session))
         }),
         Action::Matrix { bundle, toolchains } => in_session(|session| toolchains.matrix(bundle, session)),
         Action::Corpus(corpus) => in_session(|session| corpus.perform(session)),
@@ -51,18 +83,54 @@ fn perform(arguments: &Arguments) -> Result<Output> {
     }
 }
 
-fn in_session(work: impl FnOnce(&Session) -> Result<Output>) -> Result<Output> {
-    process::catch_interrupts()?;
-    let ledger = Arc::new(Ledger::default());
-    let reporter = Reporter::new(Arc::clone(&ledger));
-    work(&Session::new(&reporter, ledger)?)
+fn resume(options: &Resume) -> Result<Output> {
+    let (store, progress) = match Store::open(&options.folder)? {
+        Opened::Finished(stored, folder) => return Ok(results::finished(&stored.contents(), &folder)),
+        Opened::Stopped(store, progress) => (store, progress),
+    };
+    let Request { arguments, directory, surroundings } = &store.request;
+    let Ok(Arguments { action: Action::Reduce(first), .. }) =
+        Arguments::try_parse_from(arguments.iter().map(|it| text::to_os(it)))
+    else {
+        return Err(Problem::unusable(
+            "the saved request cannot be read",
+            "resume with the offrepro that started the run, or a later one",
+        )
+        .into());
+    };
+    let settings = &options.settings(&first)?;
+    progress.iter().try_for_each(|it| it.0.toolchain.check_files_and_path())?;
+    surroundings.enter();
+    let question = &|| {
+        std::env::set_current_dir(directory).map_err(|error| {
+            Problem::unusable(
+                format!("the run was stopped before it had a copy of the source, and {} cannot be entered: {error}", directory.display()),
+                "restore that folder, or start anew with `offrepro reduce`",
+            )
+        })?;
+        first.input.question()
+    };
+    in_logged_session(options.execution.stats, |session| {
+        let reduction = Task { settings, question, session }.resume(&store, progress.map(|it| *it))?;
+        Ok(summary(&reduction, &options.execution, session))
+    })
 }
 
-fn as_problem(error: anyhow::Error) -> Problem {
-    if process::interruption().is_some() {
-        return Problem::unusable(pipeline::Interrupted.to_string(), "run the command again");
-    }
-    error.downcast().unwrap_or_else(|error| {
-        Problem::unusable(format!("{error:#}"), "check disk space, permissions and TMPDIR, and try again")
-    })
+fn summary(reduction: &Reduction, execution: &Execution, session: &Session) -> Output {
+    let output = results::reduction(reduction);
+    if execution.stats { results::with_statistics(output, reduction, session) } else { output }
+}
+
+fn in_session(work: impl FnOnce(&Session) -> Result<Output>) -> Result<Output> {
+    in_logged_session(false, work)
+}
+
+fn in_logged_session(
+    lists_checkpoints: bool,
+    work: impl FnOnce(&Session) -> Result<Output>,
+) -> Result<Output> {
+    process::supervise()?;
+    let ledger = Arc::new(Ledger::default());
+    let reporter = Reporter::new(Arc::clone(&ledger), lists_checkpoints);
+    work(&Session::new(&reporter, ledger)?)
 }

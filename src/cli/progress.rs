@@ -19,10 +19,11 @@ pub struct Reporter {
     start: Instant,
     phase: RefCell<String>,
     last_logged: Cell<(Instant, usize)>,
+    lists_checkpoints: bool,
 }
 
 impl Reporter {
-    pub fn new(ledger: Arc<Ledger>) -> Self {
+    pub fn new(ledger: Arc<Ledger>, lists_checkpoints: bool) -> Self {
         let counted = Arc::clone(&ledger);
         let queries = move |state: &ProgressState, out: &mut dyn std::fmt::Write| {
             let _ = out.write_str(&rate(&counted, state.elapsed()));
@@ -34,7 +35,14 @@ impl Reporter {
             bar.enable_steady_tick(Duration::from_millis(120));
         }
         let start = Instant::now();
-        Self { bar, ledger, start, phase: RefCell::default(), last_logged: Cell::new((start, usize::MAX)) }
+        Self {
+            lists_checkpoints,
+            bar,
+            ledger,
+            start,
+            phase: RefCell::default(),
+            last_logged: Cell::new((start, usize::MAX)),
+        }
     }
 
     fn log(&self, line: &str) {
@@ -63,6 +71,12 @@ impl Progress for Reporter {
             self.last_logged.set((Instant::now(), tokens));
         }
         self.bar.set_message(size);
+    }
+
+    fn saved(&self, tokens: usize) {
+        if self.lists_checkpoints && self.bar.is_hidden() {
+            self.log(&format!("saved: {} tokens", HumanCount(tokens as u64)));
+        }
     }
 
     fn note(&self, message: &str) {

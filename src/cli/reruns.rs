@@ -14,7 +14,7 @@ use crate::bundle::{conclusions, version_table};
 use crate::corpus::{self, Added, Cell, Listed, Results, Status};
 use crate::matrix::{self, Choice};
 use crate::pipeline::{Session, check_interrupt};
-use crate::process::{Limits, machine};
+use crate::process::Limits;
 use crate::text;
 
 const EXIT_CODES: &str = "Exit codes: 0 nothing needs attention; 1 an entry regressed or changed, or with --strict is fixed \
@@ -82,9 +82,12 @@ struct Selection {
     entries: Vec<String>,
     #[command(flatten)]
     toolchains: Toolchains,
-    /// Builds to run at once [default: one for each processor]
+    /// Builds to run at once [default: one for each processor, and at most 4 on a login node]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroU16>,
+    /// Take only the I-th of N equal shares of the entries, counted from 1
+    #[arg(long, value_name = "I/N", value_parser = shard)]
+    shard: Option<(usize, usize)>,
     /// A build that takes longer is an error
     #[arg(long, value_name = "TIME", value_parser = duration, default_value = "30m")]
     timeout: Duration,
@@ -151,10 +154,13 @@ impl Corpus {
 
 impl Selection {
     fn run(&self, folder: &Path, session: &Session) -> Result<(Vec<Listed>, Vec<Cell>)> {
-        let (entries, toolchains) =
+        let (mut entries, toolchains) =
             (corpus::list(folder, &self.entries)?, self.toolchains.choice().toolchains(session)?);
+        if let Some((index, count)) = self.shard {
+            entries = entries.into_iter().skip(index - 1).step_by(count).collect();
+        }
         session.enter("corpus");
-        let jobs = self.jobs.map_or(machine::processors(), |it| it.get().into());
+        let jobs = session.jobs(self.jobs.map(|it| it.get().into()));
         let (scratch, limits) =
             (&session.scratch, Limits { timeout: Some(self.timeout), ..Limits::default() });
         let cells = rayon::ThreadPoolBuilder::new()
@@ -164,6 +170,13 @@ impl Selection {
         check_interrupt()?;
         Ok((entries, cells))
     }
+}
+
+fn shard(text: &str) -> Result<(usize, usize), &'static str> {
+    let numbers = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
+    numbers
+        .filter(|&(index, count)| (1..=count).contains(&index))
+        .ok_or("write it like 2/8, with I from 1 to N")
 }
 
 fn added(added: Added) -> Output {

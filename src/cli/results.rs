@@ -3,7 +3,7 @@
 use indicatif::HumanCount;
 use serde_json::{Value, json};
 
-use crate::bundle::{Completion, Findings, Manifest, command_line};
+use crate::bundle::{Bundle, Completion, Findings, Folder, Manifest, command_line};
 
 use crate::failure::Signature;
 use crate::pipeline::{Diagnosis, Reduction, Session};
@@ -82,6 +82,21 @@ pub fn verified(manifest: &Manifest, version: Option<&str>) -> Output {
 
 pub fn reduction(reduction: &Reduction) -> Output {
     let Reduction { bundle, folder, .. } = reduction;
+    let name = reduction.diagnosis.source.as_ref().map_or("the link", |it| text::file_name(&it.name));
+    let mut output = of_bundle(bundle, folder, name, reduction.can_resume);
+    let Value::Object(mut all) = diagnosis(&reduction.diagnosis).json else { return output };
+    all.extend(output.json.as_object().cloned().unwrap_or_default());
+    all.insert("jobs".to_owned(), json!(reduction.jobs));
+    output.json = Value::Object(all);
+    output
+}
+
+/// For a resumed run that has nothing left to do.
+pub fn finished(bundle: &Bundle, folder: &Folder) -> Output {
+    of_bundle(bundle, folder, "it already,", false)
+}
+
+fn of_bundle(bundle: &Bundle, folder: &Folder, name: &str, can_resume: bool) -> Output {
     let manifest = &bundle.manifest;
     let verb = match manifest.completion {
         Completion::Reduced => "Reduced",
@@ -95,7 +110,7 @@ pub fn reduction(reduction: &Reduction) -> Output {
     };
     let mut text = format!(
         "{verb} {} from {} to {} tokens in {:.1} s ({} queries).\n  failure:  {}: {}\n  command:  {}\n  source:   {}\n  report:   {}\n  tarball:  {}\n",
-        reduction.diagnosis.source.as_ref().map_or("the link", |it| text::file_name(&it.name)),
+        name,
         HumanCount(manifest.sizes.input_tokens as u64),
         HumanCount(manifest.sizes.tokens as u64),
         manifest.seconds,
@@ -111,13 +126,16 @@ pub fn reduction(reduction: &Reduction) -> Output {
     text.extend(triggers.iter().map(|it| format!("  trigger:  {it}\n")));
     text.extend(workarounds.iter().flatten().map(|it| format!("  workaround: {}\n", it.change)));
     text.extend(not_anonymized.iter().flatten().map(|it| format!("  not anonymized: {it}\n")));
+    text.extend(can_resume.then(|| {
+        format!("  go on:    offrepro resume {}\n", shell_words::quote(&text::from_os(&folder.path)))
+    }));
     let is_short = |text: &str| text.lines().count() <= MAX_SHOWN_LINES && text.len() < 200 * MAX_SHOWN_LINES;
     for file in bundle.sources.iter().filter(|it| is_short(&it.text) && !it.is_binary()) {
         let heading = if bundle.sources.len() > 1 { format!("{}:\n", file.name) } else { String::new() };
         text.push_str(&format!("\n{heading}{}", file.text));
     }
-    let mut json = diagnosis(&reduction.diagnosis).json;
-    let fields = json!({
+    let json = json!({ "signature": manifest.signature, "can_resume": can_resume,
+
         "failure": manifest.failure,
         "completion": manifest.completion,
         "proved": manifest.proved,
@@ -128,15 +146,13 @@ pub fn reduction(reduction: &Reduction) -> Output {
         "tokens": manifest.sizes.tokens,
         "seconds": manifest.seconds,
         "queries": manifest.queries,
-        "jobs": reduction.jobs,
+
         "triggers": triggers,
         "workarounds": workarounds,
         "not_anonymized": not_anonymized,
         "runs": manifest.findings.runs,
     });
-    if let (Value::Object(all), Value::Object(more)) = (&mut json, fields) {
-        all.extend(more);
-    }
+
     Output::new(text, json)
 }
 

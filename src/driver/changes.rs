@@ -39,7 +39,9 @@ impl Change {
                 && change.dropped_from(command) != change.add
                 && (!change.keeps_host_debugging || debugs_host(&change.applied_to(command), scratch))
         };
-        TABLE.workaround.iter().filter(applies).cloned().collect()
+        // Of the commands of a link, it is for those of this driver only.
+        let own = |change: &Self| Self { drivers: vec![command.driver.name().to_owned()], ..change.clone() };
+        TABLE.workaround.iter().filter(applies).map(own).collect()
     }
 
     pub fn dropping(option: &[String], driver: &str) -> Self {

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use super::flags::{Flag, Purpose, writes_files};
 use super::{Dialect, Driver, Source, driver_of};
 use crate::lang::Language;
@@ -25,11 +27,14 @@ pub const FLAG_VARIABLES: [&str; 8] = [
 const LINKER_OUTPUTS: [&str; 5] = ["-Map", "--Map", "--out-implib", "--dependency-file", "-o"];
 const MAX_OPTIONS_FILES: usize = 64;
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Command {
+    #[serde(with = "super::contract::by_name")]
     pub driver: &'static dyn Driver,
     /// Absolute, with links unresolved: drivers go by the path that started them.
+    #[serde(with = "crate::stored_as::path")]
     pub program: PathBuf,
+    #[serde(with = "crate::stored_as::path")]
     pub directory: PathBuf,
     /// Changes to offrepro's own environment.
     pub environment: Vec<(String, Option<String>)>,

@@ -27,6 +27,28 @@ pub fn driver_of(program: &str) -> &'static dyn Driver {
     DRIVERS.into_iter().find(|driver| driver.answers_to(tool_name(program))).unwrap_or(&generic::Generic)
 }
 
+/// How a driver is stored.
+pub(super) mod by_name {
+    use serde::de::Error;
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use super::{DRIVERS, Driver, generic::Generic};
+    use crate::driver::script::Script;
+
+    pub fn serialize<S: Serializer>(driver: &&dyn Driver, out: S) -> Result<S::Ok, S::Error> {
+        out.serialize_str(driver.name())
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<&'static dyn Driver, D::Error> {
+        let (name, others) = (String::deserialize(from)?, [&Generic as &dyn Driver, &Script]);
+        DRIVERS
+            .into_iter()
+            .chain(others)
+            .find(|it| it.name() == name)
+            .ok_or_else(|| Error::custom("unknown driver"))
+    }
+}
+
 pub trait Driver: Sync {
     fn name(&self) -> &'static str;
 

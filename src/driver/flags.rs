@@ -1,6 +1,8 @@
 //! Reads a command's words as options, by a driver's table of them.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Purpose {
     /// A source, an object or a library.
     Input,
@@ -37,7 +39,7 @@ pub struct Options {
     pub forwarding: Option<&'static str>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Flag {
     /// The usual spelling.
     pub name: String,

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use super::contract::is_in_link;
 use super::flags::{Flag, Purpose};
 use super::{Approach, Command, Dialect, Evidence, Recipe, Source, Text, Toolkit};
@@ -10,7 +12,7 @@ use crate::process::{Invocation, Process, Run};
 use crate::text;
 
 /// What a unit is compiled to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Product {
     Object,
     /// A relocatable cubin, which takes less than half the time of an object.

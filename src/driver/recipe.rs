@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use super::flags::Purpose;
 use super::{Driver, Evidence, FLAG_VARIABLES, Toolkit};
 use crate::lang::Spelling;
@@ -14,9 +16,11 @@ pub const CUDA_HOME: &str = "$CUDA_HOME";
 pub const TEST_SCRIPT: &str = "../test";
 
 /// A command for one file that needs no other, with no path in it.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Recipe {
+    #[serde(with = "super::contract::by_name")]
     pub driver: &'static dyn Driver,
+    #[serde(with = "crate::stored_as::path")]
     pub program: PathBuf,
     /// The installation that `CUDA_HOME` stands for, if the failure involves one.
     pub toolkit: Option<Toolkit>,
@@ -36,6 +40,7 @@ pub struct Recipe {
     /// Variables that hold paths, and so cannot go into a bundle.
     pub(super) local_variables: Vec<(String, Option<String>)>,
     /// Where the host compiler is, if the user chose one. It is put first on `PATH`.
+    #[serde(with = "crate::stored_as::optional_path")]
     pub(super) host_folder: Option<PathBuf>,
     /// `-D`, `-U` and installed headers, which matter only to text that has not been preprocessed.
     pub(super) source_options: Vec<Vec<String>>,
@@ -43,7 +48,7 @@ pub struct Recipe {
 }
 
 /// One way to write a candidate down and hand it to the driver.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Form {
     pub suffix: String,
     pub spelling: Spelling,
@@ -51,7 +56,7 @@ pub struct Form {
 }
 
 /// One program to run in a candidate's folder.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Step {
     pub tool: String,
     pub invocation: Invocation,

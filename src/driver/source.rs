@@ -1,9 +1,11 @@
 //! The languages that drivers take, and how to tell them.
 
+use serde::{Deserialize, Serialize};
+
 use crate::lang::{Language, Spelling};
 use crate::text;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Dialect {
     C,
     Cpp,
@@ -46,7 +48,7 @@ int main(void) {
 ";
 const TRIVIAL_FORTRAN: &str = "      program trivial\n!$omp target\n!$omp end target\n      end\n";
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Source {
     /// As the command names it.
     pub name: String,

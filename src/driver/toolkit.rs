@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 
 use crate::problem::Problem;
 use crate::process::{self, tool_name};
@@ -12,9 +13,10 @@ use crate::text;
 /// The tools that come with a toolkit.
 const TOOLS: [&str; 6] = ["nvcc", "ptxas", "nvlink", "fatbinary", "cudafe++", "cicc"];
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Toolkit {
     /// Absolute, with links unresolved: nvcc reads the profile beside the path that started it.
+    #[serde(with = "crate::stored_as::path")]
     pub home: PathBuf,
 }
 

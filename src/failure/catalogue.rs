@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use regex::{Regex, RegexBuilder};
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::Signature;
 use crate::problem::Problem;
@@ -76,6 +76,12 @@ impl Pattern {
     }
 }
 
+impl Serialize for Pattern {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0.as_str().serialize(serializer)
+    }
+}
+
 impl<'de> Deserialize<'de> for Pattern {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Self::new(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
@@ -87,15 +93,17 @@ impl Catalogue {
         CATALOGUE.get_or_init(|| Self::default().completed())
     }
 
-    /// Puts the tables of the user's files before the built-in ones. Call it before any other use.
-    pub fn extend(given: &[PathBuf]) -> Result<(), Problem> {
+    /// The texts of the user's files, each checked.
+    pub fn additions(given: &[PathBuf]) -> Result<Vec<String>, Problem> {
         let home = std::env::home_dir().map(|home| home.join(".config"));
         let settings = std::env::var_os("XDG_CONFIG_HOME").filter(|it| !it.is_empty()).map(PathBuf::from);
         let personal = settings.or(home).map(|folder| folder.join("offrepro/signatures.toml"));
-        let mut catalogue = Self::default();
+        let mut texts = Vec::new();
         for path in given.iter().chain(personal.as_ref().filter(|path| path.exists())) {
-            let added = text::read(path).map_err(|error| error.to_string()).and_then(|it| Self::parse(&it));
-            catalogue.append(added.map_err(|reason| {
+            let added = text::read(path)
+                .map_err(|error| error.to_string())
+                .and_then(|it| Self::parse(&it).map(|_| it));
+            texts.push(added.map_err(|reason| {
                 Problem::unusable(
                     format!("cannot read the signatures in {}", path.display()),
                     "correct the file; docs/signatures.md describes its tables",
@@ -103,8 +111,14 @@ impl Catalogue {
                 .with("reason", reason.trim_end())
             })?);
         }
+        Ok(texts)
+    }
+
+    /// Puts the additions before the built-in tables. Call it before any other use.
+    pub fn extend(additions: &[String]) {
+        let mut catalogue = Self::default();
+        additions.iter().flat_map(|it| Self::parse(it)).for_each(|it| catalogue.append(it));
         let _ = CATALOGUE.set(catalogue.completed());
-        Ok(())
     }
 
     fn parse(source: &str) -> Result<Self, String> {

@@ -1,12 +1,14 @@
 //! What counts as a failure, as the user's options define it.
 
+use serde::{Deserialize, Serialize};
+
 use super::catalogue::Pattern;
 use super::messages::{errors, normalise, without_echoes};
 use super::testimony::Cause;
 use super::{Failure, Signature};
 use crate::process::{Process, Run, Watchdog};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub enum Detector {
     /// What the catalogue lists.
     #[default]

@@ -35,7 +35,7 @@ impl Failure {
     /// What made a watched run fail, and the process that it happened in.
     pub fn of(run: &Run) -> Option<(Self, &Process)> {
         match run.ending {
-            Ending::TimedOut | Ending::Cancelled => None,
+            Ending::Overran | Ending::TimedOut | Ending::Cancelled => None,
             Ending::Exited(0) => Self::despite_success(run),
             _ => Self::among(run),
         }

@@ -1,6 +1,8 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use super::{Provenance, builds, database, guess, wrappers};
 use crate::driver::{Command, Source, Toolkit};
 use crate::failure::Detector;
@@ -36,11 +38,11 @@ pub struct Build {
     pub substitutions: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Origin {
     CommandLine,
-    Database(PathBuf),
-    Log(PathBuf),
+    Database(#[serde(with = "crate::stored_as::path")] PathBuf),
+    Log(#[serde(with = "crate::stored_as::path")] PathBuf),
     Watched,
     Guess,
 }

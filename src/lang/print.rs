@@ -1,10 +1,12 @@
 //! Tokens back to text.
 
+use serde::{Deserialize, Serialize};
+
 use super::cpp::cuda;
 use super::lexer::would_fuse;
 use super::{Kind, Span, Token, Zone};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Spelling {
     /// What the preprocessor would hand on: prelude included, `__global__` expanded.
     Preprocessed,

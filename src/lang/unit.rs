@@ -3,12 +3,13 @@
 use std::ops::Deref;
 use std::sync::OnceLock;
 
+use serde::{Deserialize, Serialize};
 use ustr::{Ustr, UstrMap};
 
 use super::cpp::{Declaration, Names, Outline, Reach, Statement, statements};
 use super::{Kind, Span, Syntax, Token, Zone};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Language {
     Cpp,
     Ptx,

@@ -9,7 +9,7 @@ use super::{Choice, Trial, release_order};
 use crate::bundle::{Outcome, Stored, VersionResult};
 use crate::pipeline::{Session, check_interrupt};
 use crate::problem::Problem;
-use crate::process::{Limits, machine};
+use crate::process::Limits;
 
 /// In the order of their releases. Results of earlier runs stay in the report, unless they were run again.
 pub fn matrix(path: &Path, choice: &Choice, session: &Session) -> Result<Vec<VersionResult>> {
@@ -24,10 +24,8 @@ pub fn matrix(path: &Path, choice: &Choice, session: &Session) -> Result<Vec<Ver
     let toolchains = choice.toolchains(session)?;
     session.enter("matrix");
     let trials = Trial::all(&bundle, &toolchains);
-    let (scratch, workers) = (
-        &session.scratch,
-        rayon::ThreadPoolBuilder::new().num_threads(machine::processors().min(4)).build()?,
-    );
+    let (scratch, workers) =
+        (&session.scratch, rayon::ThreadPoolBuilder::new().num_threads(session.jobs(None).min(4)).build()?);
     let results: Vec<_> =
         workers.install(|| trials.par_iter().map(|it| it.run(scratch, &Limits::default()).0).collect());
     check_interrupt()?;

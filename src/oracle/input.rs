@@ -1,9 +1,13 @@
 //! How a candidate gets into the folder in which it is tested.
 
 use std::io;
-use std::path::PathBuf;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
+use ustr::Ustr;
 
 use crate::lang::Spelling;
 use crate::process::Scratch;
@@ -12,24 +16,46 @@ use crate::text;
 /// Makes the front end as lenient as it is in system headers. Line numbers stay as they were.
 pub const SYSTEM_HEADER_MARKER: &str = "# 1 \"preprocessed\" 3\n";
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Input {
     pub file: String,
     pub spelling: Spelling,
-    pub preamble: &'static str,
+    pub preamble: Ustr,
     pub companions: Vec<Companion>,
 }
 
 /// A file that is copied beside every candidate. A link would let a tool write to the user's.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Companion {
     pub name: String,
-    pub path: PathBuf,
+    #[serde(with = "crate::stored_as::bytes")]
+    pub contents: Arc<[u8]>,
+    is_executable: bool,
+}
+
+impl Companion {
+    pub fn read(name: String, path: &Path) -> io::Result<Self> {
+        let is_executable = path.metadata()?.permissions().mode() & 0o111 != 0;
+        Ok(Self { name, contents: std::fs::read(path)?.into(), is_executable })
+    }
+
+    pub fn under_own_name(path: &Path) -> io::Result<Self> {
+        Self::read(text::from_os(path.file_name().unwrap_or_default()), path)
+    }
+
+    pub fn write(&self, path: &Path) -> io::Result<()> {
+        std::fs::write(path, &self.contents)?;
+        if self.is_executable {
+            std::fs::set_permissions(path, PermissionsExt::from_mode(0o755))
+        } else {
+            Ok(())
+        }
+    }
 }
 
 impl Input {
     pub fn alone(file: String, spelling: Spelling) -> Self {
-        Self { file, spelling, preamble: "", companions: Vec::new() }
+        Self { file, spelling, preamble: Ustr::default(), companions: Vec::new() }
     }
 
     pub fn write(&self, candidate: &str, scratch: &Scratch) -> io::Result<TempDir> {
@@ -42,9 +68,9 @@ impl Input {
                 .map(|()| path)
         };
         for companion in &self.companions {
-            std::fs::copy(&companion.path, place(&companion.name)?)?;
+            companion.write(&place(&companion.name)?)?;
         }
-        std::fs::write(place(&self.file)?, text::encode(&[self.preamble, candidate].concat()))?;
+        std::fs::write(place(&self.file)?, text::encode(&[&self.preamble, candidate].concat()))?;
         Ok(folder)
     }
 

@@ -8,6 +8,8 @@ use crate::failure::{self, Detector, Failure};
 use crate::lang::Printed;
 use crate::process::{Cancel, Ending, Fault, Invocation, Run};
 
+pub const KILLED: &str = "a tool was killed";
+
 pub struct Judge<'a> {
     pub input: &'a Input,
     pub lines: &'a Printed,
@@ -42,10 +44,13 @@ impl Judge<'_> {
         }
         let failure = pinned.detector.read(run).map(|(failure, _)| failure);
         if failure.as_ref().is_some_and(Failure::came_from_outside) {
-            return Verdict::Inconclusive("a tool was killed".to_owned());
+            return Verdict::Inconclusive(KILLED.to_owned());
         }
         if let Some(trouble) = trouble(run) {
             return Verdict::Inconclusive(trouble);
+        }
+        if run.ending == Ending::Overran {
+            return Verdict::Rejected(Vec::new());
         }
         let (errors, warnings) = self.complaints(run);
         if failure::errors(&run.output).iter().any(|error| !pinned.errors.contains(error)) {
@@ -73,11 +78,11 @@ impl Judge<'_> {
     }
 }
 
-fn trouble(run: &Run) -> Option<String> {
+pub fn trouble(run: &Run) -> Option<String> {
     match run.ending {
         Ending::TimedOut => Some("a tool ran out of time".to_owned()),
         Ending::Cancelled => Some("cancelled".to_owned()),
-        Ending::Signalled(signal) if !Fault::is_fault(signal) => Some("a tool was killed".to_owned()),
+        Ending::Signalled(signal) if !Fault::is_fault(signal) => Some(KILLED.to_owned()),
         Ending::Exited(0) => None,
         _ => failure::look_alike(&run.output)
             .filter(|it| it.is_transient)

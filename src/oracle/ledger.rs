@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use serde::Serialize;
 
@@ -29,12 +30,19 @@ impl Ledger {
         self.lock().clone()
     }
 
-    pub(super) fn count_query(&self) {
+    pub fn count_query(&self) {
         self.queries.fetch_add(1, Ordering::Relaxed);
     }
 
-    pub(super) fn record(&self, tool: &str, change: impl FnOnce(&mut StageTotals)) {
-        change(self.lock().entry(tool.to_owned()).or_default());
+    pub fn record(&self, tool: &str, took: Duration) {
+        let mut stages = self.lock();
+        let totals = stages.entry(tool.to_owned()).or_default();
+        totals.runs += 1;
+        totals.seconds += took.as_secs_f64();
+    }
+
+    pub(super) fn record_cached(&self, tool: &str) {
+        self.lock().entry(tool.to_owned()).or_default().cached += 1;
     }
 
     fn lock(&self) -> MutexGuard<'_, BTreeMap<String, StageTotals>> {

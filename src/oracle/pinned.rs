@@ -4,11 +4,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 
+use super::{Odds, Verdict};
 use crate::failure::{Detector, Failure};
-use crate::process::{Invocation, Site};
+use crate::process::{Invocation, Site, Threshold, machine};
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Pinned {
     pub failure: Failure,
     pub detector: Detector,
@@ -17,16 +19,28 @@ pub struct Pinned {
     /// The only functions that PTX may call without defining them; `None` allows any.
     pub undefined: Option<FxHashSet<String>>,
     pub timeout: Duration,
+    /// As for `Limits::ceiling`.
+    pub ceiling: u64,
     /// The failing tool as the user's build ran it.
+    #[serde(skip)]
     pub original: Option<Invocation>,
     pub sites: Arc<Mutex<Sites>>,
+    pub steadiness: Arc<Mutex<Steadiness>>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Steadiness {
+    odds: Odds,
+    /// Whether one sighting has turned out to be a fluke.
+    has_misled: bool,
 }
 
 /// One bug can fault in several places, by the luck of address randomisation. Another site is
 /// taken for the user's bug once a single input, a candidate or the original, has faulted at both.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Sites {
     equivalent: FxHashSet<Site>,
+    #[serde(skip)]
     sightings: FxHashMap<Site, u32>,
     original_reruns: usize,
 }
@@ -38,8 +52,45 @@ impl Pinned {
     }
 
     pub fn new(failure: Failure, detector: Detector, timeout: Duration) -> Self {
-        let (errors, sites) = Default::default();
-        Self { failure, detector, errors, undefined: None, timeout, original: None, sites }
+        let (errors, sites, steadiness) = Default::default();
+        let ceiling = match failure.exceeds {
+            Some(Threshold::ResidentBytes(most)) => machine::ceiling().max(most.saturating_mul(4)),
+            _ => machine::ceiling(),
+        };
+        Self {
+            failure,
+            detector,
+            errors,
+            undefined: None,
+            timeout,
+            ceiling,
+            original: None,
+            sites,
+            steadiness,
+        }
+    }
+
+    pub fn odds(&self) -> Odds {
+        self.steadiness().odds
+    }
+
+    pub fn set_odds(&self, odds: Odds) {
+        self.steadiness().odds = odds;
+    }
+
+    /// From now on, a candidate must show the failure three times.
+    pub(super) fn distrust(&self) {
+        self.steadiness().has_misled = true;
+    }
+
+    /// Runs a candidate as often as it takes to be sure of it.
+    pub(super) fn settled(&self, run: impl Fn() -> Verdict) -> Verdict {
+        let repeats = self.odds().repeats();
+        let sighting =
+            || (0..repeats).map(|_| run()).find(|it| !matches!(it, Verdict::Lost)).unwrap_or(Verdict::Lost);
+        let confirmations = if self.steadiness().has_misled { 2 } else { 0 };
+        (0..confirmations)
+            .fold(sighting(), |so_far, _| if so_far.is_same_failure() { sighting() } else { so_far })
     }
 
     /// `rerun` runs the candidate again, or else the invocation that it is given.
@@ -83,6 +134,10 @@ impl Pinned {
             || seen.site.as_ref().is_some_and(|site| self.sites().equivalent.contains(site));
         self.failure.recurs_as(seen)
             || (self.failure.without_site().recurs_as(seen) && is_at_equivalent_site())
+    }
+
+    fn steadiness(&self) -> MutexGuard<'_, Steadiness> {
+        self.steadiness.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn sites(&self) -> MutexGuard<'_, Sites> {

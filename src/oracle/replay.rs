@@ -3,18 +3,25 @@
 use std::io;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tempfile::TempDir;
 use ustr::Ustr;
 
-use super::judgement::Judge;
-use super::{Complaint, Input, Ledger, Oracle, Pinned, Verdict, probe};
-use crate::driver::{self, Probing, Step};
-use crate::failure::{Detector, Failure};
+use super::audit::audit;
+use super::judgement::{Judge, KILLED};
+use super::runner::{Attention, Runner};
+use super::{Audit, Complaint, Input, Ledger, Odds, Oracle, Pinned, Verdict, probe};
+use crate::driver::{Probing, Step};
+use crate::failure::Failure;
 use crate::lang::{Printed, Spelling, Token, print, ptx};
-use crate::process::{self, Cancel, Invocation, Limits, Process, Run, Scratch};
+use crate::process::{Cancel, Invocation, Process, Run, Scratch, clock};
 use crate::text;
+
+/// Input that should fail and does not gets this many runs, if they fit into the time.
+const SECOND_CHANCES: usize = 16;
+const SECOND_CHANCE_TIME: Duration = Duration::from_secs(2);
 
 /// Looks at a candidate's folder before the last step, and names each thing that has gone missing.
 pub type Guard = Arc<dyn Fn(&Path) -> Vec<Option<Ustr>> + Send + Sync>;
@@ -29,18 +36,8 @@ pub struct Replay<'a> {
     pub control: Option<Box<Replay<'a>>>,
     pub probing: Option<(Probing, Step)>,
     pub guard: Option<Guard>,
-    pinned: Pinned,
-    scratch: &'a Scratch,
-    ledger: &'a Ledger,
+    runner: Runner<'a>,
     cache: Mutex<FxHashMap<blake3::Hash, Verdict>>,
-}
-
-/// How closely a step is followed.
-#[derive(Clone, Copy, PartialEq)]
-enum Attention {
-    None,
-    Watched,
-    Inspected,
 }
 
 impl<'a> Replay<'a> {
@@ -52,18 +49,8 @@ impl<'a> Replay<'a> {
         ledger: &'a Ledger,
     ) -> Self {
         let (second_front_end, control, probing, guard) = (None, None, None, None);
-        Self {
-            input,
-            steps,
-            second_front_end,
-            control,
-            probing,
-            guard,
-            pinned,
-            scratch,
-            ledger,
-            cache: Mutex::default(),
-        }
+        let runner = Runner::new(pinned, scratch, ledger);
+        Self { input, steps, second_front_end, control, probing, guard, runner, cache: Mutex::default() }
     }
 
     /// For steps that need no candidate.
@@ -71,31 +58,48 @@ impl<'a> Replay<'a> {
         Self::new(Input::alone("unused".to_owned(), Spelling::Written), steps, pinned, scratch, ledger)
     }
 
-    /// Whether every step succeeds, and none shows a failure that exits 0.
-    pub fn is_clean(&self, text: &str, cancel: &Cancel) -> bool {
-        let Ok(folder) = self.input.write(text, self.scratch) else { return false };
-        let is_clean = |run: Run| run.succeeded() && self.pinned.detector.read(&run).is_none();
-        self.steps
-            .iter()
-            .all(|step| self.run(step, folder.path(), cancel, Attention::Watched).is_ok_and(is_clean))
-    }
-
     /// Tests text as it is, with no way to trace complaints back to tokens.
     pub fn test_text(&self, text: &str, cancel: &Cancel) -> Verdict {
         self.test_printed(text, &Printed::default(), cancel)
     }
 
-    /// The first step that fails, whatever it fails with, and the process that does.
+    /// Whether every step succeeds, and none shows a failure that exits 0.
+    pub fn is_clean(&self, text: &str, cancel: &Cancel) -> bool {
+        let (runner, Ok(folder)) = (&self.runner, self.write(text)) else { return false };
+        let is_clean = |run: Run| run.succeeded() && runner.pinned.detector.read(&run).is_none();
+        let again = self.steps.last().into_iter().cycle().take(runner.pinned.odds().repeats() - 1);
+        (self.steps.iter().chain(again))
+            .all(|step| runner.run(step, folder.path(), cancel, Attention::Watched).is_ok_and(is_clean))
+    }
+
+    /// For input that should fail: the first step that does, whatever it fails with, and its process.
     pub fn observe(&self, text: &str, cancel: &Cancel) -> io::Result<Option<(Failure, Process)>> {
-        let folder = self.input.write(text, self.scratch)?;
-        for step in &self.steps {
-            let run = self.run(step, folder.path(), cancel, Attention::Inspected)?;
-            if let Some((failure, process)) = self.pinned.detector.read(&run) {
+        let (folder, pinned) = (self.write(text)?, &self.runner.pinned);
+        let observe = |step: &Step| {
+            let run = self.runner.run(step, folder.path(), cancel, Attention::Inspected)?;
+            io::Result::Ok(pinned.detector.read(&run).map(|(failure, process)| {
                 let mut process = process.clone();
                 // Without ptrace, the input is known only if no driver has deleted it.
                 let left = step.ptx_input().and_then(|name| text::read(&folder.path().join(name)).ok());
                 process.details.ptx = process.details.ptx.or(left);
-                return Ok(Some((failure, process)));
+                (failure, process)
+            }))
+        };
+        let (last, earlier) = self.steps.split_last().ok_or(io::ErrorKind::InvalidInput)?;
+        if let Some(seen) = earlier.iter().find_map(|step| observe(step).transpose()) {
+            return seen.map(Some);
+        }
+        let start = clock::now();
+        for tried in 1.. {
+            if let Some(seen) = observe(last)? {
+                if tried > 1 && !pinned.odds().is_flaky() {
+                    pinned.set_odds(Odds { tried, shown: 1 });
+                }
+                return Ok(Some(seen));
+            }
+            let has_time = tried < SECOND_CHANCES && clock::since(start) < SECOND_CHANCE_TIME;
+            if cancel.is_set() || (!has_time && tried >= pinned.odds().repeats()) {
+                break;
             }
         }
         Ok(None)
@@ -103,28 +107,54 @@ impl<'a> Replay<'a> {
 
     /// The folder with what the steps write, if they all succeed.
     pub fn build(&self, text: &str, cancel: &Cancel) -> io::Result<Option<TempDir>> {
-        let folder = self.input.write(text, self.scratch)?;
+        let folder = self.write(text)?;
         for step in &self.steps {
-            if !self.run(step, folder.path(), cancel, Attention::None)?.succeeded() {
+            if !self.runner.run(step, folder.path(), cancel, Attention::None)?.succeeded() {
                 return Ok(None);
             }
         }
         Ok(Some(folder))
     }
 
+    /// One more look at an accepted candidate, which measures nothing.
+    pub fn fails_again(&self, accepted: &[Token]) -> bool {
+        let printed = print(accepted, self.input.spelling);
+        !matches!(
+            self.replay(&printed.text, &printed, &Cancel::default()),
+            Ok(Verdict::Lost | Verdict::Rejected(_))
+        )
+    }
+
+    pub fn audit_text(&self, text: &str, cancel: &Cancel) -> Audit {
+        // Each run would take the whole threshold, and one near it may fall on either side.
+        if self.runner.pinned.failure.exceeds.is_some() {
+            return Audit::Holds;
+        }
+        let audit = audit(text, &self.input, &self.steps, &self.runner, cancel);
+        if audit != Audit::Holds {
+            self.cache().clear();
+        }
+        audit
+    }
+
     fn test_printed(&self, text: &str, lines: &Printed, cancel: &Cancel) -> Verdict {
-        self.cached(&self.steps[0].tool, text, || {
-            self.ledger.count_query();
+        let ask = || {
+            self.runner.ledger.count_query();
             self.replay(text, lines, cancel).unwrap_or_else(|error| Verdict::Inconclusive(error.to_string()))
+        };
+        self.cached(&self.steps[0].tool, text, || match ask() {
+            Verdict::Inconclusive(trouble) if trouble == KILLED => ask(),
+            verdict => verdict,
         })
     }
 
     fn replay(&self, text: &str, lines: &Printed, cancel: &Cancel) -> io::Result<Verdict> {
-        let (folder, judge) = (self.input.write(text, self.scratch)?, Judge { input: &self.input, lines });
+        let (folder, judge, start) = (self.write(text)?, Judge { input: &self.input, lines }, clock::now());
+        let (runner, pinned, timeout) = (&self.runner, &self.runner.pinned, self.runner.usual_timeout());
         let (last, earlier) = self.steps.split_last().ok_or(io::ErrorKind::InvalidInput)?;
         let mut warnings = Vec::new();
         for step in earlier {
-            match judge.success(&self.run(step, folder.path(), cancel, Attention::None)?) {
+            match judge.success(&runner.run_within(timeout, step, folder.path(), cancel, Attention::None)?) {
                 Ok(more) => warnings.extend(more),
                 Err(verdict) => return Ok(verdict),
             }
@@ -137,17 +167,20 @@ impl<'a> Replay<'a> {
         }
         let rerun = |original: Option<&Invocation>| {
             let step = original.map_or(last.clone(), |it| Step::new(it.clone()));
-            Some(
-                self.pinned
-                    .detector
-                    .read(&self.run(&step, folder.path(), cancel, Attention::Watched).ok()?)?
-                    .0,
-            )
+            Some(pinned.detector.read(&runner.run(&step, folder.path(), cancel, Attention::Watched).ok()?)?.0)
         };
-        let run_last = || match self.run(last, folder.path(), cancel, Attention::Watched) {
-            Ok(run) => judge.failure(&run, &self.pinned, cancel, rerun),
+        let prepared = clock::since(start);
+        let run_once = || match runner.run_within(timeout, last, folder.path(), cancel, Attention::Watched) {
+            Ok(run) => {
+                let verdict = judge.failure(&run, pinned, cancel, rerun);
+                if verdict.is_same_failure() {
+                    runner.note_failing_query(prepared + run.elapsed);
+                }
+                verdict
+            }
             Err(error) => Verdict::Inconclusive(error.to_string()),
         };
+        let run_last = || pinned.settled(run_once);
         let verdict = match last.ptx_input() {
             Some(_) if earlier.is_empty() => self.refuse_undefined(text).unwrap_or_else(run_last),
             Some(name) => {
@@ -159,7 +192,7 @@ impl<'a> Replay<'a> {
         };
         let Verdict::SameFailure(more) = verdict else { return Ok(verdict) };
         if let Some(step) = &self.second_front_end {
-            let verdict = judge.success(&self.run(step, folder.path(), cancel, Attention::None)?);
+            let verdict = judge.success(&runner.run(step, folder.path(), cancel, Attention::None)?);
             return Ok(verdict.map_or_else(|refusal| refusal, Verdict::SameFailure));
         }
         Ok(Verdict::SameFailure([warnings, more].concat()))
@@ -167,7 +200,7 @@ impl<'a> Replay<'a> {
 
     /// A ptxas with the fix would stop at such a call, which one that crashes may never reach.
     fn refuse_undefined(&self, ptx: &str) -> Option<Verdict> {
-        let allowed = self.pinned.undefined.as_ref()?;
+        let allowed = self.runner.pinned.undefined.as_ref()?;
         let new = ptx::undefined_functions(ptx).into_iter().filter(|name| !allowed.contains(*name));
         let complain =
             |name| Complaint { missing: ptx::Symbol::new(name).own_name(), ..Complaint::default() };
@@ -178,7 +211,7 @@ impl<'a> Replay<'a> {
     fn cached(&self, tool: &str, input: &str, compute: impl FnOnce() -> Verdict) -> Verdict {
         let key = blake3::Hasher::new().update(tool.as_bytes()).update(input.as_bytes()).finalize();
         if let Some(known) = self.cache().get(&key) {
-            self.ledger.record(tool, |totals| totals.cached += 1);
+            self.runner.ledger.record_cached(tool);
             return known.clone();
         }
         let verdict = compute();
@@ -192,29 +225,8 @@ impl<'a> Replay<'a> {
         self.cache.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn run(&self, step: &Step, folder: &Path, cancel: &Cancel, attention: Attention) -> io::Result<Run> {
-        let mut invocation = step.invocation.clone();
-        // One of the user's own commands has its folder, and writes elsewhere.
-        if invocation.directory.as_os_str().is_empty() {
-            invocation =
-                Invocation { directory: folder.to_owned(), ..invocation }.with_variable("TMPDIR", folder);
-        }
-        let limits = Limits {
-            timeout: Some(self.pinned.timeout),
-            cancel: cancel.clone(),
-            watchdog: self.pinned.detector.watchdog(),
-            inspects: attention == Attention::Inspected,
-        };
-        // A user's script may start a debugger, which a traced process cannot have.
-        let is_script = matches!(self.pinned.detector, Detector::Success) && attention == Attention::Watched;
-        let runner = if attention == Attention::None || is_script { process::run } else { process::watch };
-        let mut run = runner(&invocation, &limits)?;
-        driver::complete_from_log(&mut run);
-        self.ledger.record(&step.tool, |totals| {
-            totals.runs += 1;
-            totals.seconds += run.elapsed.as_secs_f64();
-        });
-        Ok(run)
+    fn write(&self, text: &str) -> io::Result<TempDir> {
+        self.input.write(text, self.runner.scratch)
     }
 }
 
@@ -224,6 +236,10 @@ impl Oracle for Replay<'_> {
         let verdict = self.test_printed(&printed.text, &printed, cancel);
         let control = self.control.as_ref().filter(|_| verdict.is_same_failure());
         control.map(|it| it.test(candidate, cancel)).filter(|it| !it.is_same_failure()).unwrap_or(verdict)
+    }
+
+    fn audit(&self, accepted: &[Token], cancel: &Cancel) -> Audit {
+        self.audit_text(&print(accepted, self.input.spelling).text, cancel)
     }
 
     fn probing(&self) -> Option<Probing> {
@@ -238,11 +254,11 @@ impl Oracle for Replay<'_> {
         let (style, step) = self.probing.as_ref()?;
         let framed = probe::framed(*style, probed);
         let printed = print(&framed, self.input.spelling);
-        let folder = self.input.write(&printed.text, self.scratch).ok()?;
-        self.ledger.count_query();
+        let folder = self.write(&printed.text).ok()?;
+        self.runner.ledger.count_query();
         probe::compiled(
             *style,
-            &self.run(step, folder.path(), cancel, Attention::None).ok()?,
+            &self.runner.run(step, folder.path(), cancel, Attention::None).ok()?,
             &framed,
             &printed,
         )

@@ -1,12 +1,28 @@
 use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
 use ustr::Ustr;
 
+use super::Audit;
 use crate::driver::Probing;
 use crate::lang::{Span, Token};
 use crate::process::Cancel;
 
 pub trait Oracle: Sync {
     fn test(&self, candidate: &[Token], cancel: &Cancel) -> Verdict;
+
+    /// Checks an accepted candidate again, whatever a cache says of it.
+    fn audit(&self, accepted: &[Token], cancel: &Cancel) -> Audit {
+        match self.test(accepted, cancel) {
+            Verdict::SameFailure(_) => Audit::Holds,
+            Verdict::Inconclusive(trouble) => Audit::Inconclusive(trouble),
+            _ => Audit::Wrong,
+        }
+    }
+
+    /// Tells a machine that is in trouble from candidates that make it.
+    fn can_tell(&self, accepted: &[Token], cancel: &Cancel) -> bool {
+        !matches!(self.audit(accepted, cancel), Audit::Inconclusive(_))
+    }
 
     /// The kind of probe that its front end answers, if any.
     fn probing(&self) -> Option<Probing> {
@@ -19,7 +35,7 @@ pub trait Oracle: Sync {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Verdict {
     /// Carries the places where the front end sees undefined behaviour.
     SameFailure(Vec<Complaint>),
@@ -38,7 +54,7 @@ impl Verdict {
 }
 
 /// Places are spans of the candidate's tokens.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Complaint {
     pub place: Option<Span>,
     /// Where templates were instantiated from, innermost first.
@@ -56,5 +72,9 @@ impl Oracle for Both<'_> {
             Verdict::SameFailure(_) => self.1.test(candidate, cancel),
             other => other,
         }
+    }
+
+    fn audit(&self, accepted: &[Token], cancel: &Cancel) -> Audit {
+        self.0.audit(accepted, cancel)
     }
 }

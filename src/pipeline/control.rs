@@ -4,6 +4,7 @@ use std::path::{Component, Path};
 use std::time::Duration;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 use super::diagnose::Subject;
 use super::load::gathered;
@@ -16,7 +17,7 @@ use crate::problem::Problem;
 use crate::process::{self, Invocation, Limits};
 use crate::text;
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Control {
     /// Names the source without a folder, as each candidate has its own.
     line: String,
@@ -40,15 +41,13 @@ impl Control {
                 // A command that was pasted from a build would overwrite the user's own object.
                 line = line.replace(word, text::file_name(word));
             } else if path.is_file() && is_below(&text::to_path(word)) {
-                companions.push(Companion { name: word.clone(), path });
+                companions.push(Companion::read(word.clone(), &path)?);
             }
         }
         // The other sources that the command names may include the project's headers.
         if !companions.is_empty() {
             let below = whole.headers.iter().filter_map(|path| Some((path.strip_prefix(&here).ok()?, path)));
-            companions.extend(
-                below.map(|(name, path)| Companion { name: text::from_os(name), path: path.clone() }),
-            );
+            companions.extend(below.flat_map(|(name, path)| Companion::read(text::from_os(name), path)));
         }
         let input = Input { companions, ..Input::alone(name, subject.source.dialect.spelling()) };
         let folder = input.write(&print(&whole.tokens, input.spelling).text, &session.scratch)?;

@@ -1,6 +1,7 @@
 //! Runs the user's build under watch, and finds out what fails on which source.
 
 use std::path::PathBuf;
+use std::sync::mpsc::RecvTimeoutError;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -14,10 +15,17 @@ use crate::driver::{self, Command, Evidence, LinkEvidence, Source};
 use crate::failure::{self, Detector, Failure, Signature};
 use crate::intake::{self, Build, Origin, Provenance};
 use crate::lang::Spelling;
-use crate::oracle::{Input, Pinned};
+use crate::oracle::{Input, Odds, Pinned};
 use crate::problem::Problem;
-use crate::process::{self, Cancel, Invocation, Limits, Process, Run, Scratch, tool_name};
+use crate::process::{self, Cancel, Invocation, Limits, Process, Run, Scratch, clock, machine, tool_name};
 use crate::text;
+
+/// A build that is clean is run again, as the failure may come and go: this often at least, and up to
+/// that often while there is time.
+const TRIES: std::ops::RangeInclusive<usize> = 6..=20;
+const TRYING_TIME: Duration = Duration::from_secs(60);
+/// Trivial input may take this much longer than the build. A tool that hangs on it does not show the failure.
+const TRIVIAL_GRACE: Duration = Duration::from_secs(5);
 
 pub struct Question {
     pub build: Build,
@@ -26,6 +34,8 @@ pub struct Question {
     /// A shell command that must keep accepting the source.
     pub passes_with: Option<String>,
     pub jobs: usize,
+    /// How often a build that is clean is run, if the user said.
+    pub tries: Option<usize>,
 }
 
 pub struct Diagnosis {
@@ -38,13 +48,15 @@ pub struct Diagnosis {
     pub failure: Failure,
     pub detector: Detector,
     pub control: Option<Control>,
+    /// Of the first runs.
+    pub odds: Odds,
     /// The one that failed.
     pub process: Process,
     pub run: Run,
     /// Holds what the run wrote.
     pub temporaries: TempDir,
     /// Holds the inputs that were missing.
-    built: Option<TempDir>,
+    pub(super) built: Option<TempDir>,
 }
 
 /// One source, and the command that compiles it.
@@ -81,12 +93,32 @@ pub fn diagnose(question: &Question, session: &Session) -> Result<Diagnosis> {
     // A core that the build leaves idle can try trivial input meanwhile.
     let only_source =
         Some(commands[0].sources()).filter(|it| it.len() == 1 && commands.len() == 1 && question.jobs > 1);
+    let give_up = Cancel::default();
     let (found, trivial) = std::thread::scope(|scope| {
-        let try_trivial = |sources: Vec<Source>| {
-            scope.spawn(move || fail_on_trivial_input(&commands[0], &sources[0], &question.detector, scratch))
-        };
-        let trivial = only_source.map(try_trivial);
-        (first_failing(question, commands, scratch), trivial.and_then(|thread| thread.join().ok()))
+        let (sender, receiver) = std::sync::mpsc::channel();
+        if let Some(sources) = only_source {
+            let give_up = &give_up;
+            scope.spawn(move || {
+                sender.send(fail_on_trivial_input(
+                    &commands[0],
+                    &sources[0],
+                    &question.detector,
+                    scratch,
+                    give_up,
+                ))
+            });
+        } else {
+            drop(sender);
+        }
+        let found = failing_run(question, commands, session);
+        let trivial = found.as_ref().ok().and_then(|(it, _)| {
+            match receiver.recv_timeout(it.run.elapsed + TRIVIAL_GRACE) {
+                Err(RecvTimeoutError::Timeout) => Some(Ok(None)),
+                received => received.ok(),
+            }
+        });
+        give_up.set();
+        (found, trivial)
     });
     check_interrupt()?;
     let (mut diagnosis, started) = found?;
@@ -94,8 +126,10 @@ pub fn diagnose(question: &Question, session: &Session) -> Result<Diagnosis> {
         session.progress.note(&format!("using the command from {origin}: {}", diagnosis.command));
     }
     let try_trivial = |source| {
-        trivial
-            .unwrap_or_else(|| fail_on_trivial_input(&diagnosis.command, source, &question.detector, scratch))
+        let cancel = Cancel::default().within(2 * diagnosis.run.elapsed + TRIVIAL_GRACE);
+        trivial.unwrap_or_else(|| {
+            fail_on_trivial_input(&diagnosis.command, source, &question.detector, scratch, &cancel)
+        })
     };
     let trivial = diagnosis.source.as_ref().map(try_trivial).transpose()?.flatten();
     check_interrupt()?;
@@ -103,7 +137,7 @@ pub fn diagnose(question: &Question, session: &Session) -> Result<Diagnosis> {
         return Err(set_up_at_fault(&diagnosis).into());
     }
     if let Some(inner) = intake::inner_command(&diagnosis.command, &started, &diagnosis.run) {
-        let unwrapped = conclude(question, observe(&inner, &question.detector, scratch, &Cancel::default())?);
+        let unwrapped = conclude(question, observe(&inner, &question.detector, scratch, &Limits::default())?);
         check_interrupt()?;
         // Without ptrace, the wrapper may have been taken for the tool that failed.
         let is_wrapper = diagnosis.failure.tool == tool_name(&diagnosis.command.name());
@@ -114,7 +148,7 @@ pub fn diagnose(question: &Question, session: &Session) -> Result<Diagnosis> {
         match unwrapped.ok().filter(|(it, _)| is_same(&it.failure)) {
             Some((unwrapped, _)) => {
                 session.progress.note(&format!("the failure shows without the wrapper too: {inner}"));
-                diagnosis = unwrapped;
+                diagnosis = Diagnosis { odds: diagnosis.odds, ..unwrapped };
             }
             None => session.progress.note("the failure shows only under the wrapper, so that stays"),
         }
@@ -145,7 +179,9 @@ impl Diagnosis {
     pub fn pinned(&self) -> Pinned {
         let timeout = 4 * self.run.elapsed + Duration::from_secs(20);
         let errors = failure::errors(&self.run.output).into_iter().collect();
-        Pinned { errors, ..Pinned::new(self.failure.clone(), self.detector.clone(), timeout) }
+        let pinned = Pinned { errors, ..Pinned::new(self.failure.clone(), self.detector.clone(), timeout) };
+        pinned.set_odds(self.odds);
+        pinned
     }
 }
 
@@ -168,18 +204,51 @@ impl<'a> Subject<'a> {
     }
 }
 
-fn first_failing(
+fn failing_run(
     question: &Question,
     commands: &[Command],
-    scratch: &Scratch,
+    session: &Session,
 ) -> Result<(Diagnosis, Invocation)> {
+    let (start, mut wave, mut tried) = (clock::now(), commands.to_vec(), 0);
+    let may_be_flaky = question.build.origin != Origin::Guess && question.detector.watchdog().is_none();
+    loop {
+        tried += wave.len() / commands.len().max(1);
+        let problem = match first_failing(question, &wave, &session.scratch)? {
+            Ok((diagnosis, started)) if tried > 1 => {
+                session.progress.note("the failure comes and goes");
+                return Ok((Diagnosis { odds: Odds { tried, shown: 1 }, ..diagnosis }, started));
+            }
+            Ok(found) => return Ok(found),
+            Err((Refusal::Succeeds, problem)) if may_be_flaky => problem,
+            Err((_, problem)) => return Err(problem.into()),
+        };
+        check_interrupt()?;
+        let by_default = if clock::since(start) < TRYING_TIME { *TRIES.end() } else { *TRIES.start() };
+        let left = question.tries.unwrap_or(by_default).saturating_sub(tried);
+        if left == 0 {
+            return Err(problem
+                .with("runs", format!("{tried}; --tries sets more for a rare failure"))
+                .into());
+        }
+        if tried == 1 {
+            session.progress.note("the failure does not show; trying again, in case it comes and goes");
+        }
+        let copies = (question.jobs / commands.len()).clamp(1, left);
+        wave = std::iter::repeat_n(commands, copies).flatten().cloned().collect();
+    }
+}
+
+/// A run that shows the failure and how it was started, or the most telling reason that none does.
+type Found = Result<(Diagnosis, Invocation), (Refusal, Problem)>;
+
+fn first_failing(question: &Question, commands: &[Command], scratch: &Scratch) -> Result<Found> {
     let mut refusals = Vec::new();
     for wave in commands.chunks(question.jobs) {
-        let cancel = Cancel::default();
+        let limits = Limits::default();
         let found = std::thread::scope(|scope| {
             let start = |command| {
-                let cancel = &cancel;
-                scope.spawn(move || observe(command, &question.detector, scratch, cancel))
+                let limits = &limits;
+                scope.spawn(move || observe(command, &question.detector, scratch, limits))
             };
             for thread in wave.iter().map(start).collect::<Vec<_>>() {
                 match conclude(
@@ -187,7 +256,7 @@ fn first_failing(
                     thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?,
                 ) {
                     Ok(found) => {
-                        cancel.set();
+                        limits.cancel.set();
                         return anyhow::Ok(Some(found));
                     }
                     Err(refusal) => refusals.push(refusal),
@@ -196,10 +265,10 @@ fn first_failing(
             Ok(None)
         })?;
         if let Some(found) = found {
-            return Ok(found);
+            return Ok(Ok(found));
         }
     }
-    let (_, mut problem) =
+    let (refusal, mut problem) =
         refusals.into_iter().min_by_key(|(refusal, _)| *refusal).context("there is no command to run")?;
     if let (Origin::Guess, [first, ..]) = (&question.build.origin, &question.build.commands[..]) {
         problem
@@ -210,13 +279,10 @@ fn first_failing(
                 "give the real command after --, or the folder of compile_commands.json with -p".to_owned();
         }
     }
-    Err(problem.into())
+    Ok(Err((refusal, problem)))
 }
 
-fn conclude(
-    question: &Question,
-    observation: Observation,
-) -> Result<(Diagnosis, Invocation), (Refusal, Problem)> {
+fn conclude(question: &Question, observation: Observation) -> Found {
     let Observation { command, started, run, temporaries } = observation;
     let (signature, failure, process) = classify(question, &command, &run)?;
     let link =
@@ -243,6 +309,7 @@ fn conclude(
             failure,
             detector,
             control: None,
+            odds: Odds::default(),
             provenance: Provenance::default(),
             built: None,
             process,
@@ -269,7 +336,7 @@ fn observe(
     command: &Command,
     detector: &Detector,
     scratch: &Scratch,
-    cancel: &Cancel,
+    limits: &Limits,
 ) -> Result<Observation> {
     let (temporaries, started) = match command.sources().first().filter(|_| command.is_script()) {
         Some(source) => {
@@ -281,7 +348,8 @@ fn observe(
             (folder, started)
         }
     };
-    let run = run_watched(command, &started, detector, cancel)?;
+    let run = run_watched(command, &started, detector, limits)?;
+    scratch.check_room().with_context(|| format!("cannot write in {}", scratch.path().display()))?;
     Ok(Observation { command: command.clone(), started, run, temporaries })
 }
 
@@ -289,10 +357,9 @@ fn run_watched(
     command: &Command,
     invocation: &Invocation,
     detector: &Detector,
-    cancel: &Cancel,
+    limits: &Limits,
 ) -> Result<Run> {
-    let limits =
-        Limits { timeout: None, cancel: cancel.clone(), watchdog: detector.watchdog(), inspects: true };
+    let limits = Limits { watchdog: detector.watchdog(), inspects: true, ..limits.clone() };
     // A user's script may start a debugger, which a traced process cannot have.
     let runner = if command.is_script() { process::run } else { process::watch };
     let mut run = runner(invocation, &limits).map_err(|error| {
@@ -337,17 +404,20 @@ fn fail_on_trivial_input(
     source: &Source,
     detector: &Detector,
     scratch: &Scratch,
+    cancel: &Cancel,
 ) -> Result<Option<Failure>> {
+    let ceiling = detector.watchdog().is_none().then(machine::ceiling);
+    let limits = Limits { cancel: cancel.clone(), ceiling, ..Limits::default() };
     let (_folder, run) = if command.is_script() {
         let (folder, invocation) = beside_a_copy(command, source, "", scratch)?;
-        (folder, run_watched(command, &invocation, detector, &Cancel::default())?)
+        (folder, run_watched(command, &invocation, detector, &limits)?)
     } else {
         let folder = scratch.folder()?;
         let path = folder.path().join(format!("trivial.{}", source.own_suffix().replace("bc", "ll")));
         let contents = source.trivial_text(|| text::read(&command.path_of(&source.name)).unwrap_or_default());
         std::fs::write(&path, text::encode(&contents))?;
         let trivial = command.with_source(source, &text::from_os(&path)).without_forced_includes();
-        let run = observe(&trivial, detector, scratch, &Cancel::default())?.run;
+        let run = observe(&trivial, detector, scratch, &limits)?.run;
         (folder, run)
     };
     Ok(detector.read(&run).map(|(failure, _)| failure))

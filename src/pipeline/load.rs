@@ -79,11 +79,12 @@ pub fn gathered(subject: Subject, session: &Session) -> Result<Gathered> {
             session.origins.borrow_mut().extend(it.origins);
             Gathered { headers: it.headers, ..alone(it.tokens) }
         }),
-        Language::Fortran => intake::with_modules(command, subject.source, &[], &session.scratch).map(|it| {
-            let companion =
-                |path: PathBuf| Companion { name: text::from_os(path.file_name().unwrap_or_default()), path };
-            Gathered { companions: it.compiled.into_iter().map(companion).collect(), ..alone(it.tokens) }
-        }),
+        Language::Fortran => {
+            intake::with_modules(command, subject.source, &[], &session.scratch).map(|it| Gathered {
+                companions: it.compiled.iter().flat_map(|it| Companion::under_own_name(it)).collect(),
+                ..alone(it.tokens)
+            })
+        }
         Language::Ptx => text::read(&path).map(|it| alone(ptx::tokens(&it))),
         Language::Ir => Ok(alone(ir::tokens(&ir_stage::as_text(&path, &command.program, session)?))),
     };

@@ -1,48 +1,60 @@
 //! Turns a result into a bundle on disk.
 
 use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use rustc_hash::FxHashMap;
 
 use super::diagnose::Diagnosis;
 use super::reduce::Settings;
 use super::session::Session;
 use super::setup::Setup;
+use super::state::{Best, Checkpoint, Store};
 use super::tools::{host_compiler, tools};
 use crate::bundle::{
-    self, Bundle, Completion, File, Findings, Folder, Host, Manifest, Proof, Runs, Signs, Sizes, Stored, Tool,
+    self, Bundle, Completion, File, Findings, Host, Manifest, Proof, Signs, Sizes, Stored, Tool,
 };
 use crate::driver::Recipe;
-use crate::failure::{self, Failure};
+use crate::failure;
 use crate::lang::{Token, count_tokens};
-use crate::process::{Invocation, Limits, interruption, machine};
+use crate::oracle::{Odds, Pinned};
+use crate::process::{Invocation, Limits, clock, interruption, machine};
 use crate::text;
 
 /// A small gain waits this long for its turn on disk, which may be a network's.
 const SAVE_INTERVAL: Duration = Duration::from_millis(500);
 
+/// A proof that comes out clean gets this many runs, if they fit into the time.
+const PROOF_TRIES: usize = 12;
+const PROOF_TIME: Duration = Duration::from_secs(10);
+const UNPINNED: &str = "ptrace was not available, so the place of the fault could not be pinned. The tool, its signal and its \
+ message were read from the output, and another bug that shares them cannot be ruled out.";
+/// Starts the name of a resumed run's copy of a source, whose lines are not the user's.
+pub const COPY_STEM: &str = "offrepro-saved-";
+
 pub struct Packager<'a> {
-    pub folder: &'a Folder,
+    store: &'a Store,
     diagnosis: &'a Diagnosis,
     settings: &'a Settings,
     session: &'a Session<'a>,
     /// Asking for versions takes a moment, so it is done once.
     tools: OnceCell<Vec<Tool>>,
     host: Host,
-    input_tokens: RefCell<FxHashMap<PathBuf, usize>>,
+    input_tokens: RefCell<BTreeMap<String, usize>>,
+    has_warned: Cell<bool>,
     last_save: Cell<(Instant, usize)>,
 }
 
 impl<'a> Packager<'a> {
     pub fn new(
-        folder: &'a Folder,
+        store: &'a Store,
         diagnosis: &'a Diagnosis,
         settings: &'a Settings,
         session: &'a Session,
+        resumed: Option<&Checkpoint>,
     ) -> Self {
         let host = Host {
             os: machine::operating_system(),
@@ -52,20 +64,25 @@ impl<'a> Packager<'a> {
         };
         let last_save = Cell::new((Instant::now(), usize::MAX));
         Self {
-            folder,
+            store,
+            has_warned: Cell::new(false),
             diagnosis,
             settings,
             session,
             tools: OnceCell::new(),
             host,
-            input_tokens: RefCell::default(),
+            input_tokens: RefCell::new(resumed.map(|it| it.input_tokens.clone()).unwrap_or_default()),
             last_save,
         }
     }
 
     /// A source is as large as its largest view.
-    pub fn count_input(&self, source: PathBuf, tokens: usize) {
-        self.input_tokens.borrow_mut().entry(source).and_modify(|it| *it = tokens.max(*it)).or_insert(tokens);
+    pub fn count_input(&self, stem: &str, tokens: usize) {
+        self.input_tokens
+            .borrow_mut()
+            .entry(stem.to_owned())
+            .and_modify(|it| *it = tokens.max(*it))
+            .or_insert(tokens);
     }
 
     /// `is_raw` asks for the text as the search has it, and not as a person would write it.
@@ -75,13 +92,12 @@ impl<'a> Packager<'a> {
         let is_used = |name: &str| tokens.iter().any(|token| name.strip_suffix(".mod") == Some(&token.text));
         let companions = setup.companions.iter().filter(|it| is_used(&it.name));
         let companions = companions
-            .filter_map(|it| Some(File { name: it.name.clone(), text: text::read(&it.path).ok()? }));
+            .map(|it| File { name: it.name.clone(), text: text::decode(&it.contents).into_owned() });
         let (commands, passes_with) = (
             vec![recipe.command(form, &[&source.name])],
             setup.control.as_ref().filter(|_| !self.settings.anonymizes).map(|it| it.described(&source.name)),
         );
-        let mut bundle =
-            self.of_files(vec![source], commands, &[recipe], setup.pinned.stable_failure(), completion);
+        let mut bundle = self.of_files(vec![source], commands, &[recipe], &setup.pinned, completion);
         bundle.sources.extend(companions);
         bundle.manifest.findings.origins = self.origins(tokens);
         bundle.manifest.is_raw = is_raw && (recipe.raw != recipe.plain || !setup.preamble.is_empty());
@@ -95,9 +111,10 @@ impl<'a> Packager<'a> {
         sources: Vec<File>,
         commands: Vec<Vec<String>>,
         recipes: &[&Recipe],
-        failure: Failure,
+        pinned: &Pinned,
         completion: Completion,
     ) -> Bundle {
+        let failure = pinned.stable_failure();
         let Diagnosis { command, signature, run, .. } = self.diagnosis;
         let last = recipes[recipes.len() - 1];
         let tokens =
@@ -122,6 +139,8 @@ impl<'a> Packager<'a> {
             findings: Findings {
                 modules: if self.settings.anonymizes { Vec::new() } else { machine::loaded_modules() },
                 report_format: self.settings.format,
+                runs: Some(pinned.odds()).filter(|it| it.tried > 0),
+                unpinned: (!run.is_traced && !command.is_script()).then(|| UNPINNED.to_owned()),
                 ..Findings::default()
             },
             files: Default::default(),
@@ -132,16 +151,40 @@ impl<'a> Packager<'a> {
     }
 
     pub fn origins<'t>(&self, tokens: impl IntoIterator<Item = &'t Token>) -> Vec<String> {
-        if self.settings.anonymizes { Vec::new() } else { self.session.origins.borrow().described(tokens) }
+        let mut described = self.session.origins.borrow().described(tokens);
+        described.retain(|it| !self.settings.anonymizes && !it.starts_with(COPY_STEM));
+        described
     }
 
-    /// Keeps the best result so far on disk. If that fails, the last write will say why.
+    /// The run goes on if that fails: the disk may have room again, and else the last write will say why.
+    pub fn checkpoint(&self, best: Result<Best>) {
+        let input_tokens = self.input_tokens.borrow().clone();
+        let save = |best| {
+            let checkpoint = Checkpoint { best, input_tokens };
+            self.store.save(&checkpoint).map(|()| checkpoint.best.size())
+        };
+        match best.and_then(save) {
+            Ok(size) => self.session.progress.saved(size),
+            Err(error) if !self.has_warned.replace(true) => self.session.progress.note(&format!("{error:#}")),
+            Err(_) => {}
+        }
+    }
+
+    /// Keeps a bundle of the best result so far on disk, unless that must be anonymized first.
     pub fn save_progress(&self, size: usize, bundle: impl FnOnce(&Self) -> Bundle) {
         let (when, saved_size) = self.last_save.get();
-        if !self.settings.anonymizes && (when.elapsed() > SAVE_INTERVAL || size < saved_size / 10 * 9) {
-            let _ = self.folder.write(&bundle(self).files());
+        let is_due = (when.elapsed() > SAVE_INTERVAL && size != saved_size)
+            || size < saved_size / 10 * 9
+            || size > saved_size;
+        if is_due && !self.settings.anonymizes {
+            let _ = self.store.claim.write(&bundle(self).files());
             self.last_save.set((Instant::now(), size));
         }
+    }
+
+    /// A resumed run leaves the bundle that is there, which may be polished, until it has a gain.
+    pub fn note_saved(&self, size: usize) {
+        self.last_save.set((Instant::now(), size));
     }
 
     /// Has the script find the programs of `recipes`. The last one says which toolkit is meant.
@@ -174,12 +217,26 @@ impl<'a> Packager<'a> {
             invocation.with_first_on_path(programs.path())
         };
         let stored = Stored { manifest: bundle.manifest.clone(), files: bundle.files() };
-        if let Proof::Reproduced(output) =
-            bundle::prove(&stored, prepare, &Limits::default(), &self.session.scratch)?
-        {
-            bundle.manifest.proved = true;
-            bundle.manifest.findings.output = printed_by_tools(&output, &bundle.manifest.commands);
-            bundle.manifest.findings.runs = Some(Runs { tried: 1, shown: 1 });
+        let (start, findings) = (clock::now(), &mut bundle.manifest.findings);
+        for tried in 1..=PROOF_TRIES {
+            match bundle::prove(&stored, prepare, &Limits::default(), &self.session.scratch)? {
+                Proof::Reproduced(output) => {
+                    bundle.manifest.proved = true;
+                    findings.output = printed_by_tools(&output, &bundle.manifest.commands);
+                    let before = findings.runs.unwrap_or_default();
+                    // Only a script that does not repeat itself is one run.
+                    if !before.is_flaky() {
+                        findings.runs = Some(if tried > 1 {
+                            Odds { tried, shown: 1 }
+                        } else {
+                            Odds { tried: before.tried + 1, shown: before.shown + 1 }
+                        });
+                    }
+                }
+                Proof::Clean if clock::since(start) < PROOF_TIME => continue,
+                _ => self.session.scratch.check_room()?,
+            }
+            break;
         }
         Ok(())
     }
@@ -187,12 +244,13 @@ impl<'a> Packager<'a> {
     pub fn deliver(&self, bundle: &mut Bundle) -> Result<()> {
         (bundle.manifest.seconds, bundle.manifest.queries) = (self.seconds(), self.session.ledger.queries());
         let files = bundle.files();
-        let written = self.folder.write(&files).and_then(|()| self.folder.write_tarball(&files));
-        written.with_context(|| format!("cannot write the bundle {}", self.folder.path.display()))
+        let claim = &self.store.claim;
+        let written = claim.write(&files).and_then(|()| claim.folder.write_tarball(&files));
+        written.with_context(|| format!("cannot write the bundle {}", claim.folder.path.display()))
     }
 
     fn seconds(&self) -> f64 {
-        self.session.start.elapsed().as_millis() as f64 / 1e3
+        clock::since(self.session.start).as_millis() as f64 / 1e3
     }
 }
 

@@ -9,11 +9,13 @@ use rustc_hash::FxHashSet;
 use crate::lang::Origins;
 use crate::oracle::Ledger;
 use crate::problem::Problem;
-use crate::process::{self, Scratch};
+use crate::process::{self, Scratch, clock, machine};
 
 pub trait Progress {
     fn phase(&self, name: &str);
     fn size(&self, tokens: usize);
+    /// A checkpoint of this size is on disk.
+    fn saved(&self, tokens: usize);
     fn note(&self, message: &str);
 }
 
@@ -44,7 +46,7 @@ impl<'a> Session<'a> {
             scratch,
             ledger,
             progress,
-            start: Instant::now(),
+            start: clock::now(),
             origins: RefCell::default(),
             phases: RefCell::default(),
             listed: RefCell::default(),
@@ -52,8 +54,20 @@ impl<'a> Session<'a> {
     }
 
     pub fn enter(&self, phase: &'static str) {
-        self.phases.borrow_mut().push((phase, Instant::now()));
+        self.phases.borrow_mut().push((phase, clock::now()));
         self.progress.phase(phase);
+    }
+
+    /// Compiles to run at once on this machine.
+    pub fn jobs(&self, given: Option<usize>) -> usize {
+        let jobs = given.unwrap_or_else(machine::default_jobs);
+        if given.is_none() && machine::is_login_node() {
+            self.progress.note(&format!(
+                "this looks like a login node, so at most {} jobs run at once; -j sets another number",
+                machine::LOGIN_NODE_JOBS
+            ));
+        }
+        jobs
     }
 
     /// Lists, once each, the shell substitutions of a logged command.
@@ -67,7 +81,7 @@ impl<'a> Session<'a> {
 
     pub fn phase_seconds(&self) -> Vec<(&'static str, f64)> {
         let phases = self.phases.borrow();
-        let ends = phases.iter().skip(1).map(|(_, start)| *start).chain([Instant::now()]);
+        let ends = phases.iter().skip(1).map(|(_, start)| *start).chain([clock::now()]);
         phases.iter().zip(ends).map(|((name, start), end)| (*name, (end - *start).as_secs_f64())).collect()
     }
 }

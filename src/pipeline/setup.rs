@@ -1,29 +1,33 @@
 //! The oracles for one approach, from the cheapest to the driver as a person would run it.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use ustr::Ustr;
 
 use super::control::Control;
 use super::diagnose::{Diagnosis, Subject, script_file_name};
+use super::link::LinkGuard;
 use super::load::Loaded;
 use super::session::Session;
 use crate::bundle::File;
 use crate::driver::{Approach, Form, Recipe, Step, Text};
 use crate::failure::Detector;
 use crate::lang::{Language, Spelling, Token, Unit, print, ptx};
-use crate::oracle::{Companion, Guard, Input, Oracle, Pinned, Replay, SYSTEM_HEADER_MARKER};
+use crate::oracle::{Companion, Input, Oracle, Pinned, Replay, SYSTEM_HEADER_MARKER};
 use crate::process::{Cancel, Invocation};
 use crate::text;
 
 /// How candidates are tested.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Setup {
     /// The reproducer's name, without its suffix.
     pub stem: String,
     pub recipe: Recipe,
     pub pinned: Pinned,
-    pub preamble: &'static str,
+    pub preamble: Ustr,
     /// Whether the failure shows only under the driver, and not when its tools are run alone.
     pub needs_driver: bool,
     /// Whether the text has been through the preprocessor, and so may be taken for a system header.
@@ -32,7 +36,9 @@ pub struct Setup {
     pub control: Option<Control>,
     /// For a unit of a link, the steps from its product to the failure.
     pub then: Vec<Step>,
-    pub guard: Option<Guard>,
+    /// The other inputs of that link.
+    pub linked: Vec<Companion>,
+    pub guard: Option<LinkGuard>,
 }
 
 /// A name that is safe in a shell, as nvcc passes file names through one.
@@ -70,7 +76,7 @@ impl Setup {
         };
         Self {
             stem,
-            preamble: if recipe.is_lenient { SYSTEM_HEADER_MARKER } else { "" },
+            preamble: if recipe.is_lenient { SYSTEM_HEADER_MARKER } else { "" }.into(),
             recipe,
             pinned,
             // A message can come from any step, and from the options of a shortcut too.
@@ -80,6 +86,7 @@ impl Setup {
             companions: loaded.companions.clone(),
             control: diagnosis.control.clone(),
             then: Vec::new(),
+            linked: Vec::new(),
             guard: None,
         }
     }
@@ -87,7 +94,7 @@ impl Setup {
     /// `is_raw` asks for the text as the search has it, and not as a person would write it.
     pub fn file(&self, tokens: &[Token], is_raw: bool) -> File {
         let (form, preamble) =
-            if is_raw { (&self.recipe.raw, self.preamble) } else { (&self.recipe.plain, "") };
+            if is_raw { (&self.recipe.raw, self.preamble.as_str()) } else { (&self.recipe.plain, "") };
         File { name: self.file_name(form), text: [preamble, &print(tokens, form.spelling).text].concat() }
     }
 
@@ -131,7 +138,7 @@ impl Setup {
 
     /// Runs the driver on what a person would write.
     pub fn plain<'a>(&self, session: &'a Session) -> Replay<'a> {
-        self.with_driver(&self.recipe.plain, "", session)
+        self.with_driver(&self.recipe.plain, Ustr::default(), session)
     }
 
     pub fn differs_from(&self, other: &Self) -> bool {
@@ -148,8 +155,10 @@ impl Setup {
         cancel: &Cancel,
     ) -> Result<Result<Self, String>> {
         let text = print(&unit.tokens, self.recipe.raw.spelling).text;
-        let lenient =
-            Self { preamble: if self.is_preprocessed { SYSTEM_HEADER_MARKER } else { "" }, ..self.clone() };
+        let lenient = Self {
+            preamble: if self.is_preprocessed { SYSTEM_HEADER_MARKER } else { "" }.into(),
+            ..self.clone()
+        };
         let mut ladder = vec![self.clone(), lenient.clone(), Self { needs_driver: true, ..lenient }];
         ladder.dedup_by(|slower, faster| !slower.differs_from(faster));
         let mut last_seen = "a clean build".to_owned();
@@ -190,12 +199,18 @@ impl Setup {
         Ok(Err(last_seen))
     }
 
-    fn with_driver<'a>(&self, form: &Form, preamble: &'static str, session: &'a Session) -> Replay<'a> {
+    fn with_driver<'a>(&self, form: &Form, preamble: Ustr, session: &'a Session) -> Replay<'a> {
         let file = self.file_name(form);
         let steps = [vec![self.recipe.step(form, &[&file])], self.then.clone()].concat();
-        let input = Input { file, spelling: form.spelling, preamble, companions: self.companions.clone() };
+        let input = Input {
+            file,
+            spelling: form.spelling,
+            preamble,
+            companions: [&self.companions[..], &self.linked].concat(),
+        };
         let mut oracle = Replay::new(input, steps, self.pinned.clone(), &session.scratch, &session.ledger);
-        oracle.guard = self.guard.clone();
+        oracle.guard =
+            self.guard.clone().map(|guard| Arc::new(move |folder: &Path| guard.missing_in(folder)) as _);
         oracle.control =
             self.control.as_ref().map(|it| Box::new(it.oracle(self.recipe.plain.spelling, session)));
         oracle

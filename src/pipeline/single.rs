@@ -4,10 +4,13 @@ use anyhow::Result;
 
 use super::anonymize::{NEUTRAL_STEM, anonymize};
 use super::diagnose::Subject;
+use super::load::Loaded;
+use super::outcome::Original;
 use super::reducer::Reducer;
 use super::session::check_interrupt;
 use super::setup::Setup;
-use super::unit_reduction::{Reduced, UnitReduction};
+use super::state::{Best, SavedUnit, Stage};
+use super::unit_reduction::{Gain, Reduced, UnitReduction};
 use super::{ir_stage, ptx_stage, workarounds};
 use crate::bundle::{Bundle, Completion};
 use crate::lang::{Language, Token, Unit};
@@ -18,23 +21,23 @@ use crate::process::{Cancel, interruption};
 /// A bundle, or what was seen instead of the failure.
 type Attempted = Result<Result<Bundle, String>>;
 
-pub fn reduce(subject: Subject, reducer: &Reducer) -> Result<Bundle> {
+pub fn reduce(subject: Subject, original: &Original, reducer: &Reducer) -> Result<Bundle> {
     let approaches = subject.command.driver.approaches(&subject.evidence());
-    let save = |tokens: &[Token], setup: &Setup| {
-        reducer
-            .packager
-            .save_progress(tokens.len(), |it| it.of_unit(tokens, setup, true, Completion::Partial))
-    };
+    let save = |gain: &Gain| save(gain, reducer);
     let adapt = |setup: Setup| match reducer.settings.anonymizes {
         true => Setup { stem: NEUTRAL_STEM.to_owned(), ..setup },
         false => setup,
     };
     let reduction = UnitReduction { reducer, subject, approaches: &approaches, adapt: &adapt, save: &save };
-    let (finish, mut last_seen) = (Finish { subject, reducer }, String::new());
+    let (finish, mut last_seen) = (Finish { subject, original, reducer }, String::new());
     for approach in &approaches {
         let attempted = match reducer.settings.only_preprocess {
             true => match reduction.prepared(approach)? {
-                Some((loaded, setup)) => finish.unpolished(&loaded.unit, &setup, Completion::Preprocessed)?,
+                Some((loaded, setup)) => {
+                    // Only for the rate.
+                    setup.fast(reducer.session)?.audit(&loaded.unit.tokens, &reducer.cancel);
+                    finish.unpolished(&loaded.unit, &setup, Completion::Preprocessed)?
+                }
                 None => Err("-E fails".to_owned()),
             },
             false => match reduction.follow(approach)? {
@@ -50,14 +53,64 @@ pub fn reduce(subject: Subject, reducer: &Reducer) -> Result<Bundle> {
     }
     let problem = Problem::not_shown(
         "the failure does not show again on a standalone file",
-        "run the build a few times: the failure may come and go, or depend on other files or on their names",
+        "the failure may be rare, or depend on other files or on their names; try again, or use --test",
     );
     Err(problem.with("seen instead", last_seen).into())
+}
+
+pub fn resume(
+    saved: SavedUnit,
+    stage: Stage,
+    subject: Subject,
+    original: &Original,
+    reducer: &Reducer,
+) -> Result<Bundle> {
+    let tokens = saved.tokens(reducer.session);
+    let (mut setup, reserved) = (saved.setup, saved.reserved.unwrap_or_default());
+    setup.pinned.failure.cause = subject.diagnosis.failure.cause;
+    let save = |gain: &Gain| save(gain, reducer);
+    let reduction = UnitReduction { reducer, subject, approaches: &[], adapt: &|it| it, save: &save };
+    let reduced = match stage {
+        Stage::Loaded(ptx) => {
+            let (unit, own_files, companions) =
+                (Unit::new(tokens, subject.source.dialect.language()), Vec::new(), Vec::new());
+            reduction.sliced_and_searched(
+                Loaded { input_tokens: unit.len(), unit, reserved, own_files, companions, ptx },
+                setup,
+            )?
+        }
+        stage => {
+            reducer.packager.note_saved(tokens.len());
+            reduction
+                .again(&Gain { tokens: &tokens, setup: &setup, reserved: &reserved, stage }, true)?
+                .ok_or(String::new())
+        }
+    };
+    let attempted = match reduced {
+        Ok(reduced) => Finish { subject, original, reducer }.packaged(&reduced)?,
+        Err(seen) => Err(seen),
+    };
+    let next = "resume on a machine like the first, or start anew with `offrepro reduce`";
+    attempted.map_err(|seen| {
+        Problem::not_shown("the saved result does not show the failure here", next)
+            .with("seen instead", seen)
+            .into()
+    })
+}
+
+fn save(gain: &Gain, reducer: &Reducer) {
+    let (Gain { tokens, setup, reserved, stage }, packager) = (gain, reducer.packager);
+    let saved = SavedUnit::new(tokens, setup, Some(reserved), reducer.session);
+    packager.checkpoint(Ok(Best::Unit(Box::new(saved), stage.clone())));
+    if !matches!(stage, Stage::Loaded(_)) {
+        packager.save_progress(tokens.len(), |it| it.of_unit(tokens, setup, true, Completion::Partial));
+    }
 }
 
 /// What is left to do once the text is as small as it gets.
 struct Finish<'a> {
     subject: Subject<'a>,
+    original: &'a Original<'a>,
     reducer: &'a Reducer<'a>,
 }
 
@@ -107,7 +160,7 @@ impl Finish<'_> {
             let triggers = workarounds::triggers(&tokens, setup, self.reducer);
             let search =
                 |original: &_| Ok(workarounds::for_unit(&tokens, setup, &triggers, original, self.reducer));
-            self.reducer.add_outcome(&mut bundle, &triggers, self.subject.diagnosis, &search)?;
+            self.original.add_outcome(&mut bundle, &triggers, &search, self.reducer)?;
         }
         Ok(Ok(bundle))
     }

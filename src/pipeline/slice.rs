@@ -55,6 +55,7 @@ pub fn first_cut(
         }
         _ => slicer.checked(whole.unit.tokens.clone(), cancel),
     };
+    let was_flaky = setup.pinned.odds().is_flaky();
     let mut sliced = cut(&setup, &boldly)?;
     let mut chosen = setup.clone();
     if sliced.is_none() && !cancel.is_set() {
@@ -62,7 +63,7 @@ pub fn first_cut(
             Ok(calibrated) => calibrated,
             Err(seen) => return Ok(Err(seen)),
         };
-        if chosen.differs_from(&setup) {
+        if chosen.differs_from(&setup) || chosen.pinned.odds().is_flaky() != was_flaky {
             sliced = cut(&chosen, &boldly)?;
         }
         if sliced.is_none() && is_sliced {

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use ustr::UstrSet;
 
 use super::diagnose::Subject;
 use super::load::{Loaded, load};
-use super::reducer::{Goal, POLISH_UP_TO, Reducer};
+use super::reducer::{Goal, History, POLISH_UP_TO, Reducer};
+use super::session::check_interrupt;
 use super::setup::Setup;
+use super::state::Stage;
 use super::{polish, slice};
 use crate::driver::{Approach, Text};
 use crate::lang::{Token, Unit, Zone, tokens};
@@ -24,7 +26,14 @@ pub struct UnitReduction<'a> {
     /// Fits each set-up to what the unit is a part of.
     pub adapt: &'a dyn Fn(Setup) -> Setup,
     /// Is given each gain.
-    pub save: &'a dyn Fn(&[Token], &Setup),
+    pub save: &'a dyn Fn(&Gain),
+}
+
+pub struct Gain<'a> {
+    pub tokens: &'a [Token],
+    pub setup: &'a Setup,
+    pub reserved: &'a UstrSet,
+    pub stage: Stage,
 }
 
 pub struct Reduced {
@@ -52,23 +61,43 @@ impl UnitReduction<'_> {
         session.enter("preprocess");
         let Some(loaded) = load(approach, self.subject, session)? else { return Ok(None) };
         session.progress.size(loaded.input_tokens);
-        packager.count_input(self.subject.path(), loaded.input_tokens);
         let setup = (self.adapt)(Setup::new(approach, &loaded, self.subject));
+        packager.count_input(&setup.stem, loaded.input_tokens);
         Ok(Some((loaded, setup)))
     }
 
     /// The error says what was seen instead of the failure.
     pub fn follow(&self, approach: &Approach) -> Result<Result<Reduced, String>> {
-        let Reducer { session, cancel, .. } = self.reducer;
         let Some((loaded, setup)) = self.prepared(approach)? else { return Ok(Err("-E fails".to_owned())) };
+        let Loaded { unit, reserved, ptx, .. } = &loaded;
+        (self.save)(&Gain {
+            tokens: &unit.tokens,
+            setup: &setup,
+            reserved,
+            stage: Stage::Loaded(ptx.clone()),
+        });
+        self.sliced_and_searched(loaded, setup)
+    }
+
+    pub fn sliced_and_searched(&self, loaded: Loaded, setup: Setup) -> Result<Result<Reduced, String>> {
+        let Reducer { session, cancel, .. } = self.reducer;
         session.enter("slice");
         let Loaded { unit, reserved, own_files, ptx, .. } = loaded;
+        let whole = unit.len();
         let (start, setup) =
             match slice::first_cut(unit, ptx.as_deref(), setup, self.subject.diagnosis, self.reducer)? {
                 Ok((start, setup)) => (Arc::new(start), setup),
                 Err(seen) => return Ok(Err(seen)),
             };
         let reserved = Arc::new(reserved);
+        if start.unit.len() < whole {
+            (self.save)(&Gain {
+                tokens: &start.unit.tokens,
+                setup: &setup,
+                reserved: &reserved,
+                stage: Stage::Searching,
+            });
+        }
         if cancel.is_set() {
             return Ok(Ok(Reduced::raw(start, setup, reserved)));
         }
@@ -82,7 +111,7 @@ impl UnitReduction<'_> {
             .filter(|&size| size > 0 && own_tokens(&start.unit) > size)
             .unwrap_or(usize::MAX);
         let fast = setup.fast_and_checked(&start.unit.tokens, session, cancel)?;
-        let history = self.search(start, &fast, &setup, &reserved, own_size)?;
+        let history = self.search(start, (&fast, None), &setup, &reserved, own_size)?;
         if own_tokens(&history[history.len() - 1].unit) > own_size
             && !cancel.is_set()
             && let Some(reduced) = self.with_macros()?
@@ -92,28 +121,56 @@ impl UnitReduction<'_> {
         self.polished(history, &fast, setup, reserved).map(Ok)
     }
 
-    /// Goes on from an earlier result, as what is around the unit has changed.
-    pub fn again(&self, tokens: &[Token], setup: Setup, reserved: Arc<UstrSet>) -> Result<Option<Reduced>> {
-        let Reducer { session, cancel, .. } = self.reducer;
+    /// Goes on from an earlier result; `None` if that no longer shows the failure. Unless it `needs_polish`,
+    /// the same if nothing more can go.
+    pub fn again(&self, earlier: &Gain, needs_polish: bool) -> Result<Option<Reduced>> {
+        let (Reducer { session, cancel, .. }, Gain { tokens, setup, reserved, stage }) =
+            (self.reducer, earlier);
         session.enter("search");
-        let fast = setup.fast(session)?;
-        let Verdict::SameFailure(warnings) = fast.test(tokens, cancel) else { return Ok(None) };
-        let unit = Unit::new(tokens.to_vec(), self.subject.source.dialect.language());
-        let history =
-            self.search(Arc::new(State::new(unit, warnings.len())), &fast, &setup, &reserved, usize::MAX)?;
-        (history.len() > 1).then(|| self.polished(history, &fast, setup, reserved)).transpose()
+        let fast = setup.fast_and_checked(tokens, session, cancel)?;
+        let warnings = match fast.test(tokens, &Cancel::default()) {
+            Verdict::SameFailure(warnings) => warnings.len(),
+            Verdict::Inconclusive(trouble) => {
+                return check_interrupt().map_err(Into::into).and(Err(anyhow!(trouble)));
+            }
+            _ => return Ok(None),
+        };
+        let start = Arc::new(State::new(
+            Unit::new(tokens.to_vec(), self.subject.source.dialect.language()),
+            warnings,
+        ));
+        let history = match stage {
+            Stage::Searched => vec![start],
+            _ => self.search(start, (&fast, None), setup, reserved, usize::MAX)?,
+        };
+        (history.len() > 1 || needs_polish)
+            .then(|| self.polished(history, &fast, (*setup).clone(), Arc::new((*reserved).clone())))
+            .transpose()
     }
 
     fn search(
         &self,
         start: Arc<State>,
-        oracle: &dyn Oracle,
+        (fast, second): (&Replay, Option<&Replay>),
         setup: &Setup,
         reserved: &UstrSet,
         worthwhile_below: usize,
-    ) -> Result<Vec<Arc<State>>> {
-        let save = |tokens: &[Token]| (self.save)(tokens, setup);
-        self.reducer.search(start, &Goal { oracle, reserved, worthwhile_below, save: &save })
+    ) -> Result<History> {
+        let save = |tokens: &[Token], stage| (self.save)(&Gain { tokens, setup, reserved, stage });
+        let goal = Goal {
+            setup,
+            fast,
+            second,
+            reserved,
+            worthwhile_below,
+            save: &|tokens| save(tokens, Stage::Searching),
+        };
+        let history = self.reducer.search(start, &goal)?;
+        let best = &history[history.len() - 1].unit;
+        if !self.reducer.cancel.is_set() && best.size() <= worthwhile_below {
+            save(&best.tokens, Stage::Searched);
+        }
+        Ok(history)
     }
 
     fn with_macros(&self) -> Result<Option<Reduced>> {
@@ -127,7 +184,7 @@ impl UnitReduction<'_> {
 
     fn polished(
         &self,
-        mut history: Vec<Arc<State>>,
+        mut history: History,
         fast: &Replay,
         setup: Setup,
         reserved: Arc<UstrSet>,
@@ -148,7 +205,7 @@ impl UnitReduction<'_> {
             session.enter("search");
             history = self.search(
                 history.swap_remove(agreed),
-                &Both(fast, &plain),
+                (fast, Some(&plain)),
                 &setup,
                 &raw.reserved,
                 usize::MAX,

@@ -58,6 +58,7 @@ pub fn for_unit(
     let screened = |wanted: bool| changes.iter().zip(&helps).filter(move |it| *it.1 == wanted).map(|it| it.0);
 
     let scratch = &session.scratch;
+    let repeats = setup.pinned.odds().repeats();
     let is_clean = |change: &Change| {
         let limits = Limits { cancel: cancel.clone(), watchdog: detector.watchdog(), ..Limits::default() };
         let build = |folder: tempfile::TempDir| {
@@ -65,11 +66,13 @@ pub fn for_unit(
         };
         scratch.folder().and_then(build).is_ok_and(|run| run.succeeded() && detector.read(&run).is_none())
     };
-    let confirm = |wave: &[&Change]| workers.install(|| wave.par_iter().map(|it| is_clean(it)).collect());
+    let confirm = |wave: &[&Change]| {
+        workers.install(|| wave.par_iter().map(|it| (0..repeats).all(|_| is_clean(it))).collect())
+    };
     let mut trial = Trial {
         command,
         width: workers.current_num_threads(),
-        builds_left: builds as usize,
+        builds_left: builds as usize / repeats,
         confirm: &confirm,
     };
     match trial.confirmed(screened(true).collect(), MAX_OFFERED, &cancel) {

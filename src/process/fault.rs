@@ -16,7 +16,7 @@ const MAX_FRAMES: usize = 32;
 /// A fault in one of these is the fault of whoever called it.
 const RUNTIME: [&str; 8] = ["libc.", "libc-", "libm.", "libm-", "libstdc++", "libgcc_s", "libpthread", "ld-"];
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Fault {
     pub signal: i32,
     pub site: Option<Site>,

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use nix::sys::resource::{RLIM_INFINITY, Resource, UsageWho, getrlimit, getrusage};
+use nix::sys::resource::{RLIM_INFINITY, Resource, UsageWho, getrlimit, getrusage, setrlimit};
 use nix::sys::time::TimeValLike;
 
 /// As many as the CPU affinity and the cgroup's quota allow.
@@ -10,10 +10,54 @@ pub fn processors() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
+/// Others work on a login node too.
+pub const LOGIN_NODE_JOBS: usize = 4;
+
 /// One job for each processor, if memory holds that many of the largest child seen so far.
 pub fn default_jobs() -> usize {
-    let peak = getrusage(UsageWho::RUSAGE_CHILDREN).map_or(0, |usage| usage.max_rss() as u64 * 1024);
-    jobs_for(processors(), available_memory(), peak)
+    let processors = if is_login_node() { processors().min(LOGIN_NODE_JOBS) } else { processors() };
+    jobs_for(processors, available_memory(), largest_child())
+}
+
+/// Slurm is there, and this is none of its jobs. Asking it would wait for a controller.
+pub fn is_login_node() -> bool {
+    !is_in_allocation() && ["sbatch", "srun"].iter().any(|it| which::which(it).is_ok())
+}
+
+pub fn is_in_allocation() -> bool {
+    ["SLURM_JOB_ID", "SLURM_JOBID"].iter().any(|name| std::env::var_os(name).is_some_and(|it| !it.is_empty()))
+}
+
+/// The bytes that a compile may take which should be no larger than those so far.
+pub fn ceiling() -> u64 {
+    let (largest, spare) = (largest_child(), available_memory().unwrap_or(u64::MAX) / 2);
+    (3 * largest).max(2 << 30).min(spare).max(largest / 2 * 3).max(512 << 20)
+}
+
+pub fn name() -> String {
+    nix::unistd::gethostname().map(crate::text::from_os).unwrap_or_default()
+}
+
+/// Sets offrepro's own variables and stack limit, which its children inherit. Call it before any thread starts.
+pub fn adopt(variables: &[(String, Option<String>)], stack_limit_kib: Option<u64>) {
+    for (name, value) in variables.iter().filter(|(name, value)| {
+        !name.is_empty() && !name.contains(['=', '\0']) && value.iter().all(|it| !it.contains('\0'))
+    }) {
+        // SAFETY: no other thread reads the environment yet.
+        unsafe {
+            value.as_ref().map_or_else(
+                || std::env::remove_var(name),
+                |it| std::env::set_var(name, crate::text::to_os(it)),
+            )
+        }
+    }
+    if let Ok((_, hard)) = getrlimit(Resource::RLIMIT_STACK) {
+        let _ = setrlimit(
+            Resource::RLIMIT_STACK,
+            stack_limit_kib.map_or(hard, |it| it.saturating_mul(1024).min(hard)),
+            hard,
+        );
+    }
 }
 
 /// In KiB; `None` is unlimited.
@@ -48,6 +92,10 @@ pub fn loaded_modules() -> Vec<String> {
     let listed = std::env::var("LOADEDMODULES").unwrap_or_default();
     let named = |it: &str| if it.starts_with('/') { crate::text::file_name(it) } else { it }.to_owned();
     listed.split(':').filter(|it| !it.is_empty()).map(named).collect()
+}
+
+fn largest_child() -> u64 {
+    getrusage(UsageWho::RUSAGE_CHILDREN).map_or(0, |usage| usage.max_rss() as u64 * 1024)
 }
 
 fn jobs_for(processors: usize, memory: Option<u64>, peak: u64) -> usize {

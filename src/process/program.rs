@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use nix::unistd::Pid;
+use serde::{Deserialize, Serialize};
 
 use super::{Ending, Fault};
 use crate::text;
@@ -18,13 +19,15 @@ const SYNONYMS: [(&str, &str); 7] = [
     ("flang-new", "flang"),
 ];
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Process {
+    #[serde(with = "crate::stored_as::path")]
     pub executable: PathBuf,
     pub words: Vec<String>,
     pub ending: Ending,
     /// The first one: some tools catch a fault and then die of another.
     pub fault: Option<Fault>,
+    #[serde(skip)]
     pub details: Details,
 }
 

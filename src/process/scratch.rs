@@ -1,50 +1,38 @@
-//! Temporary space, and the promise that nothing outlives offrepro.
+//! Temporary space. It goes with offrepro; what a power cut or a batch system leaves, the next run removes.
 
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::process::CommandExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
-use std::sync::{Mutex, PoisonError};
 
+use nix::fcntl::{Flock, FlockArg};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use nix::sys::signal::{Signal, killpg};
-use nix::unistd::Pid;
+use nix::unistd::Uid;
 use tempfile::TempDir;
 
-/// Its input ends when offrepro does, however that happens. It then kills the process groups
-/// that were announced and not withdrawn, and removes the scratch folder.
-const REAPER: &str = r#"
-trap '' INT TERM HUP
-groups=' '
-while read -r sign group; do
-  case $sign in
-  +) groups="$groups$group " ;;
-  -) groups="${groups%% $group *} ${groups#* $group }" ;;
-  esac
-done
-for group in $groups; do kill -s KILL -- "-$group"; done
-rm -rf -- "$1" || { sleep 1; rm -rf -- "$1"; }
-"#;
+use super::group::Reaper;
+use super::machine;
 
-static REAPERS: Mutex<Vec<Child>> = Mutex::new(Vec::new());
+const PREFIX: &str = "offrepro-";
+/// Names the machine whose run has the folder, and is locked while that lives.
+const OWNER: &str = ".offrepro-owner";
 
 pub struct Scratch {
+    _reaper: Reaper,
+    _owner: Option<Flock<File>>,
     root: TempDir,
-    reaper: u32,
 }
 
 impl Scratch {
     pub fn new() -> io::Result<Self> {
         disable_core_dumps()?;
-        let root = tempfile::Builder::new()
-            .prefix("offrepro-")
-            .tempdir_in(std::path::absolute(std::env::temp_dir())?)?;
-        let mut command = Command::new("/bin/sh");
-        command.args(["-c", REAPER, "reaper"]).arg(root.path()).current_dir("/").process_group(0);
-        let child = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-        let reaper = child.id();
-        reapers().push(child);
-        Ok(Self { root, reaper })
+        let parent = std::path::absolute(std::env::temp_dir())?;
+        remove_stale(&parent);
+        let root = tempfile::Builder::new().prefix(PREFIX).tempdir_in(parent)?;
+        let reaper = Reaper::for_folder(root.path())?;
+        let mut owner = Flock::lock(File::create(root.path().join(OWNER))?, FlockArg::LockExclusive).ok();
+        owner.iter_mut().try_for_each(|file| file.write_all(machine::name().as_bytes()))?;
+        Ok(Self { _reaper: reaper, _owner: owner, root })
     }
 
     pub fn path(&self) -> &Path {
@@ -54,52 +42,58 @@ impl Scratch {
     pub fn folder(&self) -> io::Result<TempDir> {
         tempfile::Builder::new().prefix("q").tempdir_in(self.path())
     }
+
+    /// Fails if the disk or the quota is full. A tool may then crash on a file that was cut short.
+    pub fn check_room(&self) -> io::Result<()> {
+        tempfile::tempfile_in(self.path())?.write_all(&[1; 8192])
+    }
 }
 
-impl Drop for Scratch {
-    fn drop(&mut self) {
-        let mine: Vec<_> = reapers().extract_if(.., |child| child.id() == self.reaper).collect();
-        for mut child in mine {
-            // Waiting closes its input first.
-            let _ = child.wait();
+/// Locks may not reach across machines, so only this machine's folders count.
+fn remove_stale(parent: &Path) {
+    for entry in parent.read_dir().into_iter().flatten().flatten() {
+        let is_ours = entry.file_name().to_string_lossy().starts_with(PREFIX)
+            && entry.metadata().is_ok_and(|it| it.is_dir() && it.uid() == Uid::effective().as_raw());
+        let owner = entry.path().join(OWNER);
+        if is_ours
+            && fs::read_to_string(&owner).is_ok_and(|it| it == machine::name())
+            && File::options()
+                .write(true)
+                .open(&owner)
+                .is_ok_and(|it| Flock::lock(it, FlockArg::LockExclusiveNonblock).is_ok())
+        {
+            let _ = fs::remove_dir_all(entry.path());
         }
     }
 }
 
-/// A running process group, which is killed when this is dropped.
-pub struct Group(Pid);
-
-impl Group {
-    pub fn new(leader: Pid) -> Self {
-        announce('+', leader);
-        Self(leader)
-    }
-
-    pub fn kill(&self) {
-        let _ = killpg(self.0, Signal::SIGKILL);
-    }
-}
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        self.kill();
-        announce('-', self.0);
-    }
-}
-
-fn announce(sign: char, group: Pid) {
-    if let Some(input) = reapers().first_mut().and_then(|child| child.stdin.as_mut()) {
-        let _ = input.write_all(format!("{sign} {group}\n").as_bytes());
-    }
-}
-
-fn reapers() -> std::sync::MutexGuard<'static, Vec<Child>> {
-    REAPERS.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 /// Children inherit the limit. The kernel ignores 0 when dumps are piped to a program, but not 1.
 fn disable_core_dumps() -> io::Result<()> {
-    let is_piped = std::fs::read("/proc/sys/kernel/core_pattern").is_ok_and(|it| it.starts_with(b"|"));
+    let is_piped = fs::read("/proc/sys/kernel/core_pattern").is_ok_and(|it| it.starts_with(b"|"));
     let (_, hard) = getrlimit(Resource::RLIMIT_CORE)?;
     Ok(setrlimit(Resource::RLIMIT_CORE, hard.min(is_piped.into()), hard)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_folders_of_dead_runs_on_this_machine_are_stale() {
+        let (parent, here) = (tempfile::tempdir().unwrap(), machine::name());
+        let folders = [
+            ("offrepro-dead", &*here),
+            ("offrepro-far", "elsewhere"),
+            ("offrepro-live", &here),
+            ("other", &here),
+        ];
+        for (name, machine) in folders {
+            fs::create_dir(parent.path().join(name)).unwrap();
+            fs::write(parent.path().join(name).join(OWNER), machine).unwrap();
+        }
+        let live = File::open(parent.path().join("offrepro-live").join(OWNER)).unwrap();
+        let _lock = Flock::lock(live, FlockArg::LockExclusive).unwrap();
+        remove_stale(parent.path());
+        assert_eq!(folders.map(|(name, _)| parent.path().join(name).exists()), [false, true, true, true]);
+    }
 }

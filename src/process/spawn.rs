@@ -2,16 +2,16 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use nix::unistd::Pid;
+use serde::{Deserialize, Serialize};
 use wait_timeout::ChildExt;
 
-use super::scratch::Group;
-use super::{Cancel, Process, Threshold, Watchdog};
+use super::limits::Minder;
+use super::{Group, Limits, Process, Threshold};
 use crate::text;
 
 /// How soon a cancellation is noticed.
@@ -23,10 +23,11 @@ const KEPT_OUTPUT: u64 = 1 << 25;
 const ALWAYS_SET: [(&str, &str); 3] =
     [("LC_ALL", "C"), ("LLVM_DISABLE_SYMBOLIZATION", "1"), ("CCACHE_DISABLE", "1")];
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Invocation {
     /// The program and its arguments.
     pub words: Vec<String>,
+    #[serde(with = "crate::stored_as::path")]
     pub directory: PathBuf,
     /// Changes to offrepro's own environment; `None` removes a variable.
     pub environment: Vec<(String, Option<String>)>,
@@ -55,15 +56,17 @@ impl Invocation {
         self.with_variable("PATH", text::to_os(&format!("{}:{path}", text::from_os(folder))))
     }
 
+    /// The folder that it is told to keep its temporary files in.
+    pub(super) fn temporaries(&self) -> Option<PathBuf> {
+        self.environment.iter().rfind(|it| it.0 == "TMPDIR")?.1.as_deref().map(text::to_path)
+    }
+
     /// The command, and the file that takes both of its output streams.
     pub(super) fn prepare(&self) -> io::Result<(Command, File)> {
         let (program, arguments) = self.words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
         let output = tempfile::tempfile()?;
         let mut command = Command::new(text::to_os(program));
-        command
-            .args(arguments.iter().map(|word| text::to_os(word)))
-            .current_dir(&self.directory)
-            .process_group(0);
+        command.args(arguments.iter().map(|word| text::to_os(word))).current_dir(&self.directory);
         command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?);
         command.envs(ALWAYS_SET);
         for (name, value) in &self.environment {
@@ -76,41 +79,19 @@ impl Invocation {
     }
 }
 
-#[derive(Clone, Default)]
-pub struct Limits {
-    pub timeout: Option<Duration>,
-    pub cancel: Cancel,
-    /// Ends a watched run in which a tool passes its threshold.
-    pub watchdog: Option<Watchdog>,
-    /// Whether a watched run records the details of each process.
-    pub inspects: bool,
-}
-
-impl Limits {
-    /// For asking a tool a question, which takes it no time.
-    pub fn brief() -> Self {
-        Self { timeout: Some(Duration::from_secs(60)), cancel: Cancel::never(), ..Self::default() }
-    }
-
-    pub(super) fn exceeded(&self, start: Instant) -> Option<Ending> {
-        if self.cancel.is_set() {
-            return Some(Ending::Cancelled);
-        }
-        self.timeout.filter(|&timeout| start.elapsed() > timeout).map(|_| Ending::TimedOut)
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Ending {
     Exited(i32),
     Signalled(i32),
     Exceeded(Threshold),
+    /// Took more memory, processes, disk or output than its limits allow.
+    Overran,
     TimedOut,
     #[default]
     Cancelled,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Run {
     pub ending: Ending,
     pub output: String,
@@ -128,21 +109,20 @@ impl Run {
 }
 
 pub fn run(invocation: &Invocation, limits: &Limits) -> io::Result<Run> {
-    let start = Instant::now();
-    let (mut command, output) = invocation.prepare()?;
-    let mut child = command.spawn()?;
-    let group = Group::new(Pid::from_raw(child.id() as i32));
+    let ((mut command, output), temporaries) = (invocation.prepare()?, invocation.temporaries());
+    let mut minder = Minder::new(limits, &output, temporaries.as_deref());
+    let (mut child, group) = Group::spawn(&mut command)?;
     let ending = loop {
         if let Some(status) = child.wait_timeout(POLL)? {
             break status.signal().map_or(Ending::Exited(status.code().unwrap_or(1)), Ending::Signalled);
         }
-        if let Some(ending) = limits.exceeded(start) {
+        if let Some(ending) = minder.objection(group.leader) {
             group.kill();
             child.wait()?;
             break ending;
         }
     };
-    Ok(Run { ending, output: read_output(output)?, elapsed: start.elapsed(), ..Run::default() })
+    Ok(Run { ending, elapsed: minder.elapsed(), output: read_output(&output, ending)?, ..Run::default() })
 }
 
 /// The text that a command writes to `output`, or else to its standard output, if it succeeds.
@@ -164,12 +144,15 @@ pub fn ask(program: &Path, question: &str) -> Option<String> {
     run(&invocation, &Limits::brief()).ok().filter(Run::succeeded).map(|run| run.output)
 }
 
-pub(super) fn read_output(mut file: File) -> io::Result<String> {
+pub(super) fn read_output(mut file: &File, ending: Ending) -> io::Result<String> {
+    if ending == Ending::Overran {
+        return Ok(String::new());
+    }
     let length = file.seek(SeekFrom::End(0))?;
     let mut bytes = Vec::new();
     for start in [0, length.saturating_sub(KEPT_OUTPUT).max(KEPT_OUTPUT)] {
         file.seek(SeekFrom::Start(start))?;
-        (&mut file).take(KEPT_OUTPUT).read_to_end(&mut bytes)?;
+        file.take(KEPT_OUTPUT).read_to_end(&mut bytes)?;
     }
     Ok(text::decode(&bytes).into_owned())
 }

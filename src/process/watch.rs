@@ -6,7 +6,6 @@
 use std::io::{self, Write};
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Instant;
 
 use nix::errno::Errno;
 use nix::sys::ptrace::{self, Event, Options};
@@ -15,9 +14,9 @@ use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::Pid;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::scratch::Group;
+use super::limits::Minder;
 use super::spawn::{POLL, read_output};
-use super::{Ending, Fault, Invocation, Limits, Process, Run, threshold};
+use super::{Ending, Fault, Group, Invocation, Limits, Process, Run};
 use crate::text;
 
 /// Holds the program back until the tracer is attached. Asking for tracing in the child would
@@ -25,32 +24,33 @@ use crate::text;
 const HOLD: &str = r#"read -r go && exec "$@" </dev/null"#;
 
 pub fn watch(invocation: &Invocation, limits: &Limits) -> io::Result<Run> {
-    let start = Instant::now();
     let held =
         ["/bin/sh", "-c", HOLD, "sh"].map(String::from).into_iter().chain(invocation.words.iter().cloned());
     let (command, output) = Invocation { words: held.collect(), ..invocation.clone() }.prepare()?;
+    let temporaries = invocation.temporaries();
+    let mut minder = Minder::new(limits, &output, temporaries.as_deref());
     let (sender, receiver) = mpsc::channel();
     let (mut cut_short, mut offender) = (None, None);
     // The tracer has a thread of its own, since it waits for any child of that thread.
     let traced = std::thread::scope(|scope| {
         let tracer = scope.spawn(move || {
-            let (root, is_traced) = spawn_traced(command)?;
-            let _ = sender.send((root, Group::new(root)));
+            let (group, is_traced) = spawn_traced(command)?;
+            let root = group.leader;
+            let _ = sender.send(group);
             io::Result::Ok((Tracer::new(root, invocation, limits.inspects).follow()?, is_traced))
         });
         let started = receiver.recv();
-        let mut last_look = start;
+
         while let Err(RecvTimeoutError::Timeout) = receiver.recv_timeout(POLL) {
-            let Ok((root, group)) = &started else { break };
+            let Ok(group) = &started else { break };
             if let Some(watchdog) = &limits.watchdog
                 && cut_short.is_none()
-                && last_look.elapsed() >= threshold::INTERVAL
             {
-                last_look = Instant::now();
-                offender = watchdog.offender(*root).map(|(pid, it)| it.inspected(pid));
+                offender = watchdog.offender(group.leader).map(|(pid, it)| it.inspected(pid));
             }
-            cut_short =
-                cut_short.or(offender.as_ref().map(|it| it.ending)).or_else(|| limits.exceeded(start));
+            cut_short = cut_short
+                .or(offender.as_ref().map(|it| it.ending))
+                .or_else(|| minder.objection(group.leader));
             if cut_short.is_some() {
                 group.kill();
             }
@@ -60,25 +60,24 @@ pub fn watch(invocation: &Invocation, limits: &Limits) -> io::Result<Run> {
     let ((ending, mut processes), is_traced) =
         traced.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
     processes.splice(0..0, offender);
-    Ok(Run {
-        ending: cut_short.unwrap_or(ending),
-        output: read_output(output)?,
-        elapsed: start.elapsed(),
-        processes,
-        is_traced,
-    })
+    let ending = cut_short.unwrap_or(ending);
+    Ok(Run { ending, elapsed: minder.elapsed(), output: read_output(&output, ending)?, processes, is_traced })
 }
 
-fn spawn_traced(mut command: Command) -> io::Result<(Pid, bool)> {
-    let child = command.stdin(Stdio::piped()).spawn()?;
-    let pid = Pid::from_raw(child.id() as i32);
+pub fn can_trace() -> bool {
+    watch(&Invocation::new(["true"], "/".as_ref()), &Limits::brief()).is_ok_and(|run| run.is_traced)
+}
+
+fn spawn_traced(mut command: Command) -> io::Result<(Group, bool)> {
+    let (child, group) = Group::spawn(command.stdin(Stdio::piped()))?;
+    let pid = group.leader;
     let children = Options::PTRACE_O_TRACEFORK | Options::PTRACE_O_TRACEVFORK | Options::PTRACE_O_TRACECLONE;
     let is_traced = std::env::var_os("OFFREPRO_NO_PTRACE").is_none_or(|value| value == "0")
         && ptrace::seize(pid, children | Options::PTRACE_O_TRACEEXEC | Options::PTRACE_O_EXITKILL).is_ok();
     if let Some(mut input) = child.stdin {
         let _ = input.write_all(b"\n");
     }
-    Ok((pid, is_traced))
+    Ok((group, is_traced))
 }
 
 struct Tracer {
@@ -105,6 +104,11 @@ impl Tracer {
                 Ok(WaitStatus::Exited(pid, code)) => self.end(pid, Ending::Exited(code)),
                 Ok(WaitStatus::Signaled(pid, signal, _)) => self.end(pid, Ending::Signalled(signal as i32)),
                 Ok(WaitStatus::Stopped(pid, signal)) => self.stop(pid, signal),
+                Ok(WaitStatus::PtraceEvent(pid, Signal::SIGSTOP, libc::PTRACE_EVENT_STOP)) => {
+                    self.tasks.insert(pid);
+                    // SAFETY: the request takes no pointer. It leaves the process stopped until SIGCONT.
+                    unsafe { libc::ptrace(libc::PTRACE_LISTEN, pid.as_raw(), 0, 0) };
+                }
                 Ok(WaitStatus::PtraceEvent(pid, _, event)) => {
                     if event == Event::PTRACE_EVENT_EXEC as i32 {
                         let inspect = |it: Process| if self.inspects { it.inspected(pid) } else { it };

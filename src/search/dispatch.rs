@@ -2,25 +2,27 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, mpsc};
-use std::time::Instant;
 
-use rayon::ThreadPool;
 use ustr::UstrSet;
 
 use super::attempt::{Fate, Outcome, State};
 use super::scheduler::{Job, Scheduler};
 use super::statistics::Statistics;
 use crate::oracle::Oracle;
-use crate::process::Cancel;
+use crate::process::{Cancel, clock};
 
-/// This many inconclusive queries in a row mean that the machine is at fault, not the candidates.
+/// For a thread that parses: nesting makes the parsers recurse.
+pub const STACK_BYTES: usize = 16 << 20;
+
+/// This many inconclusive queries in a row mean that the machine is at fault, unless the best still fails.
 const MAX_TROUBLE: usize = 25;
 /// Jobs without a real gain after which a unit above `Search::worthwhile_below` is given up.
 const MAX_STALL: usize = 400;
 
 pub struct Search<'a> {
     pub oracle: &'a dyn Oracle,
-    pub workers: &'a ThreadPool,
+    /// How many jobs can run at once. Workers on other machines come and go.
+    pub width: &'a (dyn Fn() -> usize + Sync),
     /// Names that no new global declaration may take.
     pub reserved: &'a UstrSet,
     pub cancel: &'a Cancel,
@@ -53,20 +55,26 @@ impl Search<'_> {
         let (sender, receiver) = mpsc::channel();
         let mut flights: Vec<Flight> = Vec::new();
         let mut troubles = Vec::new();
-        self.workers.in_place_scope(|scope| {
+        std::thread::scope(|scope| {
             for round in 0.. {
                 let gives_up =
                     scheduler.size() > self.worthwhile_below && scheduler.stalled_jobs() > MAX_STALL;
                 let is_winding_up = self.cancel.is_set() || troubles.len() >= MAX_TROUBLE || gives_up;
-                let has_room = !is_winding_up && flights.len() < self.workers.current_num_threads();
+                let has_room = !is_winding_up && flights.len() < (self.width)();
                 if let Some(job) = has_room.then(|| scheduler.next_job()).flatten() {
                     let (cancel, sender) = (self.cancel.branch(), sender.clone());
                     flights.push(Flight { id: round, size: job.generation.size, cancel: cancel.clone() });
-                    scope.spawn(move |_| {
-                        let start = Instant::now();
+                    let work = move || {
+                        let start = clock::now();
                         let outcome = self.work(&job, &cancel);
-                        let _ = sender.send((round, job, outcome, start.elapsed().as_secs_f64()));
-                    });
+                        let _ = sender.send((round, job, outcome, clock::since(start).as_secs_f64()));
+                    };
+                    if let Err(error) =
+                        std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work)
+                    {
+                        flights.pop();
+                        troubles = vec![error.to_string(); MAX_TROUBLE];
+                    }
                     continue;
                 }
                 let Some((id, job, outcome, seconds)) =
@@ -84,6 +92,11 @@ impl Search<'_> {
                     Some(trouble) => troubles.push(trouble.clone()),
                     None if outcome.queries > 0 => troubles.clear(),
                     None => {}
+                }
+                if troubles.len() == MAX_TROUBLE
+                    && self.oracle.can_tell(&scheduler.best().unit.tokens, self.cancel)
+                {
+                    troubles.clear();
                 }
                 statistics.record(&job, &outcome, seconds, scheduler.size());
                 if scheduler.finish(&job, outcome, seconds) {

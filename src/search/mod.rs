@@ -14,5 +14,5 @@ mod survey;
 mod tests;
 
 pub use attempt::{Attempt, State};
-pub use dispatch::{Search, Stop};
+pub use dispatch::{STACK_BYTES, Search, Stop};
 pub use statistics::Statistics;

@@ -30,10 +30,10 @@ struct Reduced {
 /// Also checks that each gain passes the test and is simpler than the one before.
 fn reduce(source: &str, jobs: usize, judge: impl Fn(&[Token]) -> Verdict + Sync) -> Reduced {
     let oracle = Judge(&judge, AtomicUsize::new(0));
-    let workers = rayon::ThreadPoolBuilder::new().num_threads(jobs).build().unwrap();
+
     let search = Search {
         oracle: &oracle,
-        workers: &workers,
+        width: &|| jobs,
         reserved: &UstrSet::default(),
         cancel: &Cancel::default(),
         worthwhile_below: usize::MAX,

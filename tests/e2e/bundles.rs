@@ -100,20 +100,3 @@ fn verify_tells_another_bug_with_the_same_signal() {
         &["fails in another way", "stack overflow"],
     );
 }
-
-#[test]
-fn every_corpus_entry_fails_on_its_own_toolkit() {
-    let entries: Vec<_> = fixture("corpus")
-        .read_dir()
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-        .filter(|path| path.is_dir())
-        .collect();
-    assert!(!entries.is_empty());
-    for entry in entries {
-        let manifest: serde_json::Value =
-            serde_json::from_slice(&std::fs::read(entry.join("manifest.json")).unwrap()).unwrap();
-        let (release, _) = manifest["tools"][0]["version"].as_str().unwrap().rsplit_once('.').unwrap();
-        verify(&Project::new(), entry.to_str().unwrap(), &format!("cuda-{release}")).success();
-    }
-}

@@ -6,7 +6,10 @@ use crate::project::{Project, toolkit};
 
 fn reduces(case: &str, fails_on: &str, fixed_in: &str, most_tokens: u64) -> Project {
     let project = Project::of_case(case);
-    let summary = project.reduce("", &project.build_command());
+    let summary = project.reduce_with_workarounds(
+        if case == "large-thrust" { "" } else { "--no-workarounds" },
+        &project.build_command(),
+    );
     let source = project.source();
     assert!(summary["input_tokens"].as_u64().unwrap() > 700_000);
     assert!(summary["tokens"].as_u64().unwrap() <= most_tokens, "{source}");
@@ -34,6 +37,8 @@ fn reduces(case: &str, fails_on: &str, fixed_in: &str, most_tokens: u64) -> Proj
 fn thrust() {
     let project = reduces("large-thrust", "cuda-12.0", "cuda-12.2", 120);
     assert!(project.read_bundle("stage/swarm.ptx").contains("inlined_at"));
+    assert!(project.read_bundle("REPORT.md").contains("Flags that trigger it: `-lineinfo`."));
+    assert_eq!(project.workarounds()[0], "Drop -lineinfo");
 }
 
 #[test]

@@ -5,6 +5,10 @@ use serde_json::Value;
 use crate::project::{Project, assert_says, files_under, json, nvcc, toolkit};
 
 fn reduce(project: &Project, options: &str) -> Value {
+    reduce_with_workarounds(project, &format!("--no-workarounds {options}"))
+}
+
+fn reduce_with_workarounds(project: &Project, options: &str) -> Value {
     json(&project.run(&format!("reduce -j 2 --json -o ../bundle {options}")).success())
 }
 
@@ -33,7 +37,8 @@ fn assert_two_tiny_files(project: &Project, summary: &Value) {
 fn a_silent_crash_of_nvlink_from_a_make_log() {
     let project = logged("nvlink-segv-clang-rdc", "");
     let before = files_under(&project.path(""));
-    let summary = reduce(&project, "--log build.log");
+    let summary = reduce_with_workarounds(&project, "--log build.log");
+    assert!(project.workarounds()[0].starts_with("Change the link order"));
     assert_eq!(files_under(&project.path("")), before);
     assert_two_tiny_files(&project, &summary);
 }
@@ -73,8 +78,9 @@ fn two_hundred_more_objects_cost_few_more_tries() {
 #[test]
 fn a_limit_that_six_openmp_units_pass_together() {
     let project = logged("omp-shared-data", "");
-    let summary = reduce(&project, "--log build.log");
+    let summary = reduce_with_workarounds(&project, "--log build.log");
     assert_eq!(summary["signature"], "nvlink-shared-data");
+    assert_eq!(project.workarounds(), ["Add -O2"]);
     assert!(
         project.sources().len() <= 6 && summary["tokens"].as_u64().unwrap() <= 300,
         "{:?}",

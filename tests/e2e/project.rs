@@ -143,11 +143,22 @@ impl Project {
     }
 
     pub fn reduce(&self, options: &str, command: &str) -> Value {
-        json(
-            &self
-                .run(&format!("reduce -j 2 --no-workarounds --json -o ../bundle {options} -- {command}"))
-                .success(),
-        )
+        self.reduce_with_workarounds(&format!("--no-workarounds {options}"), command)
+    }
+
+    pub fn reduce_with_workarounds(&self, options: &str, command: &str) -> Value {
+        json(&self.run(&format!("reduce -j 2 --json -o ../bundle {options} -- {command}")).success())
+    }
+
+    /// As the report offers them.
+    pub fn workarounds(&self) -> Vec<String> {
+        let (manifest, report) = (self.manifest(), self.read_bundle("REPORT.md"));
+        let changes = manifest["workarounds"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| it["change"].as_str().unwrap().to_owned());
+        changes.inspect(|change| assert!(report.contains(change))).collect()
     }
 
     pub fn verify(&self, toolkit_name: &str) -> Assert {

@@ -1,44 +1,18 @@
 //! A run that is cut short leaves a valid bundle, and no process or temporary file.
 
-use std::path::Path;
-use std::process::{Child, Stdio};
-use std::time::{Duration, Instant};
-
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
+use nix::sys::signal::Signal;
 
 use crate::project::{Project, nvcc};
-
-#[track_caller]
-fn wait_until(what: &str, is_done: impl Fn() -> bool) {
-    let start = Instant::now();
-    while !is_done() {
-        assert!(start.elapsed() < Duration::from_secs(300), "gave up waiting until {what}");
-        std::thread::sleep(Duration::from_millis(10));
-    }
-}
-
-fn start(project: &Project, command: &str) -> Child {
-    let mut offrepro = project.command(&format!("reduce -j 2 -o ../bundle -- {command}"));
-    offrepro.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
-}
-
-fn stop(mut child: Child, signal: Signal) -> Option<i32> {
-    kill(Pid::from_raw(child.id() as i32), signal).unwrap();
-    child.wait().unwrap().code()
-}
-
-fn is_running(pid_file: &Path) -> bool {
-    let pid = std::fs::read_to_string(pid_file).unwrap();
-    std::fs::read_to_string(format!("/proc/{}/stat", pid.trim())).is_ok_and(|stat| !stat.contains(") Z "))
-}
+use crate::running::{Running, states, wait_until};
 
 #[test]
 fn ctrl_c_leaves_the_best_result_so_far() {
     let project = Project::of_case("ptxas-segv-lineinfo-lambda");
-    let child = start(&project, &project.build_command());
+    let run = Running::start(
+        &mut project.command(&format!("reduce -j 2 -o ../bundle -- {}", project.build_command())),
+    );
     wait_until("there is a result", || project.bundle().join("manifest.json").exists());
-    assert_eq!(stop(child, Signal::SIGINT), Some(130));
+    assert_eq!(run.stop(Signal::SIGINT).0, Some(130));
     assert_eq!(project.manifest()["completion"], "partial");
     assert!(
         project.read_bundle("REPORT.md").contains("stopped early")
@@ -56,21 +30,60 @@ fn the_time_limit_is_a_success_with_a_larger_result() {
     assert_eq!(project.repro("cuda-12.0"), 0);
 }
 
+/// Its ptxas never ends, and has two children that `pids` lists, started by `sleep` and by `launcher sleep`.
+fn hanging(project: &Project, launcher: &str, no_ptrace: &str) -> Running {
+    let pids = project.path("pids");
+    let script = format!(
+        "for it in env {launcher}; do $it sh -c 'echo $$ >>{}; exec sleep 600' & done; wait",
+        pids.display()
+    );
+    let nvcc = project.toolkit_with_script("classic-12.0", "ptxas", &script);
+    let mut offrepro = project.command(&format!("reduce -j 1 -- {nvcc} -arch=sm_90 -cubin poll.cu"));
+    let run = Running::start(offrepro.env("OFFREPRO_NO_PTRACE", no_ptrace));
+    wait_until("ptxas hangs", || states(&pids) == "SS");
+    run
+}
+
 #[test]
-fn no_compiler_outlives_a_signal() {
-    for (signal, no_ptrace, code) in
-        [(Signal::SIGKILL, "0", None), (Signal::SIGKILL, "1", None), (Signal::SIGTERM, "0", Some(143))]
-    {
-        let project = Project::with_barrier();
-        let pid_file = project.path("pid");
-        let script = format!("sleep 600 & echo $! >'{0}.$$' && mv '{0}.$$' '{0}'; wait", pid_file.display());
-        let nvcc = project.toolkit_with_script("classic-12.0", "ptxas", &script);
-        let mut offrepro = project.command(&format!("reduce -j 1 -- {nvcc} -arch=sm_90 -cubin poll.cu"));
-        let child = offrepro.env("OFFREPRO_NO_PTRACE", no_ptrace).stderr(Stdio::null()).spawn().unwrap();
-        wait_until("ptxas hangs", || pid_file.exists());
-        assert!(is_running(&pid_file));
-        assert_eq!(stop(child, signal), code);
-        wait_until("the compiler is gone", || !is_running(&pid_file));
-        wait_until("the scratch folder is gone", || project.temporary().read_dir().unwrap().count() == 0);
+fn no_compiler_outlives_a_signal_even_if_it_leaves_its_group() {
+    for (signal, code) in [(Signal::SIGKILL, None), (Signal::SIGTERM, Some(143))] {
+        for no_ptrace in ["0", "1"] {
+            let project = Project::with_barrier();
+            assert_eq!(hanging(&project, "setsid", no_ptrace).stop(signal).0, code);
+            wait_until("the compiler is gone", || states(&project.path("pids")).is_empty());
+            wait_until("the scratch folder is gone", || project.temporary().read_dir().unwrap().count() == 0);
+        }
     }
+}
+
+#[test]
+fn ctrl_z_stops_the_compilers_too() {
+    for no_ptrace in ["0", "1"] {
+        let project = Project::with_barrier();
+        let (run, states) =
+            (hanging(&project, "env", no_ptrace), || states(&project.path("pids")).to_uppercase());
+        run.signal(Signal::SIGTSTP);
+        wait_until("the compiler is stopped", || states() == "TT");
+        // offrepro stops itself last.
+        wait_until("the compiler goes on", || {
+            run.signal(Signal::SIGCONT);
+            states() == "SS"
+        });
+    }
+}
+
+#[test]
+fn time_spent_suspended_does_not_count() {
+    let project = Project::with_barrier();
+    let line =
+        format!("reduce -j 2 --no-workarounds -o ../bundle -- {} -arch=sm_90 -c poll.cu", nvcc("cuda-12.0"));
+    let (start, run) = (std::time::Instant::now(), Running::start(&mut project.command(&line)));
+    wait_until("the search runs", || run.log().contains("] search"));
+    run.signal(Signal::SIGTSTP);
+    // Longer than a candidate may take.
+    std::thread::sleep(std::time::Duration::from_secs(5));
+    run.signal(Signal::SIGCONT);
+    run.succeed();
+    assert!(project.manifest()["seconds"].as_f64().unwrap() < start.elapsed().as_secs_f64() - 4.0);
+    assert_eq!(project.manifest()["completion"], "reduced");
 }

@@ -11,7 +11,7 @@ use crate::bundle::Workaround;
 use crate::driver::{Change, Command};
 use crate::intake::Provenance;
 use crate::lang::Language;
-use crate::oracle::Replay;
+use crate::oracle::{Pinned, Replay};
 use crate::pipeline::diagnose::Diagnosis;
 use crate::pipeline::reducer::Reducer;
 use crate::pipeline::workarounds::{self, Trial};
@@ -34,14 +34,15 @@ pub fn triggers(project: &Project, reducer: &Reducer) -> Vec<Vec<String>> {
 }
 
 /// The user's link, with all of its inputs.
-pub struct Original<'a> {
+pub struct WholeLink<'a> {
     pub items: &'a [Item],
     pub provenance: &'a Provenance,
     pub diagnosis: &'a Diagnosis,
+    pub pinned: &'a Pinned,
     pub reducer: &'a Reducer<'a>,
 }
 
-impl Original<'_> {
+impl WholeLink<'_> {
     pub fn workarounds(&self, project: &Project, triggers: &[Vec<String>]) -> Vec<Workaround> {
         let mut found = Vec::from_iter(self.reordering(project));
         let Some(unit) = project.members.iter().find_map(|it| it.unit.as_ref()) else { return found };
@@ -99,7 +100,9 @@ impl Original<'_> {
         let (folder, mut items, mut compiles) = (scratch.folder()?, self.items.to_vec(), Vec::new());
         let mut has_fortran = false;
         for (index, item) in items.iter_mut().enumerate() {
-            if let Some((command, source)) = item.compile(self.provenance, self.diagnosis)? {
+            if let Some((command, source)) = item.compile(self.provenance, self.diagnosis)?
+                && change.applied_to(&command).words() != command.words()
+            {
                 has_fortran |= source.dialect.language() == Language::Fortran;
                 item.object = folder.path().join(format!("{index}.o"));
                 compiles.push((change.applied_to(&command), item.object.clone()));
@@ -123,7 +126,7 @@ impl Original<'_> {
         let session = self.reducer.session;
         session.scratch.folder().is_ok_and(|folder| {
             let steps = inputs::link_steps(command, items, &folder);
-            Replay::of_steps(steps, self.diagnosis.pinned(), &session.scratch, &session.ledger)
+            Replay::of_steps(steps, self.pinned.clone(), &session.scratch, &session.ledger)
                 .is_clean("", &self.reducer.cancel)
         })
     }

@@ -12,7 +12,7 @@ use super::symbols;
 use crate::driver::{Command, Source, Step};
 use crate::failure;
 use crate::intake::{Build, Provenance, normalised};
-use crate::oracle::Replay;
+use crate::oracle::{Pinned, Replay};
 use crate::pipeline::diagnose::Diagnosis;
 use crate::pipeline::reducer::Reducer;
 use crate::pipeline::session::{Session, check_interrupt};
@@ -175,9 +175,10 @@ pub fn fewest(
     items: Vec<Item>,
     provenance: &Provenance,
     diagnosis: &Diagnosis,
+    pinned: &Pinned,
     reducer: &Reducer,
 ) -> Vec<Item> {
-    let (scratch, ledger, pinned) = (&reducer.session.scratch, &*reducer.session.ledger, diagnosis.pinned());
+    let (scratch, ledger) = (&reducer.session.scratch, &*reducer.session.ledger);
     let defines = |item: &&Item, name| {
         let found = item.compile(provenance, diagnosis).ok().flatten();
         found.is_some_and(|(command, source)| symbols::Definitions::of(name, &command, &source).is_some())
@@ -194,6 +195,11 @@ pub fn fewest(
         let oracle = Replay::of_steps(link_steps(command, kept, &folder), pinned.clone(), scratch, ledger);
         oracle.test_text("", cancel).is_same_failure()
     };
+    // For the rate, which the tries then go by.
+    if let Ok(folder) = scratch.folder() {
+        Replay::of_steps(link_steps(command, &items, &folder), pinned.clone(), scratch, ledger)
+            .audit_text("", cancel);
+    }
     let kept = minimise(items.clone(), shows, reducer.workers, cancel);
     let loose: Vec<Item> = kept.iter().map(|it| Item { archive: None, ..it.clone() }).collect();
     if kept.iter().any(|it| it.archive.is_some()) && shows(&loose) {

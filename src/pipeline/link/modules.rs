@@ -3,7 +3,6 @@
 use super::members::Member;
 use crate::lang::{Kind, Language};
 use crate::oracle::Companion;
-use crate::text;
 
 /// Whether `user` cannot be compiled before `provider`.
 pub fn needs(user: &Member, provider: &Member) -> bool {
@@ -34,7 +33,7 @@ pub fn files_for(user: &Member, members: &[Member]) -> Vec<Companion> {
     let files = folders.flat_map(|it| it.read_dir()).flatten().flatten().map(|entry| entry.path());
     files
         .filter(|path| path.extension().is_some_and(|it| it == "mod" || it == "smod"))
-        .map(|path| Companion { name: text::from_os(path.file_name().unwrap_or_default()), path })
+        .flat_map(|path| Companion::under_own_name(&path))
         .collect()
 }
 

@@ -2,21 +2,22 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
+use super::guard::LinkGuard;
 use super::inputs::{self, Item, archiving};
 use super::members::{Compiled, Member, Origin};
 use super::{modules, symbols};
 use crate::bundle::{Bundle, Completion, File};
-use crate::driver::{Change, Command, Dialect, Product, Recipe, Source, Step, Text};
+use crate::driver::{Change, Command, Product, Recipe, Source, Step, Text};
 use crate::intake::{self, Provenance};
-use crate::lang::ptx::Symbol;
+
 use crate::lang::{Language, Token, Unit};
-use crate::oracle::{Pinned, Replay};
+use crate::oracle::{Companion, Pinned, Replay};
 use crate::pipeline::anonymize::{NEUTRAL_STEM, anonymize};
 use crate::pipeline::diagnose::{Diagnosis, Subject};
 use crate::pipeline::load::load;
@@ -24,18 +25,20 @@ use crate::pipeline::package::Packager;
 use crate::pipeline::reducer::Reducer;
 use crate::pipeline::session::check_interrupt;
 use crate::pipeline::setup::{Setup, stem_of};
-use crate::process::Cancel;
+use crate::process::{Cancel, clock};
 use crate::text;
 
 /// Until a unit has been compiled once, nothing says how long that may take.
 const FIRST_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
+
+const MAX_COPIED_BYTES: u64 = 4 << 20;
 
 #[derive(Clone)]
 pub struct Project {
     pub members: Vec<Member>,
     pub link: Recipe,
     pub pinned: Pinned,
-    product: Product,
+    pub product: Product,
 }
 
 impl Project {
@@ -44,6 +47,7 @@ impl Project {
         items: &[Item],
         provenance: &Provenance,
         diagnosis: &Diagnosis,
+        pinned: &Pinned,
         reducer: &Reducer,
     ) -> Result<Option<Self>> {
         let compiles =
@@ -61,7 +65,7 @@ impl Project {
             }
         }
         for (link, product) in diagnosis.link_evidence().links() {
-            let mut project = Self { members: Vec::new(), link, pinned: diagnosis.pinned(), product };
+            let mut project = Self { members: Vec::new(), link, pinned: pinned.clone(), product };
             if project.build(items, &compiles, diagnosis, reducer)? && project.shows(reducer) {
                 return Ok(Some(project));
             }
@@ -121,7 +125,8 @@ impl Project {
 
     /// A unit's set-up as that of a member, with the link left out.
     pub fn detached(&self, setup: Setup, member: &Member) -> Setup {
-        let mut setup = Setup { then: Vec::new(), guard: None, pinned: self.pinned.clone(), ..setup };
+        let mut setup =
+            Setup { then: Vec::new(), linked: Vec::new(), guard: None, pinned: self.pinned.clone(), ..setup };
         setup.stem = text::from_os(Path::new(&member.name).with_extension(""));
         setup.recipe.output = Some(member.name.clone());
         // A shared library takes only code that can be moved.
@@ -138,34 +143,27 @@ impl Project {
     pub fn attached(&self, setup: Setup, index: usize) -> Setup {
         let own = &self.members[index];
         let setup = self.detached(setup, own);
-        let place =
-            |it: &Member| if it.name == own.name { it.name.clone() } else { text::from_os(&it.product) };
-        let others: Vec<_> =
-            self.members.iter().filter(|it| it.name != own.name).map(|it| it.product.clone()).collect();
-        let (allowed, product, is_device_code) =
-            (self.unresolved(), own.name.clone(), self.product == Product::DeviceCode);
-        let defined = own.definitions(&self.pinned.failure);
-        let stem = setup.stem.clone();
-        let guard = move |folder: &Path| {
-            let product = folder.join(&product);
-            let products = others.iter().chain([&product]).map(|it| it.as_path()).filter(|_| is_device_code);
-            let new = &symbols::unresolved(products) - &allowed;
-            let mut sources = folder
-                .read_dir()
-                .into_iter()
-                .flatten()
-                .flatten()
-                .map(|it| it.path())
-                .filter(|it| it.file_stem().is_some_and(|it| *it == *stem));
-            let lost = defined.as_ref().filter(|defined| {
-                !sources.any(|it| {
-                    Dialect::of_file(&text::from_os(&it)).is_some()
-                        && text::read(&it).is_ok_and(|it| defined.are_kept_in(&it))
-                })
-            });
-            new.iter().map(|it| Symbol::new(it).own_name()).chain(lost.map(|it| Some(it.name))).collect()
+        // A worker on another machine gets copies; a large library, it finds where it is or not at all.
+        let is_small = |it: &&Member| it.product.metadata().is_ok_and(|it| it.len() <= MAX_COPIED_BYTES);
+        let others = self.members.iter().filter(|it| it.name != own.name).filter(is_small);
+        let linked: Vec<_> = others.flat_map(|it| Companion::read(it.name.clone(), &it.product)).collect();
+        let place = |it: &Member| match it.name == own.name || linked.iter().any(|copy| copy.name == it.name)
+        {
+            true => it.name.clone(),
+            false => text::from_os(&it.product),
         };
-        Setup { then: link_steps(&self.members, &self.link, place), guard: Some(Arc::new(guard)), ..setup }
+        let guard = LinkGuard {
+            device_code: self
+                .members
+                .iter()
+                .filter(|_| self.product == Product::DeviceCode)
+                .map(place)
+                .collect(),
+            allowed: self.unresolved(),
+            defined: own.definitions(&self.pinned.failure),
+            stem: setup.stem.clone(),
+        };
+        Setup { then: link_steps(&self.members, &self.link, place), guard: Some(guard), linked, ..setup }
     }
 
     pub fn bundle(&self, packager: &Packager, completion: Completion) -> Bundle {
@@ -186,8 +184,7 @@ impl Project {
         commands.push(
             self.link.command(&self.link.plain, &inputs.iter().map(String::as_str).collect::<Vec<_>>()),
         );
-        let mut bundle =
-            packager.of_files(files, commands, &self.recipes(), self.pinned.stable_failure(), completion);
+        let mut bundle = packager.of_files(files, commands, &self.recipes(), &self.pinned, completion);
         bundle.manifest.findings.origins =
             packager.origins(self.members.iter().flat_map(|it| &it.unit).flat_map(|it| &it.tokens));
         bundle.manifest.is_raw = self
@@ -224,8 +221,8 @@ impl Project {
         diagnosis: &Diagnosis,
         reducer: &Reducer,
     ) -> Result<bool> {
-        let (session, start, timeout) = (reducer.session, Instant::now(), self.pinned.timeout);
-        self.pinned.timeout = FIRST_TIMEOUT;
+        let (session, start, timeout) = (reducer.session, clock::now(), self.pinned.timeout);
+        (self.pinned.timeout, self.pinned.ceiling) = (FIRST_TIMEOUT, u64::MAX);
         for (item, compile) in items.iter().zip(compiles) {
             let (path, suffix) = match compile {
                 Some((command, source)) => (
@@ -269,7 +266,7 @@ impl Project {
                     loaded.unit = Unit::new(own.tokens, Language::Fortran);
                 }
                 let setup = self.detached(Setup::new(approach, &loaded, subject), &member);
-                reducer.packager.count_input(subject.path(), loaded.input_tokens);
+                reducer.packager.count_input(&setup.stem, loaded.input_tokens);
                 let (tokens, origin) =
                     (loaded.unit.tokens.clone(), Arc::new(Origin { command, source, approaches }));
                 member.unit = Some(Compiled {
@@ -285,17 +282,21 @@ impl Project {
             self.members.push(member);
         }
         let compiles = self.compile(reducer)?;
-        self.pinned.timeout = timeout + 4 * start.elapsed();
+        self.pinned.timeout = timeout + 4 * clock::since(start);
+        self.pinned.ceiling = diagnosis.pinned().ceiling;
         Ok(compiles)
     }
 
     /// Says whether every source compiles.
-    fn compile(&mut self, reducer: &Reducer) -> Result<bool> {
+    pub fn compile(&mut self, reducer: &Reducer) -> Result<bool> {
         let session = reducer.session;
         for wave in modules::waves(&self.members) {
             for &index in &wave {
                 let files = modules::files_for(&self.members[index], &self.members);
-                self.members[index].unit.iter_mut().for_each(|it| it.setup.companions.extend(files.clone()));
+                self.members[index].unit.iter_mut().for_each(|it| {
+                    it.setup.companions.retain(|old| files.iter().all(|new| new.name != old.name));
+                    it.setup.companions.extend(files.clone());
+                });
             }
             let jobs: Vec<_> = wave
                 .iter()

@@ -1,93 +1,36 @@
 //! Reduces each source of a link in turn, with the others held as objects, until none gets smaller.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use anyhow::Result;
 use ustr::UstrSet;
 
-use super::avoiding::{self, Original};
-use super::inputs;
 use super::members::{Compiled, Member};
 use super::minimise::minimise;
 use super::modules;
 use super::project::Project;
 
-use crate::bundle::{Bundle, Completion};
-use crate::intake::Provenance;
+use super::saved::SavedProject;
+use crate::bundle::Completion;
 use crate::lang::{Token, Unit, Zone};
 use crate::pipeline::diagnose::{Diagnosis, Subject};
 use crate::pipeline::reducer::Reducer;
-use crate::pipeline::setup::Setup;
-use crate::pipeline::unit_reduction::{Reduced, UnitReduction};
-use crate::problem::Problem;
+use crate::pipeline::state::{Best, Stage};
+use crate::pipeline::unit_reduction::{Gain, Reduced, UnitReduction};
 use crate::process::interruption;
 
 /// A unit can lose a definition only after another has lost its use, and so on.
 const MAX_ROUNDS: usize = 4;
 
-pub fn reduce(diagnosis: &Diagnosis, reducer: &Reducer) -> Result<Bundle> {
-    let only_standalone = reducer.settings.only_preprocess;
-    let (session, folder) = (reducer.session, reducer.session.scratch.folder()?);
-    session.enter("link inputs");
-    let mut provenance: Provenance = diagnosis.provenance.clone();
-    let mut items = inputs::items(diagnosis, &mut provenance, folder.path(), reducer)?;
-    let all_items = items.clone();
-    if !only_standalone {
-        let (count, before) = (items.len(), session.ledger.queries());
-        items = inputs::fewest(items, &provenance, diagnosis, reducer);
-        let tries = session.ledger.queries() - before;
-        session
-            .progress
-            .note(&format!("the link needs {} of its {count} inputs ({tries} tries)", items.len()));
-    }
-    session.enter("sources");
-    let Some(project) = Project::of(&items, &provenance, diagnosis, reducer)? else {
-        let next =
-            "rebuild the project and check that it still fails: an object may be older than its source";
-        return Err(Problem::not_shown(
-            "the failure does not show when the link's inputs are built from their sources",
-            next,
-        )
-        .into());
-    };
-    let mut rounds = Rounds { project, diagnosis, reducer };
-    let standalone = rounds.project.clone();
-    if !only_standalone {
-        rounds.run()?;
-    }
-    session.enter("package");
-    let completion = if only_standalone { Completion::Preprocessed } else { reducer.completion() };
-    for (mut project, completion) in [(rounds.project, completion), (standalone, Completion::Partial)] {
-        let kept = reducer.settings.anonymizes.then(|| project.anonymize(reducer)).transpose()?;
-        let mut bundle = project.bundle(reducer.packager, completion);
-        reducer.packager.prove(&mut bundle, &project.recipes(), kept)?;
-        if bundle.manifest.proved && completion == Completion::Reduced {
-            let triggers = avoiding::triggers(&project, reducer);
-            let search = |diagnosis: &Diagnosis| {
-                Ok(Original { items: &all_items, provenance: &provenance, diagnosis, reducer }
-                    .workarounds(&project, &triggers))
-            };
-            reducer.add_outcome(&mut bundle, &triggers, diagnosis, &search)?;
-        }
-        if bundle.manifest.proved || interruption().is_some() {
-            return Ok(bundle);
-        }
-    }
-    Err(Problem::not_shown(
-        "the reproducer does not show the failure from a clean folder",
-        "run the build a few times: the failure may come and go",
-    )
-    .into())
-}
-
-struct Rounds<'a> {
-    project: Project,
-    diagnosis: &'a Diagnosis,
-    reducer: &'a Reducer<'a>,
+pub struct Rounds<'a> {
+    pub project: Project,
+    pub diagnosis: &'a Diagnosis,
+    pub reducer: &'a Reducer<'a>,
 }
 
 impl Rounds<'_> {
-    fn run(&mut self) -> Result<()> {
+    pub fn run(&mut self) -> Result<()> {
         self.drop_members();
         for _ in 0..MAX_ROUNDS {
             let names: Vec<String> = self.project.members.iter().map(|it| it.name.clone()).collect();
@@ -118,18 +61,20 @@ impl Rounds<'_> {
         let (project, reducer) = (&self.project, self.reducer);
         let Some(unit) = project.members[index].unit.clone() else { return Ok(()) };
         reducer.session.progress.note(&format!("reducing {}", unit.origin.source.name));
-        let save = |tokens: &[Token], setup: &Setup| {
-            let others = project.size() - project.members[index].size();
-            reducer.packager.save_progress(others + tokens.len(), |packager| {
+        let last_gain = RefCell::new(None);
+        let save = |gain: &Gain| {
+            if !matches!(gain.stage, Stage::Loaded(_)) {
                 let mut partial = project.clone();
                 partial.members[index].unit = Some(Compiled {
-                    tokens: tokens.to_vec(),
-                    setup: setup.clone(),
+                    tokens: gain.tokens.to_vec(),
+                    setup: project.detached(gain.setup.clone(), &project.members[index]),
+                    reserved: Some(Arc::new(gain.reserved.clone())),
                     is_raw: true,
                     ..unit.clone()
                 });
-                partial.bundle(packager, Completion::Partial)
-            });
+                save(&partial, reducer);
+                last_gain.replace(Some(partial));
+            }
         };
         let reduction = UnitReduction {
             reducer,
@@ -143,19 +88,28 @@ impl Rounds<'_> {
             save: &save,
         };
         let reduced = match &unit.reserved {
-            Some(reserved) => reduction.again(
-                &unit.tokens,
-                project.attached(unit.setup.clone(), index),
-                Arc::clone(reserved),
-            )?,
-            None => reduction.by_any_approach()?,
+            Some(reserved) => {
+                let setup = &project.attached(unit.setup.clone(), index);
+                reduction.again(
+                    &Gain { tokens: &unit.tokens, setup, reserved, stage: Stage::Searching },
+                    unit.is_raw,
+                )
+            }
+            None => reduction.by_any_approach(),
         };
-        self.project.members[index].unit.iter_mut().for_each(|it| it.is_settled = true);
-        if let Some(Reduced { tokens, setup, is_raw, reserved, .. }) = reduced {
-            self.replace(
+        let reduced = if interruption().is_some() { None } else { reduced? };
+        let is_settled = !reducer.cancel.is_set();
+        self.project.members[index].unit.iter_mut().for_each(|it| it.is_settled = is_settled);
+        let is_taken = match reduced {
+            Some(Reduced { tokens, setup, is_raw, reserved, .. }) => self.replace(
                 index,
-                Compiled { tokens, setup, is_raw, reserved: Some(reserved), is_settled: true, ..unit },
-            )?;
+                Compiled { tokens, setup, is_raw, reserved: Some(reserved), is_settled, ..unit },
+            )?,
+            None => false,
+        };
+        // After an interrupt nothing can be compiled, so the last gain is taken as it was tested.
+        if let Some(partial) = last_gain.take().filter(|_| !is_taken && interruption().is_some()) {
+            self.project = partial;
         }
         Ok(())
     }
@@ -264,10 +218,15 @@ impl Rounds<'_> {
 
     fn save(&self) {
         self.reducer.session.progress.size(self.project.size());
-        self.reducer
-            .packager
-            .save_progress(self.project.size(), |it| self.project.bundle(it, Completion::Partial));
+        save(&self.project, self.reducer);
     }
+}
+
+fn save(project: &Project, reducer: &Reducer) {
+    reducer
+        .packager
+        .checkpoint(SavedProject::new(project, reducer.session).map(|it| Best::Link(Box::new(it))));
+    reducer.packager.save_progress(project.size(), |it| project.bundle(it, Completion::Partial));
 }
 
 /// With its global names numbered, so that they do not clash with those of the unit that it copies.

@@ -5,6 +5,7 @@ use std::path::Path;
 use object::{Object, ObjectSymbol};
 use regex::Regex;
 use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
 use ustr::Ustr;
 
 use crate::driver::{Command, Source};
@@ -33,7 +34,7 @@ pub fn missing_name(failure: &Failure) -> Option<Ustr> {
 }
 
 /// What makes a definition the one that another unit refers to, besides its name.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 struct Shape {
     is_for_device: bool,
     parameters: usize,
@@ -41,7 +42,7 @@ struct Shape {
 
 /// A source's definitions of one name. If the link fails to find them all the same, that is the bug,
 /// and they must stay.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Definitions {
     pub name: Ustr,
     language: Language,
