@@ -1,5 +1,5 @@
 #!/bin/sh
-# The nightly job: runs a corpus, and leaves junit.xml, index.html and results.txt in a folder.
+# The nightly job: runs a corpus, and leaves its results as text, JSON, JUnit XML and HTML in a folder.
 # Exits as `offrepro corpus run` does, to which any arguments go.
 #
 #   CORPUS   the corpus [corpus]        REPORTS   the folder for the results [corpus-results]
@@ -18,6 +18,6 @@ fi
 mkdir -p "$reports"
 status=0
 "${OFFREPRO:-offrepro}" corpus run --corpus "${CORPUS:-corpus}" --junit "$reports/junit.xml" \
-  --html "$reports/index.html" "$@" >"$reports/results.txt" || status=$?
+  --html "$reports/index.html" --results "$reports/results.json" "$@" >"$reports/results.txt" || status=$?
 cat "$reports/results.txt"
 exit "$status"

@@ -15,7 +15,7 @@ use super::results::{self, Output};
 use crate::failure::Catalogue;
 use crate::oracle::Ledger;
 use crate::pipeline::{self, Opened, Reduction, Request, Session, Store, Task, Worker, as_problem};
-use crate::problem::Problem;
+use crate::problem::{Class, Problem};
 use crate::{process, text};
 
 /// The `offrepro` program.
@@ -27,7 +27,10 @@ pub fn run() -> ExitCode {
             problem.next = "run the command again".to_owned();
         }
         let _ = writeln!(std::io::stderr(), "error: {problem}");
-        results::problem(&problem)
+        match (&arguments.action, problem.class) {
+            (Action::Corpus(_), Class::Passing) => Output { code: 3, ..results::problem(&problem) },
+            _ => results::problem(&problem),
+        }
     });
     let shown = if arguments.json { format!("{:#}\n", output.json) } else { output.text };
     // A closed pipe is not an error.

@@ -29,7 +29,7 @@ pub struct Toolchains {
     #[arg(long, value_name = "LINE")]
     setup: Vec<String>,
     /// CUDA releases to fetch into a cache with micromamba, conda or pip
-    #[arg(long, value_name = "11.8,12.4", value_delimiter = ',')]
+    #[arg(long, value_name = "11.8,12.4", value_delimiter = ',', value_parser = release)]
     cuda: Vec<String>,
 }
 
@@ -68,6 +68,9 @@ enum CorpusAction {
         /// Write the results as JUnit XML
         #[arg(long, value_name = "FILE")]
         junit: Option<PathBuf>,
+        /// Write the results as JSON, as --json prints them
+        #[arg(long, value_name = "FILE")]
+        results: Option<PathBuf>,
         /// Write the results as one static page
         #[arg(long, value_name = "FILE")]
         html: Option<PathBuf>,
@@ -95,15 +98,20 @@ struct Selection {
 
 impl Toolchains {
     pub fn matrix(&self, bundle: &Path, session: &Session) -> Result<Output> {
-        let results = matrix::matrix(bundle, &self.choice(), session)?;
+        let results = matrix::matrix(bundle, &self.choice(false), session)?;
         Ok(Output::new(
             version_table(&results) + "\n",
             json!({ "results": results, "conclusions": conclusions(&results) }),
         ))
     }
 
-    fn choice(&self) -> Choice {
-        Choice { toolkits: self.toolkit.clone(), setups: self.setup.clone(), releases: self.cuda.clone() }
+    fn choice(&self, is_lenient: bool) -> Choice {
+        Choice {
+            toolkits: self.toolkit.clone(),
+            setups: self.setup.clone(),
+            releases: self.cuda.clone(),
+            is_lenient,
+        }
     }
 }
 
@@ -114,14 +122,18 @@ impl Corpus {
                 Ok(added(corpus::add(&self.corpus, bundle, name.as_deref(), ticket)?))
             }
             CorpusAction::List => Ok(listed(&corpus::list(&self.corpus, &[])?)),
-            CorpusAction::Run { selection, strict, junit, html } => {
+            CorpusAction::Run { selection, strict, junit, html, results: as_json } => {
                 let results = Results { cells: selection.run(&self.corpus, session)?.1, is_strict: *strict };
                 let write = |path: &PathBuf, contents: String| {
-                    std::fs::write(path, contents).with_context(|| format!("cannot write {}", path.display()))
+                    path.parent()
+                        .map_or(Ok(()), std::fs::create_dir_all)
+                        .and_then(|()| std::fs::write(path, contents))
+                        .with_context(|| format!("cannot write {}", path.display()))
                 };
                 junit.iter().try_for_each(|path| write(path, corpus::junit(&results)?))?;
                 html.iter().try_for_each(|path| write(path, corpus::html(&results)))?;
                 let json = json!({ "summary": results.summary(), "results": results.cells });
+                as_json.iter().try_for_each(|path| write(path, format!("{json:#}\n")))?;
                 Ok(Output { code: results.exit_code(), ..Output::new(table(&results), json) })
             }
             CorpusAction::Accept(selection) => {
@@ -155,7 +167,7 @@ impl Corpus {
 impl Selection {
     fn run(&self, folder: &Path, session: &Session) -> Result<(Vec<Listed>, Vec<Cell>)> {
         let (mut entries, toolchains) =
-            (corpus::list(folder, &self.entries)?, self.toolchains.choice().toolchains(session)?);
+            (corpus::list(folder, &self.entries)?, self.toolchains.choice(true).toolchains(session)?);
         if let Some((index, count)) = self.shard {
             entries = entries.into_iter().skip(index - 1).step_by(count).collect();
         }
@@ -170,6 +182,10 @@ impl Selection {
         check_interrupt()?;
         Ok((entries, cells))
     }
+}
+
+fn release(text: &str) -> Result<String, &'static str> {
+    matrix::major_of(text).map(|_| text.to_owned()).ok_or("write a CUDA release like 12.4")
 }
 
 fn shard(text: &str) -> Result<(usize, usize), &'static str> {

@@ -11,6 +11,7 @@ use super::status::Status;
 use crate::bundle::Outcome;
 use crate::matrix::{Toolchain, Trial, release_order};
 use crate::process::{Limits, Scratch};
+use crate::text::printable;
 
 /// A change is believed only if it shows this often.
 const RUNS_OF_A_CHANGE: usize = 3;
@@ -65,8 +66,11 @@ pub fn run(entries: &[Listed], toolchains: &[Toolchain], scratch: &Scratch, limi
                 (1..RUNS_OF_A_CHANGE).filter(|_| is_change).map(|_| trial.run(scratch, limits).0.result);
             let seen: Vec<Outcome> = std::iter::once(first.result).chain(repeats).collect();
             let status = Status::of(expected, &seen);
-            let output =
-                if matches!(status, Status::StillFailing | Status::Ok) { String::new() } else { output };
+            let output = if matches!(status, Status::StillFailing | Status::Ok) {
+                String::new()
+            } else {
+                printable(&output)
+            };
             Cell {
                 toolchain: first.toolchain,
                 expected: Some(expected),

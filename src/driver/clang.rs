@@ -13,7 +13,7 @@ use super::{
 };
 use crate::failure::excerpt;
 use crate::lang::{Language, Spelling};
-use crate::process::{self, Invocation, Limits, Process};
+use crate::process::{Invocation, Process};
 use crate::text;
 
 const PRELUDES: [&str; 2] = ["__clang_cuda_runtime_wrapper.h", "__clang_hip_runtime_wrapper.h"];
@@ -78,7 +78,11 @@ impl Driver for Clang {
             Model::Kernels => ("--cuda-device-only", "--cuda-host-only"),
             _ => ("--offload-device-only", "--offload-host-only"),
         };
-        let stop = if evidence.failure.tool == "clang" && !evidence.reads_diagnostics { "-S" } else { "-c" };
+        let stop = if evidence.first.failure.tool == "clang" && !evidence.first.reads_diagnostics {
+            "-S"
+        } else {
+            "-c"
+        };
         let view = |side: &str, architecture: Option<String>| {
             let mut recipe = match evidence.is_in_link() || evidence.product == Some(Product::Object) {
                 true => whole[0].clone(),
@@ -117,12 +121,11 @@ impl Driver for Clang {
         if !recipe.phase.iter().any(|word| SIDES.contains(&word.as_str())) {
             return Ok(vec![whole]);
         }
-        let mut listing = whole.clone().with_options(&["-###"]).invocation.with_variable("TMPDIR", folder);
-        listing.directory = folder.to_owned();
+
         std::fs::write(folder.join(file), "")?;
-        let run = process::run(&listing, &Limits::brief()).context("cannot run clang")?;
-        let mut steps = steps(&run.output, &text::from_os(folder), &whole.invocation);
-        ensure!(!steps.is_empty(), "clang lists no step: {}", excerpt(&run.output));
+        let listing = whole.listing(&["-###"], folder).context("cannot run clang")?;
+        let mut steps = steps(&listing, &text::from_os(folder), &whole.invocation);
+        ensure!(!steps.is_empty(), "clang lists no step: {}", excerpt(&listing));
         match steps.iter().rposition(|step| step.tool == recipe.failing_tool) {
             Some(last) => steps.truncate(last + 1),
             None => steps = vec![whole],
@@ -232,7 +235,7 @@ fn architectures(evidence: &Evidence) -> Vec<Option<String>> {
     let flags =
         evidence.command.of_purpose(&[Purpose::Architecture]).filter(|it| it.name == "--offload-arch");
     let mut listed: Vec<&str> = flags.flat_map(|flag| flag.value().split(',')).collect();
-    let seen = ["-target-cpu", "--gpu-name"].iter().find_map(|name| evidence.process.value_of(name));
+    let seen = ["-target-cpu", "--gpu-name"].iter().find_map(|name| evidence.first.process.value_of(name));
     let seen = seen.filter(|it| it.starts_with("sm_") || it.starts_with("gfx"));
     if let Some(seen) = seen.filter(|_| listed.len() > 1 || listed == ["native"]) {
         listed = vec![listed.iter().copied().find(|it| it.split(':').next() == Some(seen)).unwrap_or(seen)];
@@ -245,9 +248,9 @@ fn architectures(evidence: &Evidence) -> Vec<Option<String>> {
 }
 
 fn is_on_device(evidence: &Evidence) -> Option<bool> {
-    let Process { words, .. } = evidence.process;
+    let Process { words, .. } = evidence.first.process;
     let has = |start: &str| words.iter().any(|word| word.starts_with(start));
-    match evidence.failure.tool.as_str() {
+    match evidence.first.failure.tool.as_str() {
         "ptxas" | "nvlink" | "lld" | "llc" | "opt" => Some(true),
         _ if has("-fcuda-is-device") || has("-fopenmp-is-") || has("--cuda-device-only") => Some(true),
         _ => has("-cc1").then_some(false),

@@ -128,14 +128,20 @@ pub enum Probing {
 }
 
 /// What the first run showed.
-pub struct Evidence<'a> {
-    pub command: &'a Command,
-    pub source: &'a Source,
+#[derive(Clone, Copy)]
+pub struct FirstRun<'a> {
     pub failure: &'a Failure,
     pub run: &'a Run,
     pub process: &'a Process,
     /// Whether the failure may be a mere diagnostic.
     pub reads_diagnostics: bool,
+}
+
+/// The same, for one source.
+pub struct Evidence<'a> {
+    pub command: &'a Command,
+    pub source: &'a Source,
+    pub first: FirstRun<'a>,
     /// For a unit of a link, which does not fail itself.
     pub product: Option<Product>,
 }
@@ -170,7 +176,7 @@ pub(super) fn is_in_link(command: &Command, failure: &Failure, run: &Run) -> boo
 
 impl Evidence<'_> {
     pub(super) fn is_in_link(&self) -> bool {
-        is_in_link(self.command, self.failure, self.run)
+        is_in_link(self.command, self.first.failure, self.first.run)
             || (self.command.links() && self.source.name.is_empty())
     }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::contract::is_in_link;
 use super::flags::{Flag, Purpose};
-use super::{Approach, Command, Dialect, Evidence, Recipe, Source, Text, Toolkit};
+use super::{Approach, Command, Dialect, Evidence, FirstRun, Recipe, Source, Text, Toolkit};
 use crate::failure::Failure;
 use crate::process::{Invocation, Process, Run};
 use crate::text;
@@ -21,33 +21,22 @@ pub enum Product {
 
 pub struct LinkEvidence<'a> {
     pub command: &'a Command,
-    pub failure: &'a Failure,
-    pub run: &'a Run,
-    pub process: &'a Process,
-    pub reads_diagnostics: bool,
+    pub first: FirstRun<'a>,
 }
 
 impl LinkEvidence<'_> {
     /// Whether the failure is one of several inputs together, or of an input that is no source.
     pub fn needs_its_inputs(&self) -> bool {
         let has_several = self.command.link_inputs().len() > 1;
-        self.command.sources().is_empty() || (has_several && is_in_link(self.command, self.failure, self.run))
+        self.command.sources().is_empty()
+            || (has_several && is_in_link(self.command, self.first.failure, self.first.run))
     }
 
     /// Ways to link, the cheapest first, and what each takes. Each is checked by running it.
     pub fn links(&self) -> Vec<(Recipe, Product)> {
         let no_source = Source { name: String::new(), dialect: Dialect::Ir };
         let recipes = |command: &Command, product| {
-            let Self { failure, run, process, reads_diagnostics, .. } = *self;
-            let evidence = Evidence {
-                command,
-                source: &no_source,
-                failure,
-                run,
-                process,
-                reads_diagnostics,
-                product: None,
-            };
+            let evidence = Evidence { command, source: &no_source, first: self.first, product: None };
             let plain =
                 command.driver.approaches(&evidence).into_iter().filter(|it| it.text == Text::Sources);
             plain.map(move |it| (Recipe { output: Some("linked".to_owned()), ..it.recipe }, product))
@@ -68,16 +57,9 @@ impl LinkEvidence<'_> {
             (failure.tool, process.executable) = ("ptxas".to_owned(), toolkit.tool("ptxas"));
             process.words = ["ptxas", "--gpu-name", architecture].map(String::from).to_vec();
         }
-        let (failure, process, run) = (&failure, &process, &Run::default());
-        let evidence = Evidence {
-            command,
-            source,
-            failure,
-            run,
-            process,
-            reads_diagnostics: false,
-            product: Some(product),
-        };
+        let first =
+            FirstRun { failure: &failure, run: &Run::default(), process: &process, reads_diagnostics: false };
+        let evidence = Evidence { command, source, first, product: Some(product) };
         let stops_at_device_code = |it: &Approach| {
             it.recipe.phase.iter().any(|word| word == "-cubin" || word.ends_with("-device-only"))
         };
@@ -92,11 +74,14 @@ impl LinkEvidence<'_> {
             || Some(Toolkit { home: self.command.path_of(self.command.values_of("--cuda-path").last()?) });
         let found =
             Toolkit::of_tool(&self.command.program).or_else(named).filter(|it| it.tool("nvlink").exists());
-        found.or(Toolkit::of_tool(&self.process.executable)).filter(|_| self.failure.tool == "nvlink")
+        found
+            .or(Toolkit::of_tool(&self.first.process.executable))
+            .filter(|_| self.first.failure.tool == "nvlink")
     }
 
     fn architecture(&self) -> Option<&str> {
-        let words = self.process.words.iter().chain(self.command.flags.iter().flat_map(|flag| &flag.words));
+        let words =
+            self.first.process.words.iter().chain(self.command.flags.iter().flat_map(|flag| &flag.words));
         let mut parts =
             words.filter(|word| !word.contains('/')).flat_map(|word| word.split(['=', ',', '[', ']']));
         parts.find(|part| part.starts_with("sm_") && !part.contains('.'))

@@ -13,6 +13,7 @@ mod link;
 mod nvcc;
 mod nvhpc;
 mod recipe;
+mod redirect;
 mod script;
 mod source;
 mod tool;
@@ -20,7 +21,7 @@ mod toolkit;
 
 pub use changes::Change;
 pub use command::{Command, FLAG_VARIABLES};
-pub use contract::{Approach, Driver, Evidence, Probing, Text, driver_of};
+pub use contract::{Approach, Driver, Evidence, FirstRun, Probing, Text, driver_of};
 pub use diagnostics::{Diagnostic, diagnostics};
 pub use link::{LinkEvidence, Product};
 pub use nvcc::complete_from_log;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::flags::Purpose;
 use super::{Driver, Evidence, FLAG_VARIABLES, Toolkit};
 use crate::lang::Spelling;
-use crate::process::{self, Invocation, tool_name};
+use crate::process::{self, Invocation, Limits, tool_name};
 use crate::text;
 
 /// Stands for the toolkit's folder in a command.
@@ -80,9 +80,9 @@ impl Recipe {
         let mut recipe = Self {
             driver: command.driver,
             program: command.program.clone(),
-            toolkit: Toolkit::of_tool(&evidence.process.executable)
-                .filter(|_| evidence.failure.tool == evidence.process.name()),
-            failing_tool: evidence.failure.tool.clone(),
+            toolkit: Toolkit::of_tool(&evidence.first.process.executable)
+                .filter(|_| evidence.first.failure.tool == evidence.first.process.name()),
+            failing_tool: evidence.first.failure.tool.clone(),
             options: variables.collect(),
             phase,
             output: None,
@@ -110,7 +110,9 @@ impl Recipe {
                 (Purpose::Code | Purpose::Host | Purpose::HostCompiler | Purpose::Architecture, _) => {
                     recipe.options.push(flag.words)
                 }
-                (Purpose::Diagnostics, _) if evidence.reads_diagnostics => recipe.options.push(flag.words),
+                (Purpose::Diagnostics, _) if evidence.first.reads_diagnostics => {
+                    recipe.options.push(flag.words)
+                }
                 _ => {}
             }
         }
@@ -235,6 +237,12 @@ impl Step {
     pub fn with_options(mut self, options: &[&str]) -> Self {
         self.invocation.words.splice(1..1, options.iter().map(|&it| it.to_owned()));
         self
+    }
+
+    /// What a driver prints of its steps under `options`, with its temporaries in `folder`.
+    pub(super) fn listing(&self, options: &[&str], folder: &Path) -> std::io::Result<String> {
+        let invocation = self.clone().with_options(options).invocation.with_variable("TMPDIR", folder);
+        Ok(process::run(&Invocation { directory: folder.to_owned(), ..invocation }, &Limits::brief())?.output)
     }
 
     /// The file that ptxas reads, if this step is ptxas.

@@ -42,7 +42,7 @@ impl Driver for Tool {
 
     fn approaches(&self, evidence: &Evidence) -> Vec<Approach> {
         // opt would write its bitcode among its messages.
-        let phase = if evidence.process.name() == "opt" {
+        let phase = if evidence.first.process.name() == "opt" {
             ["-o", "out"].map(String::from).to_vec()
         } else {
             evidence.own_phase()

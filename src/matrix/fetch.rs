@@ -16,12 +16,15 @@ pub fn cache() -> PathBuf {
     given.unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(".cache")).join("offrepro/toolkits")
 }
 
+/// `None` unless it is written like `12.4`.
+pub fn major_of(release: &str) -> Option<u32> {
+    let (major, minor) = release.split_once('.')?;
+    minor.parse::<u32>().and(major.parse()).ok()
+}
+
 /// A whole toolkit from conda-forge, which has them from 12.0 on, or else a lone ptxas from PyPI.
 pub fn toolkit(release: &str, session: &Session) -> Result<PathBuf, Problem> {
-    let numbers: Option<Vec<u32>> = release.split('.').map(|it| it.parse().ok()).collect();
-    let Some(&[major, _]) = numbers.as_deref() else {
-        return Err(Problem::unusable(format!("'{release}' is no CUDA release"), "write it like 12.4"));
-    };
+    let major = major_of(release).unwrap_or_default();
     let first_of = |names: &[&str]| names.iter().find_map(|it| which::which(it).ok()).map(text::from_os);
     let (whole, lone) = (cache().join(format!("cuda-{release}")), cache().join(format!("ptxas-{release}")));
     let conda = first_of(&["micromamba", "mamba", "conda"]).filter(|_| major >= 12).map(|program| {

@@ -14,6 +14,8 @@ pub struct Choice {
     pub toolkits: Vec<PathBuf>,
     pub setups: Vec<String>,
     pub releases: Vec<String>,
+    /// Whether one that cannot be set up or fetched counts as absent, and not as an error.
+    pub is_lenient: bool,
 }
 
 #[derive(Clone, Default)]
@@ -30,11 +32,17 @@ pub struct Toolchain {
 impl Choice {
     pub fn toolchains(&self, session: &Session) -> Result<Vec<Toolchain>, Problem> {
         let mut all: Vec<Toolchain> = self.toolkits.iter().map(|it| Toolchain::at(it)).collect();
-        for line in &self.setups {
-            all.push(Toolchain::after(line)?);
-        }
-        for release in &self.releases {
-            all.push(Toolchain::at(&fetch::toolkit(release, session)?));
+        let set_up = self.setups.iter().map(|line| (line, Toolchain::after(line)));
+        let fetched =
+            self.releases.iter().map(|it| (it, fetch::toolkit(it, session).map(|it| Toolchain::at(&it))));
+        for (label, toolchain) in set_up.chain(fetched) {
+            all.push(match toolchain {
+                Err(problem) if self.is_lenient => {
+                    session.progress.note(&problem.summary());
+                    Toolchain::absent(label)
+                }
+                toolchain => toolchain?,
+            });
         }
         if all.is_empty() {
             all = installed().iter().map(|it| Toolchain { was_found: true, ..Toolchain::at(it) }).collect();
@@ -60,6 +68,10 @@ impl Toolchain {
             Some(home) => Some(home.join("bin").join(program)).filter(|it| it.is_file()),
             None => which::which_in(program, self.prepare(Invocation::default()).variable("PATH"), "/").ok(),
         }
+    }
+
+    fn absent(label: &str) -> Self {
+        Self { label: label.to_owned(), environment: vec![("PATH".to_owned(), None)], ..Self::default() }
     }
 
     /// The folder of a wheel's ptxas, or that ptxas itself, will do too.

@@ -49,8 +49,10 @@ impl<'a> Trial<'a> {
         if bundle.manifest.signature == "test" {
             return Self { bundle, toolchain, name: "script".to_owned(), identity: Some(Default::default()) };
         }
-        let (family, program) = family(&bundle.manifest);
-        let identity = toolchain.find(&program).and_then(|it| Some((it.clone(), version_of(&it)?)));
+        let (family, programs) = family(&bundle.manifest);
+        let found: Vec<PathBuf> = programs.iter().filter_map(|it| toolchain.find(it)).collect();
+        let version = found.iter().find_map(|it| version_of(it)).unwrap_or("unknown".to_owned());
+        let identity = found.into_iter().next().map(|it| (it, version));
         let name = match &identity {
             Some((_, version)) => name(&family, version),
             None if family == "cuda" => toolchain.label.clone(),
@@ -71,7 +73,7 @@ impl<'a> Trial<'a> {
             && self.toolchain.home.is_some();
         let (result, detail, output) = match &manifest.stage_command {
             _ if self.identity.is_none() => {
-                (Outcome::Absent, format!("no {}", family(manifest).1), String::new())
+                (Outcome::Absent, format!("no {}", family(manifest).1[0]), String::new())
             }
             Some(command) if has_only_ptxas && command[0] == "ptxas" => {
                 self.assemble(command, scratch, limits)
@@ -154,13 +156,13 @@ fn is_killed(output: &str) -> bool {
     signal.is_some_and(|it| !process::Fault::is_fault(it)) || output.contains("with status 137")
 }
 
-/// What a bundle's result depends on, and the program whose version tells which release that is.
-fn family(manifest: &Manifest) -> (String, String) {
+/// What a bundle's result depends on, and the programs whose version tells which release that is.
+fn family(manifest: &Manifest) -> (String, Vec<&str>) {
     let driver = manifest.tools.first().map_or("nvcc", |it| &it.name);
     match manifest.tools.iter().any(|it| it.path.starts_with(CUDA_HOME)) {
-        true => ("cuda".to_owned(), "ptxas".to_owned()),
-        false if matches!(tool_name(driver), "g++" | "gfortran") => ("gcc".to_owned(), driver.to_owned()),
-        false => (tool_name(driver).to_owned(), driver.to_owned()),
+        true => ("cuda".to_owned(), vec!["nvcc", "ptxas"]),
+        false if matches!(tool_name(driver), "g++" | "gfortran") => ("gcc".to_owned(), vec![driver]),
+        false => (tool_name(driver).to_owned(), vec![driver]),
     }
 }
 

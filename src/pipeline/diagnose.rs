@@ -4,26 +4,22 @@ use std::path::PathBuf;
 use std::sync::mpsc::RecvTimeoutError;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use tempfile::TempDir;
 
 use super::control::Control;
+use super::first_run::{conclude, failing_run};
 use super::link;
-use super::refusal::{Refusal, classify};
+use super::observe::{fail_on_trivial_input, observe};
 use super::session::{Session, check_interrupt};
-use crate::driver::{self, Command, Evidence, LinkEvidence, Source};
+use crate::driver::{Command, Evidence, FirstRun, LinkEvidence, Source};
 use crate::failure::{self, Detector, Failure, Signature};
 use crate::intake::{self, Build, Origin, Provenance};
-use crate::lang::Spelling;
-use crate::oracle::{Input, Odds, Pinned};
+use crate::oracle::{Odds, Pinned};
 use crate::problem::Problem;
-use crate::process::{self, Cancel, Invocation, Limits, Process, Run, Scratch, clock, machine, tool_name};
+use crate::process::{Cancel, Limits, Process, Run, tool_name};
 use crate::text;
 
-/// A build that is clean is run again, as the failure may come and go: this often at least, and up to
-/// that often while there is time.
-const TRIES: std::ops::RangeInclusive<usize> = 6..=20;
-const TRYING_TIME: Duration = Duration::from_secs(60);
 /// Trivial input may take this much longer than the build. A tool that hangs on it does not show the failure.
 const TRIVIAL_GRACE: Duration = Duration::from_secs(5);
 
@@ -65,14 +61,6 @@ pub struct Subject<'a> {
     pub command: &'a Command,
     pub source: &'a Source,
     pub diagnosis: &'a Diagnosis,
-}
-
-/// One watched run of a command.
-struct Observation {
-    command: Command,
-    started: Invocation,
-    run: Run,
-    temporaries: TempDir,
 }
 
 pub fn diagnose(question: &Question, session: &Session) -> Result<Diagnosis> {
@@ -172,8 +160,12 @@ impl Diagnosis {
     }
 
     pub fn link_evidence(&self) -> LinkEvidence<'_> {
-        let Self { command, failure, run, process, .. } = self;
-        LinkEvidence { command, failure, run, process, reads_diagnostics: self.detector.reads_diagnostics() }
+        LinkEvidence { command: &self.command, first: self.first_run() }
+    }
+
+    fn first_run(&self) -> FirstRun<'_> {
+        let Self { failure, run, process, .. } = self;
+        FirstRun { failure, run, process, reads_diagnostics: self.detector.reads_diagnostics() }
     }
 
     pub fn pinned(&self) -> Pinned {
@@ -187,14 +179,10 @@ impl Diagnosis {
 
 impl<'a> Subject<'a> {
     pub fn evidence(self) -> Evidence<'a> {
-        let LinkEvidence { failure, run, process, reads_diagnostics, .. } = self.diagnosis.link_evidence();
         Evidence {
             command: self.command,
             source: self.source,
-            failure,
-            run,
-            process,
-            reads_diagnostics,
+            first: self.diagnosis.first_run(),
             product: None,
         }
     }
@@ -202,225 +190,6 @@ impl<'a> Subject<'a> {
     pub fn path(self) -> PathBuf {
         self.command.path_of(&self.source.name)
     }
-}
-
-fn failing_run(
-    question: &Question,
-    commands: &[Command],
-    session: &Session,
-) -> Result<(Diagnosis, Invocation)> {
-    let (start, mut wave, mut tried) = (clock::now(), commands.to_vec(), 0);
-    let may_be_flaky = question.build.origin != Origin::Guess && question.detector.watchdog().is_none();
-    loop {
-        tried += wave.len() / commands.len().max(1);
-        let problem = match first_failing(question, &wave, &session.scratch)? {
-            Ok((diagnosis, started)) if tried > 1 => {
-                session.progress.note("the failure comes and goes");
-                return Ok((Diagnosis { odds: Odds { tried, shown: 1 }, ..diagnosis }, started));
-            }
-            Ok(found) => return Ok(found),
-            Err((Refusal::Succeeds, problem)) if may_be_flaky => problem,
-            Err((_, problem)) => return Err(problem.into()),
-        };
-        check_interrupt()?;
-        let by_default = if clock::since(start) < TRYING_TIME { *TRIES.end() } else { *TRIES.start() };
-        let left = question.tries.unwrap_or(by_default).saturating_sub(tried);
-        if left == 0 {
-            return Err(problem
-                .with("runs", format!("{tried}; --tries sets more for a rare failure"))
-                .into());
-        }
-        if tried == 1 {
-            session.progress.note("the failure does not show; trying again, in case it comes and goes");
-        }
-        let copies = (question.jobs / commands.len()).clamp(1, left);
-        wave = std::iter::repeat_n(commands, copies).flatten().cloned().collect();
-    }
-}
-
-/// A run that shows the failure and how it was started, or the most telling reason that none does.
-type Found = Result<(Diagnosis, Invocation), (Refusal, Problem)>;
-
-fn first_failing(question: &Question, commands: &[Command], scratch: &Scratch) -> Result<Found> {
-    let mut refusals = Vec::new();
-    for wave in commands.chunks(question.jobs) {
-        let limits = Limits::default();
-        let found = std::thread::scope(|scope| {
-            let start = |command| {
-                let limits = &limits;
-                scope.spawn(move || observe(command, &question.detector, scratch, limits))
-            };
-            for thread in wave.iter().map(start).collect::<Vec<_>>() {
-                match conclude(
-                    question,
-                    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?,
-                ) {
-                    Ok(found) => {
-                        limits.cancel.set();
-                        return anyhow::Ok(Some(found));
-                    }
-                    Err(refusal) => refusals.push(refusal),
-                }
-            }
-            Ok(None)
-        })?;
-        if let Some(found) = found {
-            return Ok(Ok(found));
-        }
-    }
-    let (refusal, mut problem) =
-        refusals.into_iter().min_by_key(|(refusal, _)| *refusal).context("there is no command to run")?;
-    if let (Origin::Guess, [first, ..]) = (&question.build.origin, &question.build.commands[..]) {
-        problem
-            .details
-            .push(("tried", format!("{} guessed commands, such as {first}", question.build.commands.len())));
-        if !problem.next.contains("--sig") {
-            problem.next =
-                "give the real command after --, or the folder of compile_commands.json with -p".to_owned();
-        }
-    }
-    Ok(Err((refusal, problem)))
-}
-
-fn conclude(question: &Question, observation: Observation) -> Found {
-    let Observation { command, started, run, temporaries } = observation;
-    let (signature, failure, process) = classify(question, &command, &run)?;
-    let link =
-        LinkEvidence { command: &command, failure: &failure, run: &run, process, reads_diagnostics: false };
-    let source = (!link.needs_its_inputs()).then(|| failing_source(&command, &run, process));
-    let mut process = process.clone();
-    if process.name() != failure.tool {
-        // A tool that was not seen may still be named with its path.
-        let words = run.output.split([' ', '\n', '"']).filter_map(|word| Some(&word[word.find('/')?..]));
-        let path = words.map(text::to_path).find(|it| it.ends_with(&failure.tool) && it.is_file());
-        process = Process {
-            executable: path.unwrap_or_default(),
-            words: vec![failure.tool.clone()],
-            ..Process::default()
-        };
-    }
-    let (origin, detector) = (question.build.origin.clone(), question.detector.pinned_to(&failure));
-    Ok((
-        Diagnosis {
-            command,
-            origin,
-            source,
-            signature,
-            failure,
-            detector,
-            control: None,
-            odds: Odds::default(),
-            provenance: Provenance::default(),
-            built: None,
-            process,
-            run,
-            temporaries,
-        },
-        started,
-    ))
-}
-
-/// The last one that was named by the failing tool, or by one that ended before it, or else by the output.
-fn failing_source(command: &Command, run: &Run, failed: &Process) -> Source {
-    let mut sources = command.sources();
-    let by_driver = command.driver.failing_source(run, failed);
-    let ended = run.processes.iter().position(|it| std::ptr::eq(it, failed)).map_or(0, |at| at + 1);
-    let stages = run.processes[..ended.min(run.processes.len() - 1)].iter().rev();
-    let mut names = by_driver.iter().chain(stages.flat_map(|it| &it.words));
-    let named = names.find_map(|word| sources.iter().position(|source| source.name == *word));
-    let said = || sources.iter().position(|source| run.output.contains(text::file_name(&source.name)));
-    sources.swap_remove(named.or_else(said).unwrap_or(0))
-}
-
-fn observe(
-    command: &Command,
-    detector: &Detector,
-    scratch: &Scratch,
-    limits: &Limits,
-) -> Result<Observation> {
-    let (temporaries, started) = match command.sources().first().filter(|_| command.is_script()) {
-        Some(source) => {
-            beside_a_copy(command, source, &text::read(&command.path_of(&source.name))?, scratch)?
-        }
-        None => {
-            let folder = scratch.folder()?;
-            let started = command.redirected(folder.path());
-            (folder, started)
-        }
-    };
-    let run = run_watched(command, &started, detector, limits)?;
-    scratch.check_room().with_context(|| format!("cannot write in {}", scratch.path().display()))?;
-    Ok(Observation { command: command.clone(), started, run, temporaries })
-}
-
-fn run_watched(
-    command: &Command,
-    invocation: &Invocation,
-    detector: &Detector,
-    limits: &Limits,
-) -> Result<Run> {
-    let limits = Limits { watchdog: detector.watchdog(), inspects: true, ..limits.clone() };
-    // A user's script may start a debugger, which a traced process cannot have.
-    let runner = if command.is_script() { process::run } else { process::watch };
-    let mut run = runner(invocation, &limits).map_err(|error| {
-        Problem::unusable(
-            format!("cannot run {}: {error}", command.program.display()),
-            "check that it runs from your shell",
-        )
-    })?;
-    driver::complete_from_log(&mut run);
-    if run.processes.is_empty() {
-        run.processes.push(Process {
-            words: invocation.words.clone(),
-            ending: run.ending,
-            ..Process::default()
-        });
-    }
-    Ok(run)
-}
-
-fn beside_a_copy(
-    script: &Command,
-    source: &Source,
-    contents: &str,
-    scratch: &Scratch,
-) -> Result<(TempDir, Invocation)> {
-    let name = script_file_name(script, source);
-    let folder = Input::alone(name, Spelling::Written).write(contents, scratch)?;
-    let invocation = Invocation::new([text::from_os(&script.program)], folder.path());
-    Ok((folder, invocation))
-}
-
-/// C-Vise's scripts find the file in their folder, by its name or by the relative path that was given.
-pub fn script_file_name(script: &Command, source: &Source) -> String {
-    let given = source.name.trim_start_matches("./");
-    let is_below = !given.starts_with('/') && !given.split('/').any(|part| part == "..");
-    let is_spelled = || text::read(&script.program).is_ok_and(|contents| contents.contains(given));
-    if is_below && is_spelled() { given } else { text::file_name(given) }.to_owned()
-}
-
-fn fail_on_trivial_input(
-    command: &Command,
-    source: &Source,
-    detector: &Detector,
-    scratch: &Scratch,
-    cancel: &Cancel,
-) -> Result<Option<Failure>> {
-    let ceiling = detector.watchdog().is_none().then(machine::ceiling);
-    let limits = Limits { cancel: cancel.clone(), ceiling, ..Limits::default() };
-    let (_folder, run) = if command.is_script() {
-        let (folder, invocation) = beside_a_copy(command, source, "", scratch)?;
-        (folder, run_watched(command, &invocation, detector, &limits)?)
-    } else {
-        let folder = scratch.folder()?;
-        let path = folder.path().join(format!("trivial.{}", source.own_suffix().replace("bc", "ll")));
-        let contents = source.trivial_text(|| text::read(&command.path_of(&source.name)).unwrap_or_default());
-        std::fs::write(&path, text::encode(&contents))?;
-        let trivial = command.with_source(source, &text::from_os(&path)).without_forced_includes();
-        let run = observe(&trivial, detector, scratch, &limits)?.run;
-        (folder, run)
-    };
-    Ok(detector.read(&run).map(|(failure, _)| failure))
 }
 
 fn set_up_at_fault(diagnosis: &Diagnosis) -> Problem {

@@ -3,12 +3,15 @@
 mod anonymize;
 mod control;
 mod diagnose;
+mod first_run;
 mod ir_stage;
 mod link;
 mod load;
+mod observe;
 mod outcome;
 mod package;
 mod polish;
+mod proving;
 mod ptx_stage;
 mod reduce;
 mod reducer;

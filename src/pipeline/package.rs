@@ -2,34 +2,27 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
 use super::diagnose::Diagnosis;
+use super::proving;
 use super::reduce::Settings;
 use super::session::Session;
 use super::setup::Setup;
 use super::state::{Best, Checkpoint, Store};
 use super::tools::{host_compiler, tools};
-use crate::bundle::{
-    self, Bundle, Completion, File, Findings, Host, Manifest, Proof, Signs, Sizes, Stored, Tool,
-};
+use crate::bundle::{self, Bundle, Completion, File, Findings, Host, Manifest, Signs, Sizes, Tool};
 use crate::driver::Recipe;
-use crate::failure;
 use crate::lang::{Token, count_tokens};
-use crate::oracle::{Odds, Pinned};
-use crate::process::{Invocation, Limits, clock, interruption, machine};
+use crate::oracle::Pinned;
+use crate::process::{clock, interruption, machine};
 use crate::text;
 
 /// A small gain waits this long for its turn on disk, which may be a network's.
 const SAVE_INTERVAL: Duration = Duration::from_millis(500);
 
-/// A proof that comes out clean gets this many runs, if they fit into the time.
-const PROOF_TRIES: usize = 12;
-const PROOF_TIME: Duration = Duration::from_secs(10);
 const UNPINNED: &str = "ptrace was not available, so the place of the fault could not be pinned. The tool, its signal and its \
  message were read from the output, and another bug that shares them cannot be ruled out.";
 /// Starts the name of a resumed run's copy of a source, whose lines are not the user's.
@@ -187,7 +180,6 @@ impl<'a> Packager<'a> {
         self.last_save.set((Instant::now(), size));
     }
 
-    /// Has the script find the programs of `recipes`. The last one says which toolkit is meant.
     /// `kept` is what `--anonymize` had to leave.
     pub fn prove(&self, bundle: &mut Bundle, recipes: &[&Recipe], kept: Option<Vec<String>>) -> Result<()> {
         let binaries =
@@ -199,46 +191,7 @@ impl<'a> Packager<'a> {
             .failure
             .message
             .take_if(|_| self.settings.anonymizes && self.diagnosis.failure.pattern.is_some());
-        if interruption().is_some() {
-            return Ok(());
-        }
-        let programs = self.session.scratch.folder()?;
-        for recipe in recipes.iter().filter(|_| bundle.test_script.is_none()) {
-            write_forwarder(&programs.path().join(recipe.program_name()), &recipe.program)?;
-        }
-        let prepare = |invocation: Invocation| {
-            let mut invocation = recipes.iter().fold(invocation, |it, recipe| recipe.in_environment(it));
-            if bundle.test_script.is_none() {
-                let toolkit = recipes.iter().rev().find_map(|it| it.toolkit.as_ref());
-                invocation
-                    .environment
-                    .push(("CUDA_HOME".to_owned(), toolkit.map(|it| text::from_os(&it.home))));
-            }
-            invocation.with_first_on_path(programs.path())
-        };
-        let stored = Stored { manifest: bundle.manifest.clone(), files: bundle.files() };
-        let (start, findings) = (clock::now(), &mut bundle.manifest.findings);
-        for tried in 1..=PROOF_TRIES {
-            match bundle::prove(&stored, prepare, &Limits::default(), &self.session.scratch)? {
-                Proof::Reproduced(output) => {
-                    bundle.manifest.proved = true;
-                    findings.output = printed_by_tools(&output, &bundle.manifest.commands);
-                    let before = findings.runs.unwrap_or_default();
-                    // Only a script that does not repeat itself is one run.
-                    if !before.is_flaky() {
-                        findings.runs = Some(if tried > 1 {
-                            Odds { tried, shown: 1 }
-                        } else {
-                            Odds { tried: before.tried + 1, shown: before.shown + 1 }
-                        });
-                    }
-                }
-                Proof::Clean if clock::since(start) < PROOF_TIME => continue,
-                _ => self.session.scratch.check_room()?,
-            }
-            break;
-        }
-        Ok(())
+        if interruption().is_some() { Ok(()) } else { proving::prove(bundle, recipes, &self.session.scratch) }
     }
 
     pub fn deliver(&self, bundle: &mut Bundle) -> Result<()> {
@@ -252,21 +205,4 @@ impl<'a> Packager<'a> {
     fn seconds(&self) -> f64 {
         clock::since(self.session.start).as_millis() as f64 / 1e3
     }
-}
-
-/// What `repro.sh` passed on of the last command's output.
-fn printed_by_tools(output: &str, commands: &[Vec<String>]) -> String {
-    let program = commands.last().and_then(|it| it.first()).map_or("", String::as_str);
-    let is_scripts =
-        |line: &&str| line.starts_with("reproduced: ") || line.starts_with("Cuda compilation tools");
-    let lines: Vec<_> = output.lines().filter(|it| !is_scripts(it)).collect();
-    let start = lines.iter().rposition(|it| it.starts_with(&format!("{program} "))).map_or(0, |at| at + 1);
-    text::printable(&failure::without_folders(&failure::excerpt(&lines[start..].join("\n"))))
-}
-
-/// A link would not do: drivers look for their parts beside the path that started them.
-fn write_forwarder(path: &Path, program: &Path) -> std::io::Result<()> {
-    let script = format!("#!/bin/sh\nexec {} \"$@\"\n", shell_words::quote(&text::from_os(program)));
-    std::fs::write(path, text::encode(&script))?;
-    std::fs::set_permissions(path, std::fs::Permissions::from_mode(0o755))
 }

@@ -8,9 +8,10 @@ use serde::{Deserialize, Serialize};
 use ustr::Ustr;
 
 use super::control::Control;
-use super::diagnose::{Diagnosis, Subject, script_file_name};
+use super::diagnose::{Diagnosis, Subject};
 use super::link::LinkGuard;
 use super::load::Loaded;
+use super::observe::script_file_name;
 use super::session::Session;
 use crate::bundle::File;
 use crate::driver::{Approach, Form, Recipe, Step, Text};

@@ -57,6 +57,10 @@ pub(super) fn mark_children() {
     OWNER.get_or_init(|| format!("{}-{started}-", std::process::id()));
 }
 
+pub(super) fn are_children_marked() -> bool {
+    OWNER.get().is_some()
+}
+
 /// A running process group, which is killed when this is dropped.
 pub struct Group {
     pub(super) leader: Pid,

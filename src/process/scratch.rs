@@ -3,19 +3,22 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use nix::fcntl::{Flock, FlockArg};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::unistd::Uid;
 use tempfile::TempDir;
 
-use super::group::Reaper;
+use super::group::{self, Reaper};
 use super::machine;
 
 const PREFIX: &str = "offrepro-";
 /// Names the machine whose run has the folder, and is locked while that lives.
 const OWNER: &str = ".offrepro-owner";
+
+static ROOT: OnceLock<PathBuf> = OnceLock::new();
 
 pub struct Scratch {
     _reaper: Reaper,
@@ -32,6 +35,7 @@ impl Scratch {
         let reaper = Reaper::for_folder(root.path())?;
         let mut owner = Flock::lock(File::create(root.path().join(OWNER))?, FlockArg::LockExclusive).ok();
         owner.iter_mut().try_for_each(|file| file.write_all(machine::name().as_bytes()))?;
+        let _ = ROOT.set(root.path().to_owned());
         Ok(Self { _reaper: reaper, _owner: owner, root })
     }
 
@@ -47,6 +51,11 @@ impl Scratch {
     pub fn check_room(&self) -> io::Result<()> {
         tempfile::tempfile_in(self.path())?.write_all(&[1; 8192])
     }
+}
+
+/// For code that is handed no scratch folder: inside that of the run, if there is one yet.
+pub(super) fn any_folder() -> io::Result<TempDir> {
+    ROOT.get().filter(|_| group::are_children_marked()).map_or_else(tempfile::tempdir, tempfile::tempdir_in)
 }
 
 /// Locks may not reach across machines, so only this machine's folders count.

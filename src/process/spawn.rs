@@ -139,7 +139,7 @@ pub fn capture(invocation: &Invocation, output: &Path, limits: &Limits) -> io::R
 
 /// What a program answers to a question such as `--version`, if it understands it.
 pub fn ask(program: &Path, question: &str) -> Option<String> {
-    let folder = tempfile::tempdir().ok()?;
+    let folder = super::scratch::any_folder().ok()?;
     let invocation = Invocation::new([&text::from_os(program), question], folder.path());
     run(&invocation, &Limits::brief()).ok().filter(Run::succeeded).map(|run| run.output)
 }

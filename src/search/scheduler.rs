@@ -42,7 +42,7 @@ pub struct Job {
 impl Job {
     pub fn run(&self, oracle: &dyn Oracle, cancel: &Cancel) -> Outcome {
         let base = &*self.generation.state;
-        if self.picks.is_empty() {
+        if self.is_survey() {
             return survey::remove_idle_code(base, oracle, cancel);
         }
         let keeps_leftovers = self.picks.iter().any(|(_, chance)| chance.unswept);
@@ -55,6 +55,10 @@ impl Job {
         };
         let edits = self.proposals().map(|proposal| &proposal.edit).collect();
         Attempt { base, edits, is_root: &is_root, repairs: REPAIRS }.run(oracle, cancel)
+    }
+
+    pub fn is_survey(&self) -> bool {
+        self.picks.is_empty()
     }
 
     pub fn proposals(&self) -> impl Iterator<Item = &Proposal> {
@@ -130,7 +134,7 @@ impl<'a> Scheduler<'a> {
         for proposal in job.proposals() {
             self.in_flight.remove(&proposal.key);
         }
-        if job.picks.is_empty() {
+        if job.is_survey() {
             self.survey_at = usize::MAX;
         }
     }
@@ -150,12 +154,12 @@ impl<'a> Scheduler<'a> {
         let lesson =
             Lesson { tried: tried.collect(), swept: outcome.swept, seconds, generation: number, size };
         self.beliefs.learn(&lesson);
-        if job.picks.is_empty() {
+        if job.is_survey() {
             // One that was overtaken is repeated at once.
-            self.survey_at = outcome.accepted.as_ref().map_or(size, |state| state.unit.size()) / 4 * 3;
-            let is_overtaken =
-                outcome.accepted.as_ref().is_some_and(|state| state.potential >= self.best().potential);
-            self.survey_at = if is_overtaken { usize::MAX } else { self.survey_at };
+            self.survey_at = match &outcome.accepted {
+                Some(state) if state.potential >= self.best().potential => usize::MAX,
+                accepted => accepted.as_ref().map_or(size, |state| state.unit.size()) / 4 * 3,
+            };
         }
         self.stalled.0 += usize::from(outcome.queries > 0);
         let Some(state) = outcome.accepted.filter(|state| state.potential < self.best().potential) else {

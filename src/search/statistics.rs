@@ -57,7 +57,7 @@ impl Statistics {
             }
         }
         let pass = job.proposals().next().map_or(SURVEY, |proposal| PASSES[proposal.pass].name);
-        if job.picks.is_empty() {
+        if job.is_survey() {
             let totals = self.passes.entry(SURVEY).or_default();
             totals.edits += 1;
             totals.accepted += u64::from(tokens_after.is_some());

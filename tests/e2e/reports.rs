@@ -69,17 +69,18 @@ fn assert_holds_none_of(project: &Project, secrets: &[&str]) {
 #[test]
 fn no_name_of_the_users_is_left_in_any_file() {
     let project = Project::new();
-    project.write("zeta.h", "namespace zeta_space { template <class ZetaBody> __global__ void zeta_run(ZetaBody __zeta) { __zeta(); } }\n");
+    project.write("plugh.h", "namespace plugh_space { template <class PlughBody> __global__ void plugh_run(PlughBody __plugh) { __plugh(); } }\n");
     project.write(
-        "zeta.cu",
-        "#include \"zeta.h\"\n// zeta\nconst char *zeta_text = \"zeta\";\nvoid zeta_reset(int *zeta_slots) {\n\
-         zeta_space::zeta_run<<<1, 1>>>([=] __device__() { *zeta_slots = 0; });\n}\n",
+        "plugh.cu",
+        "#include \"plugh.h\"\n// plugh\nconst char *plugh_text = \"plugh\";\nvoid plugh_reset(int *plugh_slots) {\n\
+         plugh_space::plugh_run<<<1, 1>>>([=] __device__() { *plugh_slots = 0; });\n}\n",
     );
-    let command = format!("{} -arch=sm_90 -lineinfo --extended-lambda -DZETA -c zeta.cu", nvcc("cuda-12.0"));
+    let command =
+        format!("{} -arch=sm_90 -lineinfo --extended-lambda -DPLUGH -c plugh.cu", nvcc("cuda-12.0"));
     for options in ["--anonymize --no-reduce", "--anonymize"] {
         let summary = project.reduce(options, &command);
         assert_eq!((&summary["proved"], project.repro("cuda-12.0")), (&true.into(), 0));
-        assert_holds_none_of(&project, &["zeta"]);
+        assert_holds_none_of(&project, &["plugh"]);
     }
     assert!(project.read_bundle("stage/anonymized.ptx").contains(".entry"));
 }
@@ -87,32 +88,35 @@ fn no_name_of_the_users_is_left_in_any_file() {
 #[test]
 fn fortran_and_ptx_are_anonymized_too() {
     let project = Project::of_case("gfortran-ice-duplicate-map");
-    project.write("zeta.f90", "subroutine zeta_step(zeta)\nreal :: zeta(9)\n!$omp target map(to: zeta) map(from: zeta)\nzeta(1) = 0\n!$omp end target\nend subroutine zeta_step\n");
-    project.reduce("--anonymize", "gfortran -fopenmp -c zeta.f90");
-    assert_holds_none_of(&project, &["zeta"]);
+    project.write("plugh.f90", "subroutine plugh_step(plugh)\nreal :: plugh(9)\n!$omp target map(to: plugh) map(from: plugh)\nplugh(1) = 0\n!$omp end target\nend subroutine plugh_step\n");
+    project.reduce("--anonymize", "gfortran -fopenmp -c plugh.f90");
+    assert_holds_none_of(&project, &["plugh"]);
 
-    project.write("zeta.cu", format!("__global__ void zeta(int *zeta_out) {{ {BARRIER} *zeta_out = 1; }}\n"));
-    project.shell(&format!("{} -arch=sm_90 -lineinfo -ptx zeta.cu", nvcc("cuda-12.0")));
+    project.write(
+        "plugh.cu",
+        format!("__global__ void plugh(int *plugh_out) {{ {BARRIER} *plugh_out = 1; }}\n"),
+    );
+    project.shell(&format!("{} -arch=sm_90 -lineinfo -ptx plugh.cu", nvcc("cuda-12.0")));
     project.reduce(
         "--anonymize --no-reduce",
-        &format!("{} -arch=sm_90 zeta.ptx", toolkit("cuda-12.0").join("bin/ptxas").display()),
+        &format!("{} -arch=sm_90 plugh.ptx", toolkit("cuda-12.0").join("bin/ptxas").display()),
     );
-    assert_holds_none_of(&project, &["zeta"]);
+    assert_holds_none_of(&project, &["plugh"]);
 }
 
 #[test]
 fn a_name_that_the_failure_needs_is_listed() {
     let project = Project::new();
     project.write(
-        "zeta_one.cu",
-        "__device__ int needed(int zeta);\n__global__ void zeta_kernel(int *zeta) { *zeta = needed(1); }\n",
+        "plugh_one.cu",
+        "__device__ int needed(int plugh);\n__global__ void plugh_kernel(int *plugh) { *plugh = needed(1); }\n",
     );
-    project.write("zeta_two.cu", "__device__ int zeta_other() { return 0; }\n");
+    project.write("plugh_two.cu", "__device__ int plugh_other() { return 0; }\n");
     let line = format!(
-        "reduce -j 2 --json -o ../bundle --anonymize --no-workarounds -- {} -arch=sm_80 -rdc=true -dlink zeta_one.cu zeta_two.cu",
+        "reduce -j 2 --json -o ../bundle --anonymize --no-workarounds -- {} -arch=sm_80 -rdc=true -dlink plugh_one.cu plugh_two.cu",
         nvcc("classic-12.0")
     );
     assert_eq!(json(&project.run(&line).success())["not_anonymized"], serde_json::json!(["needed"]));
     assert!(project.read_bundle("REPORT.md").contains("had to stay"));
-    assert_holds_none_of(&project, &["zeta"]);
+    assert_holds_none_of(&project, &["plugh"]);
 }

@@ -143,6 +143,7 @@ fn trouble_is_told_from_change() {
 fn a_bad_entry_stops_no_other_and_a_run_of_nothing_is_an_error() {
     let project = with_corpus();
     assert_eq!(run_on(&project, "absent/bin/nvcc", "", 3), ["skipped"]);
+    assert_eq!(run_on(&project, &nvcc("classic-12.0"), "--setup false", 0), ["still-failing", "skipped"]);
     project.write("corpus/broken/manifest.json", "{");
     let real = nvcc("classic-12.0");
     assert_eq!(run_on(&project, &real, "", 3), ["error", "still-failing"]);
@@ -167,5 +168,5 @@ fn the_projects_own_corpus_is_as_expected() {
         entries.iter().zip(&statuses).filter(|it| it.1 == "still-failing").map(|it| it.0.clone()).collect();
     entries.dedup();
     assert!(entries.len() >= 12 && entries.iter().all(|it| failing.contains(it)), "{summary:#}");
-    assert!(project.path("corpus-results/index.html").exists());
+    assert!(project.path("corpus-results").read_dir().unwrap().count() == 4);
 }

@@ -20,6 +20,7 @@ fn no_signal_loses_a_gain_even_when_the_tree_is_gone() {
         wait_until("there is a gain", || {
             run.saved_sizes().last().is_some_and(|it| *it < size) || run.log().contains("] polish")
         });
+        wait_until("there is a result", || project.bundle().join("manifest.json").exists());
         assert!(size == usize::MAX || !run.log().contains("] diagnose"));
         let (status, sizes) = run.stop(signal);
         assert!(status == code && sizes[0] <= size.saturating_add(10), "{status:?}: {sizes:?} after {size}");

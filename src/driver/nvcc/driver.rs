@@ -12,7 +12,7 @@ use crate::driver::{
 };
 use crate::failure::excerpt;
 use crate::lang::Spelling;
-use crate::process::{self, Limits, Process, Run};
+use crate::process::{Process, Run};
 use crate::text;
 
 pub struct Nvcc;
@@ -59,8 +59,11 @@ impl Driver for Nvcc {
     }
 
     fn approaches(&self, evidence: &Evidence) -> Vec<Approach> {
-        if let Some(architecture) =
-            evidence.process.value_of("--gpu-name").filter(|_| evidence.product == Some(Product::DeviceCode))
+        if let Some(architecture) = evidence
+            .first
+            .process
+            .value_of("--gpu-name")
+            .filter(|_| evidence.product == Some(Product::DeviceCode))
         {
             let options = [format!("-arch={architecture}"), "-rdc=true".to_owned()];
             let mut recipe = recipe(evidence, vec![Stage::Assembler.phase().to_owned()], Some(&options[..1]));
@@ -69,14 +72,14 @@ impl Driver for Nvcc {
             return texts.map(|text| Approach::new(recipe.clone(), text)).into();
         }
         // A message may come from any tool, also from one that succeeds.
-        let last = |tool| evidence.run.processes.iter().rfind(|it: &&Process| it.name() == tool);
+        let last = |tool| evidence.first.run.processes.iter().rfind(|it: &&Process| it.name() == tool);
         let speakers = ["ptxas", "cicc", "cudafe++"]
             .into_iter()
             .filter_map(last)
-            .filter(|_| evidence.failure.pattern.is_some());
-        let culprits: Vec<_> = match Culprit::find(evidence.run, evidence.process) {
+            .filter(|_| evidence.first.failure.pattern.is_some());
+        let culprits: Vec<_> = match Culprit::find(evidence.first.run, evidence.first.process) {
             Some(culprit) => vec![culprit],
-            None => speakers.filter_map(|it| Culprit::find(evidence.run, it)).collect(),
+            None => speakers.filter_map(|it| Culprit::find(evidence.first.run, it)).collect(),
         };
         let staged = |culprit: &Culprit| {
             recipe(evidence, vec![culprit.stage.phase().to_owned()], Some(&culprit.architecture))
@@ -87,7 +90,7 @@ impl Driver for Nvcc {
         });
         let phases = evidence.phases().into_iter().filter(|phase| !phase.iter().any(|word| word == "-fPIC"));
         // The device link alone needs no `main`.
-        let device_link = (evidence.failure.tool == "nvlink").then(|| vec!["-dlink".to_owned()]);
+        let device_link = (evidence.first.failure.tool == "nvlink").then(|| vec!["-dlink".to_owned()]);
         let whole = device_link.into_iter().chain(phases).map(|phase| recipe(evidence, phase, None));
         let sources =
             culprits.first().map(staged).into_iter().chain(whole).map(|it| Approach::new(it, Text::Sources));
@@ -109,13 +112,10 @@ impl Driver for Nvcc {
         let Some(stage) = Stage::of_phase(&recipe.phase).filter(|_| form.suffix == "cup") else {
             return Ok(vec![whole]);
         };
-        let mut invocation = whole.invocation.clone().with_variable("TMPDIR", folder);
-        invocation.directory = folder.to_owned();
-        invocation.words.extend(["--dryrun", "--keep"].map(String::from));
-        let run = process::run(&invocation, &Limits::brief()).context("cannot run nvcc")?;
-        let mut steps = steps(&run.output);
+        let listing = whole.listing(&["--dryrun", "--keep"], folder).context("cannot run nvcc")?;
+        let mut steps = steps(&listing);
         let Some(last) = steps.iter().position(|step| step.tool == stage.tool()) else {
-            bail!("nvcc lists no {} step for preprocessed input: {}", stage.tool(), excerpt(&run.output));
+            bail!("nvcc lists no {} step for preprocessed input: {}", stage.tool(), excerpt(&listing));
         };
         steps.truncate(last + 1);
         steps.retain(|step| step.tool == stage.tool() || (stage == Stage::Assembler && step.tool == "cicc"));
