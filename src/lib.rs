@@ -9,6 +9,8 @@ mod cli;
 mod corpus;
 mod driver;
 mod failure;
+#[cfg(test)]
+mod fuzz;
 mod intake;
 mod lang;
 mod matrix;

@@ -26,13 +26,15 @@ pub fn run() -> ExitCode {
         if problem.next.is_empty() {
             problem.next = "run the command again".to_owned();
         }
-        let _ = writeln!(std::io::stderr(), "error: {problem}");
+        let _ = std::io::stderr().write_all(&text::encode(&format!("error: {problem}\n")));
         match (&arguments.action, problem.class) {
             (Action::Corpus(_), Class::Passing) => Output { code: 3, ..results::problem(&problem) },
             _ => results::problem(&problem),
         }
     });
-    let shown = if arguments.json { format!("{:#}\n", output.json) } else { output.text };
+    // JSON is UTF-8, and a path may not be.
+    let json = || String::from_utf8_lossy(&text::encode(&format!("{:#}\n", output.json))).into_owned();
+    let shown = if arguments.json { json() } else { output.text };
     // A closed pipe is not an error.
     let _ = std::io::stdout().write_all(&text::encode(&shown));
     ExitCode::from(process::interruption().map_or(output.code, |signal| 128 + signal))

@@ -46,7 +46,8 @@ impl Reporter {
     }
 
     fn log(&self, line: &str) {
-        let _ = writeln!(std::io::stderr(), "[{:6.1}s] {line}", self.start.elapsed().as_secs_f64());
+        let line = format!("[{:6.1}s] {line}\n", self.start.elapsed().as_secs_f64());
+        let _ = std::io::stderr().write_all(&crate::text::encode(&line));
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::flags::{Flag, Purpose, writes_files};
-use super::{Command, Driver, FLAG_VARIABLES, Source};
+use super::{Command, FLAG_VARIABLES, Source};
 use crate::lang::Language;
 use crate::process::Invocation;
 use crate::text;

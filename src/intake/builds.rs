@@ -1,12 +1,14 @@
 //! From a log or a watched build to the one step that fails.
 
-use std::io::Read;
+use std::fs::File;
+use std::io::ErrorKind;
+use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
 use super::log::{self, Log, LoggedFailure};
 use super::lookup::{Build, Hints, Origin};
 use super::step::{BuildStep, is_step_program, normalised};
-use super::{Provenance, database, wrappers};
+use super::{Provenance, database, limits, wrappers};
 use crate::failure::{self, Detector};
 use crate::problem::Problem;
 use crate::process::{self, Invocation, Limits, Process};
@@ -18,14 +20,18 @@ const VERBOSE: &str =
     "make one with `make VERBOSE=1`, `ninja -v` or `cmake --build DIR -v`, or pass the build to --build";
 
 pub fn read_log(path: &Path, hints: &Hints, here: &Path) -> Result<Log, Problem> {
-    let bytes = if path == Path::new("-") {
-        let mut bytes = Vec::new();
-        std::io::stdin().read_to_end(&mut bytes).map(|_| bytes)
-    } else {
-        std::fs::read(path)
+    let file = match path == Path::new("-") {
+        true => std::io::stdin().as_fd().try_clone_to_owned().map(File::from),
+        false => File::open(path),
     };
-    let bytes = bytes.map_err(|error| {
-        Problem::unusable(format!("cannot read {}: {error}", path.display()), "check the path of the log")
+    let bytes = file.and_then(|it| limits::read_record(&it)).map_err(|error| {
+        let next = match error.kind() {
+            ErrorKind::FileTooLarge => {
+                "pass the part of the log that ends with the failure, as `tail` gives it"
+            }
+            _ => "check the path of the log",
+        };
+        Problem::unusable(format!("cannot read {}: {error}", path.display()), next)
     })?;
     let beside = here.join(path).parent().unwrap_or(here).to_owned();
     let starts: Vec<PathBuf> =
@@ -172,6 +178,6 @@ pub fn failing_step(
         origin,
         source,
         provenance,
-        substitutions: step.substitutions.clone(),
+        substitutions: step.substitutions.to_vec(),
     })
 }

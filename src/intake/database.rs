@@ -1,9 +1,11 @@
 //! Reads `compile_commands.json`.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use super::limits;
 use super::step::BuildStep;
 use crate::problem::Problem;
 use crate::process::Invocation;
@@ -99,14 +101,17 @@ fn entries_for(source: &Path, database: &Path) -> Result<Vec<Entry>, Problem> {
 }
 
 fn entries(database: &Path, is_wanted: impl Fn(&Path) -> bool) -> Result<Vec<Entry>, Problem> {
-    let unreadable = |reason: String| {
-        Problem::unusable(
-            format!("cannot read {}: {reason}", database.display()),
-            "generate it again (cmake -DCMAKE_EXPORT_COMPILE_COMMANDS=ON), or give the command after --",
-        )
-    };
-    let bytes = std::fs::read(database).map_err(|error| unreadable(error.to_string()))?;
-    let contents = text::decode_file(&bytes);
+    let bytes = File::open(database).and_then(|it| limits::read_record(&it));
+    let bytes = bytes.map_err(|error| unreadable(database, error.to_string()))?;
+    parse(&text::decode_file(&bytes), database, is_wanted)
+}
+
+pub fn parse(
+    contents: &str,
+    database: &Path,
+    is_wanted: impl Fn(&Path) -> bool,
+) -> Result<Vec<Entry>, Problem> {
+    let unreadable = |reason: String| unreadable(database, reason);
     let records: Vec<Record> = serde_json::from_str(contents.trim_start_matches('\u{feff}'))
         .map_err(|error| unreadable(error.to_string()))?;
     let mut entries = Vec::new();
@@ -125,6 +130,13 @@ fn entries(database: &Path, is_wanted: impl Fn(&Path) -> bool) -> Result<Vec<Ent
         entries.push(Entry { directory, words: words.into_iter().take_while(|word| word != "&&").collect() });
     }
     Ok(entries)
+}
+
+fn unreadable(database: &Path, reason: String) -> Problem {
+    Problem::unusable(
+        format!("cannot read {}: {reason}", database.display()),
+        "generate it again (cmake -DCMAKE_EXPORT_COMPILE_COMMANDS=ON), or give the command after --",
+    )
 }
 
 #[cfg(test)]

@@ -1,15 +1,24 @@
 //! Finds the steps of a build in its log, and which of them failed. A log is data: nothing is run here.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-use regex::Regex;
+use regex::{Captures, Regex};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::shell;
 use super::step::{BuildStep, normalised};
 use crate::failure::Testimony;
 use crate::process::Invocation;
 use crate::text;
+
+/// A step is looked for in this many of the folders that the log named last.
+const MAX_FOLDERS: usize = 64;
+/// The bytes that variables may add to one line.
+const MAX_EXPANSION: usize = 1 << 17;
+/// Time stamps, prompts and the like, before one line.
+const MAX_MARGINS: usize = 16;
 
 #[derive(Default)]
 pub struct Log {
@@ -37,8 +46,7 @@ pub fn read(contents: &str, homes: &[PathBuf]) -> Log {
         )
         .expect("valid")
     });
-    let mut reader =
-        Reader { log: Log::default(), homes: homes.to_vec(), entered: Vec::new(), variables: Vec::new() };
+    let mut reader = Reader { homes, ..Reader::default() };
     // Each failed target with its folder and the number of steps before it, and the last step before any failure's message.
     let (mut targets, mut accused) = (Vec::new(), None);
     for (line, is_typed) in lines(contents) {
@@ -48,7 +56,7 @@ pub fn read(contents: &str, homes: &[PathBuf]) -> Log {
                 Some(at) if found.get(1).is_some_and(|it| it.as_str() == "Leaving") => {
                     drop(reader.entered.remove(at))
                 }
-                _ => reader.entered.push(folder),
+                _ => remember(&mut reader.entered, folder),
             }
         } else if let Some(found) = FAILED.captures(&line) {
             let target = found.get(1).or(found.get(2)).map_or("", |it| it.as_str());
@@ -62,20 +70,22 @@ pub fn read(contents: &str, homes: &[PathBuf]) -> Log {
             accused = reader.log.steps.len().checked_sub(1);
         }
     }
-    let mut log = reader.log;
+    let (Reader { mut log, made, .. }, mut seen) = (reader, FxHashSet::default());
     for (target, directory, before, is_repeated) in targets {
-        let wanted: Vec<PathBuf> =
-            std::iter::once(target.as_str()).chain(target.split(' ')).map(text::to_path).collect();
-        let makes_it = |step: &BuildStep| {
-            step.outputs().iter().any(|output| {
-                wanted.iter().any(|it| output.ends_with(it) || *output == normalised(&directory.join(it)))
-            })
-        };
         // ninja repeats the command after the target.
-        let step =
-            log.steps[..log.steps.len().min(before + usize::from(is_repeated))].iter().rposition(makes_it);
+        let end = before + usize::from(is_repeated);
+        let maker = |wanted: PathBuf| {
+            let (all, whole) = (made.get(wanted.file_name()?)?, normalised(&directory.join(&wanted)));
+            let earlier = &all[..all.partition_point(|(_, step)| *step < end)];
+            earlier.iter().rfind(|(output, _)| output.ends_with(&wanted) || *output == whole).map(|it| it.1)
+        };
+        let step = std::iter::once(target.as_str())
+            .chain(target.split(' '))
+            .map(text::to_path)
+            .filter_map(maker)
+            .max();
         let is_file = text::file_name(&target).contains('.') || log.failures.is_empty();
-        if (step.is_some() || is_file) && log.failures.iter().all(|it| it.target.as_ref() != Some(&target)) {
+        if (step.is_some() || is_file) && seen.insert(target.clone()) {
             log.failures.push(LoggedFailure { step, target: Some(target), directory });
         }
     }
@@ -106,24 +116,38 @@ fn is_accusing(line: &str) -> bool {
     }
 }
 
-struct Reader {
-    log: Log,
-    homes: Vec<PathBuf>,
-    /// Parallel jobs can be in several folders at once.
-    entered: Vec<PathBuf>,
-    /// Those that earlier lines set, each as a pattern for its uses.
-    variables: Vec<(Regex, String)>,
+fn remember(folders: &mut Vec<PathBuf>, folder: PathBuf) {
+    if folders.len() == MAX_FOLDERS {
+        folders.remove(0);
+    }
+    folders.push(folder);
 }
 
-impl Reader {
+#[derive(Default)]
+struct Reader<'a> {
+    log: Log,
+    homes: &'a [PathBuf],
+    /// Where the user went, the latest last.
+    visited: Vec<PathBuf>,
+    /// Parallel jobs can be in several folders at once.
+    entered: Vec<PathBuf>,
+    /// Those that earlier lines set.
+    variables: FxHashMap<String, String>,
+    /// Each output with its step, by its file name.
+    made: FxHashMap<OsString, Vec<(PathBuf, usize)>>,
+    outputs: FxHashSet<PathBuf>,
+}
+
+impl Reader<'_> {
     /// Says whether the line held a step.
     fn add_line(&mut self, line: &str, is_typed: bool) -> bool {
-        let line = &self.with_variables(line);
+        let line: Arc<str> = self.with_variables(line).into();
         let (known, mut substitutions) = (self.log.steps.len(), Vec::new());
-        let commands = shell::commands(line, &mut |inner| {
+        let commands = shell::commands(&line, &mut |inner| {
             substitutions.push(inner.to_owned());
             String::new()
         });
+        let substitutions = substitutions.into();
         let mut chosen: Option<PathBuf> = None;
         for (index, words) in commands.iter().enumerate() {
             match &words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
@@ -136,24 +160,32 @@ impl Reader {
                     let folder = chosen.clone().unwrap_or_else(|| self.folder_with(&text::to_path(script)));
                     let contents = text::read(&folder.join(text::to_path(script))).unwrap_or_default();
                     // The script's commands are echoed without their folder.
-                    self.entered.push(folder.clone());
+                    remember(&mut self.entered, folder.clone());
                     let commands =
                         contents.lines().flat_map(|line| shell::commands(line, &mut |_| String::new()));
-                    self.log
-                        .steps
-                        .extend(commands.filter_map(|words| BuildStep::new(Invocation::new(words, &folder))));
+                    let steps = commands.filter_map(|words| BuildStep::new(Invocation::new(words, &folder)));
+                    steps.for_each(|step| self.add_step(step));
                 }
                 _ => {
-                    let step = self.placed(words, &substitutions, chosen.as_deref());
-                    let origin = Some((line.to_owned(), index));
-                    self.log.steps.extend(step.map(|it| BuildStep { origin, ..it }));
+                    if let Some(step) = self.placed(words, &substitutions, chosen.as_deref()) {
+                        self.add_step(BuildStep { origin: Some((Arc::clone(&line), index)), ..step });
+                    }
                 }
             }
         }
         if let Some(folder) = chosen.filter(|_| is_typed || commands.len() == 1) {
-            self.homes.insert(0, folder);
+            remember(&mut self.visited, folder);
         }
         self.log.steps.len() > known
+    }
+
+    fn add_step(&mut self, step: BuildStep) {
+        for output in step.outputs() {
+            let name = output.file_name().unwrap_or_default().to_owned();
+            self.made.entry(name).or_default().push((output.clone(), self.log.steps.len()));
+            self.outputs.insert(output);
+        }
+        self.log.steps.push(step);
     }
 
     fn assign(&mut self, assignment: &str) {
@@ -163,18 +195,30 @@ impl Reader {
                 && !value.contains(['$', '`', ';', '&', '|', '\'', '"'])
         };
         if let Some((name, value)) = assignment.split_once('=').filter(is_plain) {
-            let uses = Regex::new(&format!(r"\$\{{{name}\}}|\${name}\b")).expect("valid");
-            self.variables.insert(0, (uses, value.to_owned()));
+            self.variables.insert(name.to_owned(), value.to_owned());
         }
     }
 
     fn with_variables(&self, line: &str) -> String {
-        let variables = self.variables.iter().take_while(|_| line.contains('$'));
-        variables.fold(line.to_owned(), |line, (uses, value)| uses.replace_all(&line, value).into_owned())
+        static USE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\$\{(\w+)\}|\$(\w+)").expect("valid"));
+        // Lines such as `A=$A$A` would otherwise double a value until memory ends.
+        let mut room = MAX_EXPANSION;
+        let value = |found: &Captures| {
+            let (whole, [name]) = found.extract();
+            let value = self.variables.get(name).filter(|it| it.len() <= room);
+            room -= value.map_or(0, String::len);
+            value.map_or(whole, String::as_str).to_owned()
+        };
+        USE.replace_all(line, value).into_owned()
     }
 
     /// Of the folders that the step may have run in, the one that has the most of its files.
-    fn placed(&self, words: &[String], substitutions: &[String], chosen: Option<&Path>) -> Option<BuildStep> {
+    fn placed(
+        &self,
+        words: &[String],
+        substitutions: &Arc<[String]>,
+        chosen: Option<&Path>,
+    ) -> Option<BuildStep> {
         let in_folder =
             |folder: &Path| BuildStep::with_substitutions(Invocation::new(words, folder), substitutions);
         if let Some(folder) = chosen {
@@ -182,14 +226,12 @@ impl Reader {
         }
         in_folder(Path::new("/"))?;
         let score = |step: &BuildStep| {
-            let is_known = |path: &&PathBuf| {
-                path.exists() || self.log.steps.iter().rev().take(2000).any(|it| it.outputs().contains(path))
-            };
+            let is_known = |path: &&PathBuf| self.outputs.contains(*path) || path.exists();
             let has_place = step.outputs().iter().all(|it| it.parent().is_some_and(Path::is_dir));
             2 * step.inputs().iter().take(4).filter(is_known).count() + usize::from(has_place)
         };
         let folders: Vec<_> = if self.entered.is_empty() {
-            self.homes.iter().collect()
+            self.visited.iter().rev().chain(self.homes).collect()
         } else {
             self.entered.iter().rev().collect()
         };
@@ -208,7 +250,7 @@ impl Reader {
     }
 
     fn folder_with(&self, path: &Path) -> PathBuf {
-        let mut folders = self.entered.iter().rev().chain(&self.homes);
+        let mut folders = self.entered.iter().rev().chain(self.visited.iter().rev()).chain(self.homes);
         folders
             .clone()
             .find(|folder| folder.join(path).exists())
@@ -237,7 +279,8 @@ fn lines(contents: &str) -> Vec<(String, bool)> {
     let mut is_continued = false;
     for mut line in plain.split(['\n', '\r']).filter(|line| !line.is_empty()) {
         let mut is_typed = false;
-        while let Some(margin) = MARGIN.captures(line) {
+        for _ in 0..MAX_MARGINS {
+            let Some(margin) = MARGIN.captures(line) else { break };
             is_typed |= margin.name("prompt").is_some();
             line = &line[margin.get_match().end()..];
         }
@@ -316,5 +359,17 @@ mod tests {
             (steps, &log.steps[1].substitutions[..]),
             (vec!["ar rcs l.a a.o".to_owned(), "cc a.c".to_owned()], &["evil".to_owned()][..])
         );
+    }
+
+    #[test]
+    fn no_variable_is_too_long() {
+        let log = format!("{}=1\nA=a\n{}cc -c a.c\n", "N".repeat(1 << 20), "A=$A$A\n".repeat(64));
+        assert_eq!(failing(&log), ["/home: cc -c a.c"]);
+    }
+
+    #[test]
+    fn the_last_of_many_folders_counts() {
+        let visits: String = (0..200).map(|it| format!("make: Entering directory '/f{it}'\n")).collect();
+        assert_eq!(failing(&format!("{visits}cc -c a.c\n")), ["/f199: cc -c a.c"]);
     }
 }

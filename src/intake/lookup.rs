@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Provenance, builds, database, guess, wrappers};
+use super::{Provenance, builds, database, guess, limits, wrappers};
 use crate::driver::{Command, Source, Toolkit};
 use crate::failure::Detector;
 use crate::lang::Language;
@@ -71,6 +71,20 @@ impl fmt::Display for Origin {
 }
 
 pub fn find(hints: &Hints, detector: &Detector) -> Result<Build, Problem> {
+    let build = locate(hints, detector)?;
+    // A compiler would take minutes over a source that is then refused.
+    for command in &build.commands {
+        for source in command.sources() {
+            limits::check_size(
+                &source.name,
+                command.path_of(&source.name).metadata().map_or(0, |it| it.len()),
+            )?;
+        }
+    }
+    Ok(build)
+}
+
+fn locate(hints: &Hints, detector: &Detector) -> Result<Build, Problem> {
     let here = std::env::current_dir().map_err(|error| {
         Problem::unusable(
             format!("cannot read the current folder: {error}"),

@@ -1,10 +1,11 @@
 //! Finds the command that fails, and the files that it reads.
 
 mod builds;
-mod database;
+pub mod database;
 mod guess;
 mod headers;
-mod log;
+pub mod limits;
+pub mod log;
 mod lookup;
 mod modules;
 mod provenance;

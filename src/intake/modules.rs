@@ -135,9 +135,9 @@ impl<'a> Gatherer<'a> {
     fn layout(&self, dialect: Dialect) -> Layout {
         let width = self.command.words().iter().rev().find_map(|word| match word.as_str() {
             "-Mextend" | "-132" | "-extend-source" => Some(132),
-            word => word
-                .strip_prefix("-ffixed-line-length")
-                .map(|it| it[1..].parse().ok().filter(|&it| it > 0).unwrap_or(usize::MAX)),
+            word => word.strip_prefix("-ffixed-line-length").map(|it| {
+                it.get(1..).and_then(|it| it.parse().ok()).filter(|&it| it > 0).unwrap_or(usize::MAX)
+            }),
         });
         if dialect == Dialect::FixedFortran { Layout::Fixed(width.unwrap_or(72)) } else { Layout::Free }
     }

@@ -1,6 +1,7 @@
 //! A compile, archive or link step that a log, a database or a watched build names.
 
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use super::lookup::command_of;
 use super::{shell, wrappers};
@@ -33,19 +34,19 @@ const BINARIES: [&str; 6] = [".o", ".obj", ".a", ".so", ".cubin", ".fatbin"];
 pub struct BuildStep {
     /// With nothing in the place of each substitution.
     pub invocation: Invocation,
-    pub substitutions: Vec<String>,
+    pub substitutions: Arc<[String]>,
     /// The line that it came from, and which of its commands it is.
-    pub(super) origin: Option<(String, usize)>,
+    pub(super) origin: Option<(Arc<str>, usize)>,
 }
 
 impl BuildStep {
     /// `None` for a command that neither compiles, archives nor links.
     pub fn new(invocation: Invocation) -> Option<Self> {
-        Self::with_substitutions(invocation, &[])
+        Self::with_substitutions(invocation, &Arc::default())
     }
 
     /// A substitution may stand for all of the files.
-    pub fn with_substitutions(invocation: Invocation, substitutions: &[String]) -> Option<Self> {
+    pub fn with_substitutions(invocation: Invocation, substitutions: &Arc<[String]>) -> Option<Self> {
         let invocation = wrappers::without_launchers(invocation);
         let (program, arguments) = invocation.words.split_first()?;
         // A tool's own message starts with its name too.
@@ -62,7 +63,7 @@ impl BuildStep {
         (is_step_program(program)
             && !is_message
             && (arguments.iter().any(is_file) || !substitutions.is_empty()))
-        .then(|| Self { invocation, substitutions: substitutions.to_vec(), origin: None })
+        .then(|| Self { invocation, substitutions: Arc::clone(substitutions), origin: None })
     }
 
     /// Without `runs_substitutions`, each is left out.

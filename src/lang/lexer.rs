@@ -70,16 +70,19 @@ pub fn would_fuse(left: &Token, right: &Token) -> bool {
 fn next_lexeme(text: &str, at_line_start: bool) -> (Lexeme, usize) {
     let bytes = text.as_bytes();
     match bytes {
-        [b'\n', ..] => (Lexeme::Newline, 1),
+        [b'\r', b'\n', ..] => (Lexeme::Newline, 2),
+        // gcc and clang end a line at a lone carriage return too.
+        [b'\n' | b'\r', ..] => (Lexeme::Newline, 1),
         [first, ..] if is_blank(*first) => (Lexeme::Space, run(bytes, 0, is_blank)),
         [0xEF, 0xBB, 0xBF, ..] | [b'\\', b'\r', b'\n', ..] => (Lexeme::Space, 3),
-        [b'\\', b'\n', ..] => (Lexeme::Space, 2),
+        [b'\\', b'\n' | b'\r', ..] => (Lexeme::Space, 2),
         [b'/', b'/', ..] => (Lexeme::Space, logical_line(bytes)),
         [b'/', b'*', ..] => (Lexeme::Space, through(text, 2, "*/")),
         [b'#', ..] if at_line_start => (Lexeme::Token(Kind::Directive), directive(text)),
         [b'"' | b'\'', ..] => (Lexeme::Token(Kind::Quoted), quoted(bytes, 0)),
         [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (Lexeme::Token(Kind::Number), number(bytes)),
         [first, ..] if is_word_byte(*first) => word(text),
+        [b'\\', b'u' | b'U', ..] => word(text),
         [b'(' | b')' | b',' | b';' | b'{' | b'}', ..] => (Lexeme::Token(Kind::Punctuation), 1),
         _ => {
             let operator = OPERATORS.iter().find(|operator| text.starts_with(**operator));
@@ -90,7 +93,11 @@ fn next_lexeme(text: &str, at_line_start: bool) -> (Lexeme, usize) {
 
 fn word(text: &str) -> (Lexeme, usize) {
     let bytes = text.as_bytes();
-    let end = run(bytes, 0, is_word_byte);
+    let mut end = run(bytes, 0, is_word_byte);
+    // gcc's preprocessor writes `é` in a name as `\U000000e9`.
+    while let [b'\\', b'u' | b'U', ..] = bytes[end..] {
+        end = run(bytes, end + 1, is_word_byte);
+    }
     match (&text[..end], bytes.get(end)) {
         ("R" | "LR" | "uR" | "UR" | "u8R", Some(b'"')) => {
             (Lexeme::Token(Kind::Quoted), raw_string(text, end))
@@ -106,7 +113,7 @@ fn quoted(bytes: &[u8], open: usize) -> usize {
     let mut at = open + 1;
     while let Some(&byte) = bytes.get(at) {
         match byte {
-            b'\n' => return at,
+            b'\n' | b'\r' => return at,
             b'\\' if bytes[at..].starts_with(b"\\\r\n") => at += 3,
             b'\\' => at += 2,
             _ if byte == bytes[open] => return run(bytes, at + 1, is_word_byte),
@@ -152,7 +159,7 @@ fn directive(text: &str) -> usize {
 }
 
 fn logical_line(bytes: &[u8]) -> usize {
-    memchr::memchr_iter(b'\n', bytes)
+    memchr::memchr2_iter(b'\n', b'\r', bytes)
         .find(|&at| !bytes[..at].ends_with(b"\\") && !bytes[..at].ends_with(b"\\\r"))
         .unwrap_or(bytes.len())
 }
@@ -166,7 +173,7 @@ fn run(bytes: &[u8], from: usize, accept: fn(u8) -> bool) -> usize {
 }
 
 fn is_blank(byte: u8) -> bool {
-    matches!(byte, b' ' | b'\t' | b'\r' | 0x0B | 0x0C)
+    matches!(byte, b' ' | b'\t' | 0x0B | 0x0C)
 }
 
 fn is_word_byte(byte: u8) -> bool {
@@ -200,6 +207,19 @@ mod tests {
     #[test]
     fn splits_closing_angles_and_skips_comments() {
         assert_eq!(texts("\u{feff}a<b<c>> // x\n/* y */ d"), ["a", "<", "b", "<", "c", ">", ">", "d"]);
+    }
+
+    #[test]
+    fn a_line_ends_in_any_of_three_ways() {
+        for end in ["\n", "\r\n", "\r"] {
+            let source = "#if A\n// b \\\n c\nd \\\n e\n#endif\n".replace('\n', end);
+            assert_eq!(texts(&source), ["#if A", "d", "e", "#endif"]);
+        }
+    }
+
+    #[test]
+    fn a_name_holds_its_escaped_letters() {
+        assert_eq!(texts(r"caf\U000000e9s+\u00e9"), [r"caf\U000000e9s", "+", r"\u00e9"]);
     }
 
     proptest! {

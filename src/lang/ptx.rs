@@ -18,7 +18,7 @@ static OFFLOAD_NAME: LazyLock<Regex> = LazyLock::new(|| {
 /// One token for each word or sign. Comments go, and `.file` lines lose their folders.
 pub fn tokens(text: &str) -> Vec<Token> {
     static PIECE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"//.*|(?s:/\*.*?\*/)|"(?:\\.|[^"\\\n])*"|(?:[\w.%$]|::)+|\s+|."#).expect("valid")
+        Regex::new(r#"//.*|(?s:/\*.*?(?:\*/|$))|"(?:\\.|[^"\\\n])*"?|(?:[\w.%$]|::)+|\s+|."#).expect("valid")
     });
     let (mut spaced, mut starts_line) = (false, true);
     let mut tokens = Vec::new();

@@ -10,12 +10,15 @@ use super::{Kind, Token};
 pub type Span = Range<usize>;
 
 const NONE: u32 = u32::MAX;
+/// A name or a chain of accesses is followed for this many links, since each link may ask.
+const MAX_LINKS: usize = 100;
 
 /// Every accessor takes any position, so `at(i.wrapping_sub(1))` and `at(i + 1)` need no check.
 pub struct Syntax {
     pub tokens: Vec<Token>,
     mates: Vec<u32>,
     enclosing: Vec<u32>,
+    depths: Vec<u16>,
 }
 
 impl Syntax {
@@ -25,17 +28,19 @@ impl Syntax {
             (mates[open], mates[close]) = (close as u32, open as u32);
         });
         let mut enclosing = Vec::with_capacity(tokens.len());
-        let mut current = NONE;
+        let mut depths = Vec::with_capacity(tokens.len());
+        let (mut current, mut depth) = (NONE, 0_u32);
         for (at, &mate) in mates.iter().enumerate() {
             if mate != NONE && (mate as usize) < at {
-                current = enclosing[mate as usize];
+                (current, depth) = (enclosing[mate as usize], depth - 1);
             }
             enclosing.push(current);
+            depths.push(u16::try_from(depth).unwrap_or(u16::MAX));
             if mate != NONE && mate as usize > at {
-                current = at as u32;
+                (current, depth) = (at as u32, depth + 1);
             }
         }
-        Self { tokens, mates, enclosing }
+        Self { tokens, mates, enclosing, depths }
     }
 
     pub fn len(&self) -> usize {
@@ -92,6 +97,11 @@ impl Syntax {
         self.enclosing.get(at).filter(|&&open| open != NONE).map(|&open| open as usize)
     }
 
+    /// The number of groups around a position, up to 65,535.
+    pub fn depth(&self, at: usize) -> usize {
+        self.depths.get(at).map_or(0, |&depth| depth.into())
+    }
+
     /// The position after a token, or after the group that it opens.
     pub fn skip(&self, at: usize) -> usize {
         self.closer(at).unwrap_or(at) + 1
@@ -140,6 +150,16 @@ impl Syntax {
         self.split(self.inside(open), ",")
     }
 
+    /// The item of a comma-separated list that holds a position, found without reading the others.
+    pub fn item_at(&self, list: Span, at: usize) -> Option<Span> {
+        let outwards = std::iter::successors(self.opener(at).or(Some(at)), |&it| self.enclosing(it));
+        let mut start = outwards.take_while(|it| list.contains(it)).last()?;
+        while start > list.start && self.before(start) != "," {
+            start = self.skip_back(start).max(list.start);
+        }
+        Some(start..self.find(start..list.end, ",").unwrap_or(list.end))
+    }
+
     /// An item of a list, with the comma that goes when it goes.
     pub fn with_comma(&self, item: Span) -> Span {
         match (self.before(item.start), self.at(item.end)) {
@@ -151,7 +171,7 @@ impl Syntax {
 
     /// The start of the qualified name, such as `typename a::B<T>::c`, whose part is at `at`.
     pub fn name_start(&self, mut at: usize) -> usize {
-        loop {
+        for _ in 0..MAX_LINKS {
             if self.before(at) == "template" && self.before(at - 1) == "::" {
                 at -= 1;
             }
@@ -168,6 +188,7 @@ impl Syntax {
                 _ => {}
             }
         }
+        at
     }
 
     /// The end of one part of a name, with its template arguments.
@@ -178,24 +199,25 @@ impl Syntax {
 
     /// The end of the qualified name that starts or goes on at `at`.
     pub fn name_end(&self, mut at: usize) -> usize {
-        loop {
+        for _ in 0..MAX_LINKS {
             while matches!(self.at(at), "typename" | "template" | "::") {
                 at += 1;
             }
             at = self.part_end(at).min(self.len());
             if self.at(at) != "::" || matches!(self.at(at + 1), "*" | "~" | "operator") {
-                return at;
+                break;
             }
         }
+        at
     }
 
     /// The start of the chain, such as `a.b(1)->c`, that ends in the name at `at`.
     pub fn access_start(&self, at: usize) -> usize {
         let mut start = self.name_start(at);
-        loop {
+        for _ in 0..MAX_LINKS {
             let dot = if self.before(start) == "template" { start - 1 } else { start };
             if !matches!(self.before(dot), "." | "->") {
-                return start;
+                break;
             }
             start = dot - 1;
             while self.opener(start.wrapping_sub(1)).is_some() && !self.follows_head(start) {
@@ -206,6 +228,7 @@ impl Syntax {
                 start = self.name_start(start - 1);
             }
         }
+        start
     }
 
     /// The end of the calls, subscripts and member accesses that begin at `at`.
@@ -231,5 +254,20 @@ impl Syntax {
 
     fn mate(&self, at: usize) -> Option<usize> {
         self.mates.get(at).filter(|&&mate| mate != NONE).map(|&mate| mate as usize)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::lang::tokens;
+
+    #[test]
+    fn finds_the_item_that_splitting_finds() {
+        let syntax = Syntax::new(tokens("f(a, g(b, {c, d})[e], h + i)"));
+        for item in syntax.items(1) {
+            item.clone().for_each(|at| assert_eq!(syntax.item_at(syntax.inside(1), at), Some(item.clone())));
+        }
+        assert_eq!(syntax.item_at(syntax.inside(1), 0), None);
     }
 }

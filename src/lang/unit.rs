@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 use ustr::{Ustr, UstrMap};
 
-use super::cpp::{Declaration, Names, Outline, Reach, Statement, statements};
+use super::cpp::{Declaration, DeclarationId, Names, Outline, Reach, Statement, statements};
 use super::{Kind, Span, Syntax, Token, Zone};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,6 +27,7 @@ pub struct Unit {
     reach: OnceLock<Reach>,
     statements: OnceLock<Vec<Statement>>,
     occurrences: OnceLock<UstrMap<Vec<usize>>>,
+    by_name: OnceLock<UstrMap<Vec<DeclarationId>>>,
 }
 
 impl Unit {
@@ -45,6 +46,7 @@ impl Unit {
             reach: OnceLock::new(),
             statements: OnceLock::new(),
             occurrences: OnceLock::new(),
+            by_name: OnceLock::new(),
         }
     }
 
@@ -98,9 +100,20 @@ impl Unit {
     }
 
     /// The declarations, at any depth, whose name this is.
-    pub fn declarations_of(&self, name: Ustr) -> impl Iterator<Item = &Declaration> {
-        let occurrences = self.occurrences(name).iter();
-        occurrences.filter_map(|&at| self.owner(at).filter(|it| it.name == Some(at)))
+    pub fn declarations_of(&self, name: Ustr) -> impl ExactSizeIterator<Item = &Declaration> {
+        let all = &self.outline.declarations;
+        let index = self.by_name.get_or_init(|| {
+            let mut index = UstrMap::<Vec<DeclarationId>>::default();
+            for (id, declaration) in all.iter().enumerate() {
+                if let Some(at) =
+                    declaration.name.filter(|&at| self.is_name(at) && declaration.span.contains(&at))
+                {
+                    index.entry(self.text(at)).or_default().push(id);
+                }
+            }
+            index
+        });
+        index.get(&name).map_or(&[][..], Vec::as_slice).iter().map(|&id| &all[id])
     }
 
     pub fn is_prelude(&self, at: usize) -> bool {

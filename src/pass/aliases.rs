@@ -1,5 +1,7 @@
 //! Replaces the name of a type, or of a class's constant, by what it stands for.
 
+use ustr::{Ustr, UstrMap};
+
 use super::View;
 use super::substitute::{Bindings, fitted, parenthesised};
 use crate::lang::cpp::{Declaration, Form, Role, expressions};
@@ -14,12 +16,15 @@ pub fn inline(view: &View, edits: &mut Vec<Edit>) {
             alias.form == Form::Alias || (alias.template.is_some() && alias.specialises(view).is_none());
         let (Some(name), true) = (alias.name, is_alias) else { continue };
         let Some(meaning) = meaning(view, alias.head..alias.span.end, name) else { continue };
+        let scope = view.class_of(alias).map_or(0..view.len(), |class| class.span.clone());
         let uses: Vec<_> = match view.class_of(alias) {
-            Some(class) => view.plain_uses_in(view.text(name), class.span.clone()).collect(),
+            _ if !view.has_room(name, scope.clone(), meaning.len()) => continue,
+            Some(_) => view.plain_uses_in(view.text(name), scope).collect(),
+            None if view.is_crowded(name) => continue,
             None => view.uses(view.text(name)).filter(|&at| view.local_declaration(at).is_none()).collect(),
         };
         let mut edit = Edit::default();
-        if view.uses(view.text(name)).count() == uses.len() {
+        if !view.is_crowded(name) && view.uses(view.text(name)).nth(uses.len()).is_none() {
             edit.remove(alias.span.clone());
         }
         for at in uses.into_iter().filter(|at| !alias.span.contains(at)) {
@@ -40,6 +45,9 @@ pub fn inline(view: &View, edits: &mut Vec<Edit>) {
     {
         let Role::Declares(name) = statement.role else { continue };
         let Some(meaning) = meaning(view, statement.span.clone(), name) else { continue };
+        if !view.has_room(name, view.scope_of(name), meaning.len()) {
+            continue;
+        }
         let mut edit = Edit::removing(statement.span.clone());
         for at in view.plain_uses_in(view.text(name), view.scope_of(name)) {
             edit.replace(at..at + 1, fitted(view, at..at + 1, view.copy(meaning.clone())));
@@ -50,6 +58,7 @@ pub fn inline(view: &View, edits: &mut Vec<Edit>) {
 
 /// Replaces `Class<A>::member` by the member's definition, in each class that may be meant.
 pub fn resolve_member(view: &View, edits: &mut Vec<Edit>) {
+    let mut members_by_name = UstrMap::default();
     for &at in view
         .positions
         .iter()
@@ -59,16 +68,13 @@ pub fn resolve_member(view: &View, edits: &mut Vec<Edit>) {
         let arguments = Some(scope).filter(|&open| view.opens(open, "<"));
         let class_name = view.at(scope.wrapping_sub(usize::from(arguments.is_some())));
         let members =
-            view.declarations_of(view.text(at)).filter(|it| matches!(it.form, Form::Alias | Form::Variable));
-        let mut choices: Vec<(&Declaration, &Declaration)> =
-            members.filter_map(|it| Some((view.class_of(it)?, it))).collect();
-        let is_named = |class: &Declaration| class.key(view).is_some_and(|name| name == class_name);
-        if choices.iter().any(|(class, _)| is_named(class)) {
-            choices.retain(|(class, _)| is_named(class));
-        } else if choices.len() > MAX_CHOICES {
-            continue;
-        }
-        for (class, member) in choices.into_iter().rev().take(MAX_CHOICES) {
+            members_by_name.entry(view.text(at)).or_insert_with(|| Members::named(view, view.text(at)));
+        let choices = match members.by_class.get(&Ustr::from(class_name)) {
+            Some(named) => named,
+            None if members.all.len() > MAX_CHOICES => continue,
+            None => &members.all,
+        };
+        for &(class, member) in choices.iter().rev().take(MAX_CHOICES) {
             let Some(meaning) =
                 member.name.and_then(|name| meaning(view, member.head..member.span.end, name))
             else {
@@ -84,6 +90,28 @@ pub fn resolve_member(view: &View, edits: &mut Vec<Edit>) {
             }
             edits.push(Edit::replacing(place, value));
         }
+    }
+}
+
+/// The types and constants of one name, each after its class.
+#[derive(Default)]
+struct Members<'a> {
+    all: Vec<(&'a Declaration, &'a Declaration)>,
+    by_class: UstrMap<Vec<(&'a Declaration, &'a Declaration)>>,
+}
+
+impl<'a> Members<'a> {
+    fn named(view: &'a View, name: Ustr) -> Self {
+        let mut members = Self::default();
+        for member in view.declarations_of(name).filter(|it| matches!(it.form, Form::Alias | Form::Variable))
+        {
+            let Some(class) = view.class_of(member) else { continue };
+            members.all.push((class, member));
+            if let Some(key) = class.key(view) {
+                members.by_class.entry(key).or_default().push((class, member));
+            }
+        }
+        members
     }
 }
 

@@ -9,6 +9,9 @@ use super::substitute::comma_separated;
 use crate::lang::cpp::Role;
 use crate::lang::{Edit, Kind, Span, Token, tokens};
 
+/// Each variant is a copy of the text, so a longer statement loses its instructions in runs.
+const MAX_VARIANTS: usize = 100;
+
 static REFERENCE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"%%|%(\d+)").expect("valid"));
 static INSTRUCTION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[.@\w][^;]*;").expect("valid"));
 static REGISTER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\.reg\s*\.\w+\s+(\w+)\s*;").expect("valid"));
@@ -56,20 +59,24 @@ impl Assembly {
     fn variants(&self, view: &View) -> Vec<String> {
         let text = &self.text;
         let mut variants = vec![text.clone()];
-        let without =
-            |text: &str, span: Span| format!("{}{}", &text[..span.start], text[span.end..].trim_start());
-        variants.extend(INSTRUCTION.find_iter(text).map(|found| without(text, found.range())));
+        let without_all = |spans: &[Span]| {
+            let starts = std::iter::once(0).chain(spans.iter().map(|span| span.end));
+            let ends = spans.iter().map(|span| span.start).chain([text.len()]);
+            starts.zip(ends).map(|(start, end)| text[start..end].trim_start()).collect::<String>()
+        };
+        let instructions: Vec<Span> = INSTRUCTION.find_iter(text).map(|found| found.range()).collect();
+        variants
+            .extend(instructions.chunks(instructions.len().div_ceil(MAX_VARIANTS).max(1)).map(without_all));
         if let Some(inner) = text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
             variants.push(inner.trim().to_owned());
         }
-        for register in REGISTER.captures_iter(text) {
+        for register in REGISTER.captures_iter(text).take(MAX_VARIANTS) {
             let Ok(mention) = Regex::new(&format!(r"\b{}\b", &register[1])) else { continue };
             // The last instruction that mentions the register reads a constant; the others go.
-            let users: Vec<_> =
-                INSTRUCTION.find_iter(text).filter(|it| mention.is_match(it.as_str())).collect();
-            let rest =
-                users.iter().rev().skip(1).fold(text.clone(), |rest, found| without(&rest, found.range()));
-            variants.push(mention.replace_all(&rest, "1").into_owned());
+            let mut users: Vec<Span> =
+                instructions.iter().filter(|&span| mention.is_match(&text[span.clone()])).cloned().collect();
+            users.pop();
+            variants.push(mention.replace_all(&without_all(&users), "1").into_owned());
         }
         let class = |operand: &Span| view.at(operand.start).trim_matches(['"', '+', '=']);
         for (index, operand) in self.operands.iter().enumerate() {

@@ -1,5 +1,7 @@
 //! Flattens class hierarchies and takes members out of classes.
 
+use ustr::UstrSet;
+
 use super::View;
 use super::declarations::colon_item;
 use super::substitute::Bindings;
@@ -18,7 +20,8 @@ pub fn merge_base(view: &View, edits: &mut Vec<Edit>) {
             let bases = view
                 .declarations_of(view.text(base_name))
                 .filter(|it| it.form == Form::Class && it.span != class.span);
-            for base in bases.filter(|it| it.body.is_some()).take(3) {
+            let bases = bases.filter(|it| it.body.is_some()).take(3);
+            for base in bases.filter(|it| view.has_room(base_name, 0..view.len(), it.span.len())) {
                 let mut bindings = Bindings::default();
                 bindings.bind_template(view, base, arguments);
                 let mut edit = Edit::default();
@@ -30,10 +33,10 @@ pub fn merge_base(view: &View, edits: &mut Vec<Edit>) {
                         colon_item(view, class, item.start).into_iter().for_each(|span| edit.remove(span))
                     }
                 }
+                let own: UstrSet = view.members(class).filter_map(|it| it.key(view)).collect();
                 let is_hidden = |member: &Declaration| {
                     member.key(view) == base.key(view)
-                        || (member.name.is_some()
-                            && view.members(class).any(|it| it.key(view) == member.key(view)))
+                        || member.key(view).is_some_and(|key| own.contains(&key))
                 };
                 let members = view.members(base).filter(|it| it.form != Form::Access && !is_hidden(it));
                 edit.insert(
@@ -45,7 +48,7 @@ pub fn merge_base(view: &View, edits: &mut Vec<Edit>) {
                 }
                 edits.push(edit);
             }
-            if class.specialises(view).is_none() {
+            if class.specialises(view).is_none() && !view.is_crowded(name) {
                 edits.push(replacing_class(view, class, name, view.name_start(base_name)..item.end));
             }
         }
@@ -61,6 +64,9 @@ pub fn unwrap(view: &View, edits: &mut Vec<Edit>) {
         let (Some(field_type), Some(field_name)) = (field.leading_type(view), field.key(view)) else {
             continue;
         };
+        if view.is_crowded(name) || field.name.is_some_and(|name| view.is_crowded(name)) {
+            continue;
+        }
         let mut edit = replacing_class(view, class, name, field_type);
         for at in view.uses(field_name) {
             match view.before(at) {
@@ -75,7 +81,7 @@ pub fn unwrap(view: &View, edits: &mut Vec<Edit>) {
 
 /// Makes a member function, type or constant a declaration of the namespace.
 pub fn lift_member(view: &View, edits: &mut Vec<Edit>) {
-    for member in &view.declarations {
+    for member in view.declarations.iter().filter(|it| !view.is_in_large_class(it)) {
         let Some(name) =
             member.name.filter(|&at| view.is_name(at) && view.occurrences(view.text(at)).len() < 40)
         else {

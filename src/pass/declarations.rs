@@ -103,9 +103,8 @@ fn remove_uses(view: &View, mut pending: Vec<usize>, edit: &mut Edit) -> Option<
 /// The base class or member initialiser at a position, with the punctuation that goes with it.
 pub fn colon_item(view: &View, declaration: &Declaration, at: usize) -> Option<Span> {
     let (colon, body) = (declaration.colon?, declaration.body?);
-    let items = view.split(colon + 1..body, ",");
-    let item = items.iter().find(|item| item.contains(&at))?;
-    Some(if items.len() == 1 { colon..body } else { view.with_comma(item.clone()) })
+    let item = view.item_at(colon + 1..body, at).filter(|item| item.contains(&at))?;
+    Some(if item == (colon + 1..body) { colon..body } else { view.with_comma(item) })
 }
 
 #[cfg(test)]

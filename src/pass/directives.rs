@@ -4,11 +4,16 @@ use super::View;
 use crate::lang::cpp::pragmas::{closes_region, is_offload_model, opens_region};
 use crate::lang::{Edit, Kind, Span, Syntax, apply, spell, tokens};
 
+/// Each edit holds a copy of the directive. Later parts move up as these go.
+const MAX_TRIMS: usize = 200;
+/// The directives that can govern one statement.
+const MAX_STACKED: usize = 16;
+
 pub fn trim_clause(view: &View, edits: &mut Vec<Edit>) {
     for &at in view.positions.iter().filter(|&&at| is_offload_model(view.at(at))) {
         let words = Syntax::new(tokens(&view.at(at)[1..]));
         // The first two words are `pragma` and the model's name.
-        for span in clause_spans(&words, 2..words.len()) {
+        for span in clause_spans(&words, 2..words.len()).into_iter().take(MAX_TRIMS) {
             let shorter = spell(&apply(&words.tokens, [&Edit::removing(span)]).tokens);
             edits.push(Edit::replacing(at..at + 1, vec![view.tokens[at].with_text(&format!("#{shorter}"))]));
         }
@@ -60,7 +65,9 @@ pub fn remove_region(view: &View, edits: &mut Vec<Edit>) {
 /// An offload directive goes with its statement, or keeps an empty one.
 pub fn remove_governed(view: &View, edits: &mut Vec<Edit>) {
     for &at in view.positions.iter().filter(|&&at| is_offload_model(view.at(at))) {
-        let first = (at..).find(|&it| view.kind(it) != Some(Kind::Directive)).unwrap_or(at);
+        let Some(first) = (at..=at + MAX_STACKED).find(|&it| view.kind(it) != Some(Kind::Directive)) else {
+            continue;
+        };
         if let Some(statement) = view.statement_at(first).filter(|it| it.span.start == first) {
             edits.push(Edit::removing(at..statement.span.end));
             edits.push(Edit::replacing(statement.span.clone(), tokens(";")));

@@ -28,7 +28,9 @@ struct Callee<'a> {
 }
 
 pub fn calls(view: &View, edits: &mut Vec<Edit>) {
-    for function in view.of_form(Form::Function).filter(|it| !it.is_kernel(view)) {
+    for function in
+        view.of_form(Form::Function).filter(|it| !it.is_kernel(view) && !view.is_in_large_class(it))
+    {
         let (Some(name), Some(open), Some(body)) = (function.name, function.parameters, function.body) else {
             continue;
         };
@@ -36,7 +38,7 @@ pub fn calls(view: &View, edits: &mut Vec<Edit>) {
         let sites: Vec<Call> = match (view.at(name), view.at(name + 1)) {
             ("operator", "(") if view.size() < 2000 => object_calls(view).collect(),
             ("operator", _) => continue,
-            _ if view.editable(view.text(name)).count() > 2 * MAX_CHOICES => continue,
+            _ if view.editable(view.text(name)).nth(2 * MAX_CHOICES).is_some() => continue,
             _ => Call::all(view, view.text(name)).collect(),
         };
         let fits = |call: &Call| {
@@ -60,6 +62,7 @@ pub fn calls(view: &View, edits: &mut Vec<Edit>) {
             propose(view, &callee, &[call], None, edits);
         } else if let Some((Role::Declares(name), span)) =
             view.statement_at(start).map(|it| (it.role, it.span.clone()))
+            && view.has_room(name, view.scope_of(name), end - body)
         {
             let sites: Vec<_> = view
                 .uses_in(view.text(name), view.scope_of(name))

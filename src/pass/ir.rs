@@ -31,7 +31,10 @@ pub fn remove_unused(view: &View, edits: &mut Vec<Edit>) {
 pub fn strip_metadata(view: &View, edits: &mut Vec<Edit>) {
     let mut edit = Edit::default();
     let instructions = functions(view).into_iter().flat_map(|it| lines(view, view.inside(it.body)));
-    for line in lines(view, 0..view.len()).into_iter().chain(instructions) {
+    let mut all: Vec<Span> = lines(view, 0..view.len()).into_iter().chain(instructions).collect();
+    // An edit grows cheaply only at its end.
+    all.sort_by_key(|line| line.start);
+    for line in all {
         let is_call = view.at(line.start) != "define" && view.mentions(line.clone(), "metadata");
         if view.at(line.start).starts_with('!') || view.at(line.start).starts_with("#dbg") || is_call {
             edit.remove(line);
@@ -98,8 +101,8 @@ pub fn simplify_blocks(view: &View, edits: &mut Vec<Edit>) {
             // The phi of a block that is no longer jumped to loses this block's value.
             let without_edges = |mut edit: Edit, kept: &str| {
                 for open in incoming.iter().filter_map(|&at| view.enclosing(at)) {
-                    let owner =
-                        blocks.iter().rfind(|it| it[0].start < open).map_or("", |it| view.at(it[0].start));
+                    let earlier = &blocks[..blocks.partition_point(|it| it[0].start < open)];
+                    let owner = earlier.last().map_or("", |it| view.at(it[0].start));
                     if kept.strip_prefix('%') != Some(owner) {
                         edit.remove(view.with_comma(view.group(open)));
                     }

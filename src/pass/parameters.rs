@@ -2,7 +2,7 @@
 
 use super::View;
 use super::calls::Call;
-use super::signature::{Parameter, accepts};
+use super::signature::{MAX_PARAMETERS, Parameter, accepts};
 use super::substitute::{Bindings, as_operand};
 use crate::lang::cpp::statements::lambda_start;
 use crate::lang::cpp::{Declaration, Form, Role};
@@ -27,7 +27,7 @@ pub fn remove(view: &View, edits: &mut Vec<Edit>) {
         let lists: Vec<_> = argument_lists(view, function)
             .filter(|&open| accepts(&parameters, view.items(open).len()))
             .collect();
-        for (index, parameter) in parameters.iter().enumerate() {
+        for (index, parameter) in parameters.iter().enumerate().take(MAX_PARAMETERS) {
             let given = |open: &usize| {
                 let items = view.items(*open);
                 let end = if parameter.is_pack { items.last() } else { items.get(index) };
@@ -53,7 +53,9 @@ pub fn remove(view: &View, edits: &mut Vec<Edit>) {
 
 pub fn return_void(view: &View, edits: &mut Vec<Edit>) {
     for function in view.of_form(Form::Function).filter(|it| it.body.is_some() && it.returns_value(view)) {
-        let Some(name) = function.name.filter(|&at| view.is_name(at)) else { continue };
+        let Some(name) = function.name.filter(|&at| view.is_name(at) && !view.is_crowded(at)) else {
+            continue;
+        };
         let mut edit = Edit::default();
         let is_same = |other: &&Declaration| {
             other.span == function.span || (other.form == Form::Function && other.body.is_none())

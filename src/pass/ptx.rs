@@ -1,7 +1,7 @@
 //! Reduces PTX, whose statements end with `;` or, for directives, with their line.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use ustr::{UstrMap, UstrSet};
+use ustr::UstrMap;
 
 use super::View;
 use crate::lang::{Edit, Kind, Span};
@@ -71,7 +71,10 @@ pub fn remove_unused(view: &View, edits: &mut Vec<Edit>) {
         .filter(|&open| view.before(open) != ".debug_str")
         .flat_map(|open| statements(view, view.inside(open)));
     let mut edit = Edit::default();
-    for statement in statements(view, 0..view.len()).chain(inner) {
+    let mut all: Vec<Span> = statements(view, 0..view.len()).chain(inner).collect();
+    // An edit grows cheaply only at its end.
+    all.sort_by_key(|statement| statement.start);
+    for statement in all {
         let declares = view.before(statement.end) == ":"
             || (view.at(statement.start).starts_with('.') && view.before(statement.end) == ";");
         let names: Vec<&str> =
@@ -104,24 +107,24 @@ pub fn simplify(view: &View, edits: &mut Vec<Edit>) {
 
 /// Gives mangled names short ones, and cuts lists of data bytes down to their last.
 pub fn shorten(view: &View, edits: &mut Vec<Edit>) {
-    let (mut seen, mut counts) = (UstrSet::default(), UstrMap::<usize>::default());
+    let (mut short_names, mut counts) = (UstrMap::default(), UstrMap::<usize>::default());
     let mut renaming = Edit::default();
     for at in 0..view.len() {
         let name = view.text(at);
-        if view.is_name(at) && name.len() > LONGEST_KEPT_NAME && name.starts_with('_') && seen.insert(name) {
-            let stem = if name.contains("_param_") {
-                "param"
-            } else if view.before(at) == ".entry" {
-                "kernel"
-            } else {
-                "symbol"
-            };
-            let count = counts.entry(stem.into()).or_default();
-            let short = view.unused_name(&format!("{stem}_{count}"));
-            *count += 1;
-            view.occurrences(name)
-                .iter()
-                .for_each(|&it| renaming.replace(it..it + 1, vec![view.tokens[it].with_text(&short)]));
+        if view.is_name(at) && name.len() > LONGEST_KEPT_NAME && name.starts_with('_') {
+            let short = short_names.entry(name).or_insert_with(|| {
+                let stem = if name.contains("_param_") {
+                    "param"
+                } else if view.before(at) == ".entry" {
+                    "kernel"
+                } else {
+                    "symbol"
+                };
+                let count = counts.entry(stem.into()).or_default();
+                *count += 1;
+                view.unused_name(&format!("{stem}_{}", *count - 1))
+            });
+            renaming.replace(at..at + 1, vec![view.tokens[at].with_text(short)]);
         }
         if view.at(at) == ".b8" && view.kind(at + 1) == Some(Kind::Number) {
             let last = (at + 1..).step_by(2).find(|&it| view.at(it + 1) != ",").unwrap_or(at);

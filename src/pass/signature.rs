@@ -3,6 +3,9 @@
 use crate::lang::cpp::keywords;
 use crate::lang::{Span, Unit};
 
+/// Removing one costs a walk over its declaration. Later ones move up as these go.
+pub const MAX_PARAMETERS: usize = 200;
+
 pub struct Parameter {
     pub span: Span,
     pub name: Option<usize>,

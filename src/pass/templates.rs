@@ -4,7 +4,7 @@ use ustr::{Ustr, UstrSet};
 
 use super::View;
 use super::calls::{Call, evident_type};
-use super::signature::Parameter;
+use super::signature::{MAX_PARAMETERS, Parameter};
 use super::substitute::{Bindings, comma_separated, plainest};
 use crate::lang::cpp::{Declaration, Form};
 use crate::lang::{Edit, Span, Token, spell, tokens};
@@ -26,8 +26,10 @@ struct Template<'a> {
 /// Gives one parameter, or all, a fixed value and removes it everywhere.
 pub fn fix_parameter(view: &View, edits: &mut Vec<Edit>) {
     for template in templates(view) {
-        let choices: Vec<_> =
-            (0..template.parameters.len()).map(|index| template.values(view, index)).collect();
+        let choices: Vec<_> = (0..template.parameters.len())
+            .take(MAX_PARAMETERS)
+            .map(|index| template.values(view, index))
+            .collect();
         for (index, values) in choices.iter().enumerate() {
             edits.extend(values.iter().map(|value| template.fixing(view, &[(index, value)])));
         }

@@ -1,5 +1,7 @@
 //! Inlines, merges and simplifies variables, and makes new ones to stand for unknown values.
 
+use rustc_hash::FxHashMap;
+
 use super::View;
 use super::calls::declared_type;
 use super::expressions::values;
@@ -22,7 +24,10 @@ pub fn inline(view: &View, edits: &mut Vec<Edit>) {
             1 => [view.copy(span), parenthesised(value.clone())].concat(),
             _ => [parenthesised(view.copy(span)), value.clone()].concat(),
         });
-        for value in std::iter::once(value).chain(typed) {
+        for value in std::iter::once(value)
+            .chain(typed)
+            .filter(|it| view.has_room(name, view.scope_of(name), it.len()))
+        {
             let mut edit = Edit::removing(statement.span.clone());
             for at in view.plain_uses_in(view.text(name), view.scope_of(name)) {
                 edit.replace(at..at + 1, value.clone());
@@ -46,10 +51,14 @@ pub fn inline(view: &View, edits: &mut Vec<Edit>) {
             _ => continue,
         };
         for (name, value) in constants {
-            let scope = view
-                .class_of(declaration)
-                .filter(|it| it.template.is_some())
-                .map_or(0..view.len(), |it| it.span.clone());
+            let scope = match view.class_of(declaration).filter(|it| it.template.is_some()) {
+                Some(class) => class.span.clone(),
+                None if view.is_crowded(name) => continue,
+                None => 0..view.len(),
+            };
+            if !view.has_room(name, scope.clone(), value.len()) {
+                continue;
+            }
             let mut edit = Edit::default();
             for at in view.uses_in(view.text(name), scope).filter(|&at| view.local_declaration(at).is_none())
             {
@@ -97,15 +106,20 @@ pub fn merge(view: &View, edits: &mut Vec<Edit>) {
 /// Makes a local or device variable a parameter of a function that nothing calls.
 /// That is the shortest way to have a value that the compiler cannot know.
 pub fn to_parameter(view: &View, edits: &mut Vec<Edit>) {
+    // The variables that one declaration alone uses, by its start.
+    let mut private = FxHashMap::<usize, Vec<(usize, Span)>>::default();
+    for variable in view.of_form(Form::Variable).filter(|it| view.class_of(it).is_none()) {
+        let Some(name) = variable.name.filter(|&name| !view.is_crowded(name)) else { continue };
+        let mut uses = view.uses(view.text(name));
+        let user = uses.next().and_then(|at| view.owner(at));
+        if let Some(user) = user.filter(|user| uses.all(|at| user.span.contains(&at))) {
+            private.entry(user.span.start).or_default().push((name, variable.span.clone()));
+        }
+    }
     for function in view.of_form(Form::Function).filter(|it| !is_called(view, it)) {
         let (Some(open), Some(body)) = (function.parameters, function.body) else { continue };
         let locals = variables_of(view, function).into_iter().filter(|(name, _)| *name > body);
-        let globals =
-            view.of_form(Form::Variable).filter(|it| view.class_of(it).is_none()).filter_map(|it| {
-                let mut uses = view.uses(view.text(it.name?)).peekable();
-                (uses.peek().is_some() && uses.all(|at| function.span.contains(&at)))
-                    .then_some((it.name?, it.span.clone()))
-            });
+        let globals = private.remove(&function.span.start).unwrap_or_default();
         for (name, whole) in locals.chain(globals) {
             let Some(declared) = declared_type(view, name).filter(|span| view.at(span.start) != "auto")
             else {
@@ -166,13 +180,15 @@ pub fn to_device_memory(view: &View, edits: &mut Vec<Edit>) {
 /// Replaces an expression in device code by a new device variable.
 pub fn from_expression(view: &View, edits: &mut Vec<Edit>) {
     let variable = view.unused_name("value");
+    let marks: Vec<usize> = (0..view.len()).filter(|&at| view.at(at) == "__device__").collect();
     for span in values(view).filter(|span| view.reach().weight(span.clone()) > 12.0) {
         let Some(function) =
             view.owner(span.start).filter(|it| it.body.is_some_and(|body| body < span.start))
         else {
             continue;
         };
-        if !view.mentions(function.span.start..span.start, "__device__") && !function.is_kernel(view) {
+        let mark = marks.get(marks.partition_point(|&at| at < function.span.start));
+        if mark.is_none_or(|&at| at >= span.start) && !function.is_kernel(view) {
             continue;
         }
         for scalar in scalar_guesses(view, span.clone()) {
@@ -214,7 +230,9 @@ fn initial_value(view: &View, name: usize) -> Option<Vec<Token>> {
 }
 
 fn is_called(view: &View, function: &Declaration) -> bool {
-    function.name.is_none_or(|name| !view.is_name(name) || view.uses(view.text(name)).next().is_some())
+    function.name.is_none_or(|name| {
+        !view.is_name(name) || view.is_crowded(name) || view.uses(view.text(name)).next().is_some()
+    })
 }
 
 /// The arithmetic types that a span hints at, or else the two commonest.

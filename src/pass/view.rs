@@ -1,9 +1,19 @@
+use std::cell::OnceCell;
 use std::ops::Deref;
 
-use ustr::{Ustr, UstrSet, ustr};
+use ustr::{Ustr, UstrMap, UstrSet, ustr};
 
 use crate::lang::cpp::{Declaration, Form, Statement};
 use crate::lang::{Span, Unit};
+
+/// Text inside more brackets comes into view as the outer ones go, so that work is not squared by depth.
+const MAX_DEPTH: usize = 200;
+/// Tracing each of more namesakes to every use of the name would take too long.
+const MAX_NAMESAKES: usize = 200;
+/// Moving one member out of its class looks at all the others.
+const MAX_MEMBERS: usize = 1000;
+/// The tokens that inlining one name may write.
+const MAX_COPIED: usize = 2_000_000;
 
 /// A unit, and the part of it that passes should work on. The prelude is never in that part.
 pub struct View<'a> {
@@ -13,13 +23,28 @@ pub struct View<'a> {
     pub declarations: Vec<&'a Declaration>,
     pub statements: Vec<&'a Statement>,
     pub positions: Vec<usize>,
+    locals: OnceCell<UstrMap<Vec<Local>>>,
+}
+
+/// A parameter or a local variable, in a list of those with its name.
+struct Local {
+    name: usize,
+    scope_end: usize,
+    /// The nearest earlier one whose scope ends later.
+    outer: Option<usize>,
 }
 
 impl<'a> View<'a> {
     /// Takes the declarations nearest to the roots, up to about `budget` tokens.
     pub fn new(unit: &'a Unit, reserved: &'a UstrSet, budget: usize) -> Self {
-        let mut view =
-            Self { unit, reserved, declarations: Vec::new(), statements: Vec::new(), positions: Vec::new() };
+        let mut view = Self {
+            unit,
+            reserved,
+            declarations: Vec::new(),
+            statements: Vec::new(),
+            positions: Vec::new(),
+            locals: OnceCell::new(),
+        };
         let all = &unit.outline.declarations;
         let ids: Vec<usize> =
             if unit.len() <= budget { (0..all.len()).collect() } else { unit.reach().order.clone() };
@@ -28,7 +53,9 @@ impl<'a> View<'a> {
                 break;
             }
             view.declarations.push(declaration);
-            view.positions.extend(declaration.own_spans(unit).into_iter().flatten());
+            view.positions.extend(
+                declaration.own_spans(unit).into_iter().flatten().filter(|&at| unit.depth(at) <= MAX_DEPTH),
+            );
         }
         view.declarations.sort_by_key(|it| it.span.start);
         view.positions.sort_unstable();
@@ -77,12 +104,29 @@ impl<'a> View<'a> {
     /// The declaration of the parameter or local variable that is used at a position.
     pub fn local_declaration(&self, at: usize) -> Option<usize> {
         let start = self.outermost(self.owner(at)?).span.start;
-        let earlier = self.occurrences_in(self.text(at), start..at).iter().rev().copied();
-        let is_local = |&it: &usize| {
-            self.outline.declares(it)
-                && self.owner(it).is_some_and(|owner| owner.names().all(|name| name != it))
+        let namesakes = self.locals.get_or_init(|| self.locals()).get(&self.text(at))?;
+        let latest = namesakes.partition_point(|it| it.name < at).checked_sub(1);
+        let outwards =
+            std::iter::successors(latest, |&index| namesakes[index].outer).map(|index| &namesakes[index]);
+        outwards.take_while(|it| it.name >= start).find(|it| at < it.scope_end).map(|it| it.name)
+    }
+
+    fn locals(&self) -> UstrMap<Vec<Local>> {
+        let is_local = |&at: &usize| {
+            self.outline.declares(at)
+                && self.is_name(at)
+                && self.owner(at).is_some_and(|it| !it.has_name_at(at))
         };
-        earlier.filter(is_local).find(|&it| self.scope_of(it).contains(&at))
+        let mut locals = UstrMap::<Vec<Local>>::default();
+        for name in (0..self.len()).filter(is_local) {
+            let (namesakes, scope_end) =
+                (locals.entry(self.text(name)).or_default(), self.scope_of(name).end);
+            let outer =
+                std::iter::successors(namesakes.len().checked_sub(1), |&index| namesakes[index].outer)
+                    .find(|&index| namesakes[index].scope_end > scope_end);
+            namesakes.push(Local { name, scope_end, outer });
+        }
+        locals
     }
 
     /// Whether a span means the same outside the declaration that it stands in.
@@ -113,6 +157,20 @@ impl<'a> View<'a> {
         self.unit.declarations_of(name).filter(|it| !self.is_prelude(it.span.start))
     }
 
+    /// Whether so many declarations have the name at a position that its uses are left for later.
+    pub fn is_crowded(&self, name: usize) -> bool {
+        self.declarations_of(self.text(name)).len() > MAX_NAMESAKES
+    }
+
+    pub fn is_in_large_class(&self, member: &Declaration) -> bool {
+        self.class_of(member).is_some_and(|class| class.children.len() > MAX_MEMBERS)
+    }
+
+    /// Whether `length` tokens can be put in the place of each use, within `scope`, of the name at a position.
+    pub fn has_room(&self, name: usize, scope: Span, length: usize) -> bool {
+        self.occurrences_in(self.text(name), scope).len() * length <= MAX_COPIED
+    }
+
     pub fn is_reserved(&self, name: Ustr) -> bool {
         self.reserved.contains(&name)
     }
@@ -130,5 +188,42 @@ impl Deref for View<'_> {
 
     fn deref(&self) -> &Unit {
         self.unit
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::lang::{Language, tokens};
+
+    fn with_view(source: &str, check: impl Fn(&View)) {
+        check(&View::new(&Unit::new(tokens(source), Language::Cpp), &UstrSet::default(), usize::MAX));
+    }
+
+    #[test]
+    fn a_use_means_the_innermost_declaration_in_scope() {
+        with_view("void f(int a) { { int a; { int a; } a; } { int a; } a; } void g() { a; }", |view| {
+            let all = view.occurrences(ustr("a"));
+            let found: Vec<_> = view.uses(ustr("a")).map(|at| view.local_declaration(at)).collect();
+            assert_eq!(found, [Some(all[1]), Some(all[0]), None]);
+        });
+    }
+
+    #[test]
+    fn deep_text_is_out_of_view() {
+        let source = format!("int a = {}b{};", "(".repeat(4000), ")".repeat(4000));
+        with_view(&source, |view| assert_eq!(view.positions.len(), 4 + 2 * (MAX_DEPTH + 1)));
+    }
+
+    #[test]
+    fn a_long_value_with_many_uses_is_not_inlined() {
+        with_view(
+            &format!("const int c = {}1; void f() {{ {} }}", "1 + ".repeat(2000), "c;".repeat(2000)),
+            |view| {
+                let mut edits = Vec::new();
+                crate::pass::variables::inline(view, &mut edits);
+                assert!(edits.is_empty());
+            },
+        );
     }
 }

@@ -87,7 +87,7 @@ pub fn diagnose(question: &Question, session: &Session) -> Result<Diagnosis> {
         if let Some(sources) = only_source {
             let give_up = &give_up;
             scope.spawn(move || {
-                sender.send(fail_on_trivial_input(
+                _ = sender.send(fail_on_trivial_input(
                     &commands[0],
                     &sources[0],
                     &question.detector,

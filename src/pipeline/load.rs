@@ -41,7 +41,7 @@ pub struct Gathered {
 pub fn load(approach: &Approach, subject: Subject, session: &Session) -> Result<Option<Loaded>> {
     let read = |path: &Path| text::read(path).with_context(|| format!("cannot read {}", path.display()));
     let mut loaded = match &approach.text {
-        Text::Kept(path, _) => from_preprocessed(read(path)?, subject, session),
+        Text::Kept(path, _) => from_preprocessed(read(path)?, subject, session)?,
         Text::Preprocessed(options) => {
             let folder = session.scratch.folder()?;
             let output = folder.path().join("preprocessed");
@@ -49,10 +49,10 @@ pub fn load(approach: &Approach, subject: Subject, session: &Session) -> Result<
             let Some(text) = process::capture(&invocation, &output, &Limits::default())? else {
                 return Ok(None);
             };
-            from_preprocessed(text, subject, session)
+            from_preprocessed(text, subject, session)?
         }
         Text::Sources if subject.source.is_preprocessed() => {
-            let mut tokens = from_preprocessed(read(&subject.path())?, subject, session).unit.tokens.clone();
+            let mut tokens = from_preprocessed(read(&subject.path())?, subject, session)?.unit.tokens.clone();
             // No driver adds a prelude to such a file.
             tokens.iter_mut().filter(|it| it.zone == Zone::Prelude).for_each(|it| it.zone = Zone::Library);
             from_sources(Gathered { tokens, ..Gathered::default() }, subject)
@@ -108,7 +108,8 @@ fn from_sources(gathered: Gathered, subject: Subject) -> Loaded {
     }
 }
 
-fn from_preprocessed(text: String, subject: Subject, session: &Session) -> Loaded {
+fn from_preprocessed(text: String, subject: Subject, session: &Session) -> Result<Loaded> {
+    intake::limits::check_size(&format!("{}, preprocessed,", subject.source.name), text.len() as u64)?;
     let command = subject.command;
     let real = |path: &Path| path.canonicalize().ok();
     let projects: Vec<_> =
@@ -142,14 +143,14 @@ fn from_preprocessed(text: String, subject: Subject, session: &Session) -> Loade
     let own = read_back.files.iter().filter(|(_, zone)| *zone == Zone::Own);
     let own_files = own.map(|(path, _)| command.path_of(path)).collect();
     let unit = Unit::new(read_back.tokens, Language::Cpp);
-    Loaded {
+    Ok(Loaded {
         reserved: reserved_names(&unit),
         unit,
         input_tokens,
         own_files,
         companions: Vec::new(),
         ptx: None,
-    }
+    })
 }
 
 /// `__FILE__` and the like put this machine's paths into string literals.

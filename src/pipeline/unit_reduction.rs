@@ -13,6 +13,7 @@ use super::setup::Setup;
 use super::state::Stage;
 use super::{polish, slice};
 use crate::driver::{Approach, Text};
+use crate::intake::limits;
 use crate::lang::{Token, Unit, Zone, tokens};
 use crate::oracle::{Both, Oracle, Replay, Verdict};
 use crate::process::{Cancel, interruption};
@@ -70,6 +71,7 @@ impl UnitReduction<'_> {
     pub fn follow(&self, approach: &Approach) -> Result<Result<Reduced, String>> {
         let Some((loaded, setup)) = self.prepared(approach)? else { return Ok(Err("-E fails".to_owned())) };
         let Loaded { unit, reserved, ptx, .. } = &loaded;
+        limits::check_nesting(&self.subject.source.name, unit)?;
         (self.save)(&Gain {
             tokens: &unit.tokens,
             setup: &setup,

@@ -9,6 +9,7 @@ mod hostile;
 mod languages;
 mod large;
 mod links;
+mod odd_input;
 mod project;
 mod reports;
 mod reruns;

@@ -4,6 +4,9 @@ use std::sync::LazyLock;
 
 use crate::lang::{Kind, Token, Zone, tokens};
 
+/// An attribute with more tokens, or with no end, stays as it is.
+const LONGEST_ARGUMENTS: usize = 1000;
+
 pub struct Expansion {
     word: &'static str,
     /// For a word that takes arguments, this stops before their opening parenthesis.
@@ -87,7 +90,7 @@ pub fn respell(source: &mut Vec<Token>) {
 /// The length of the parentheses that `tokens` start with, if the attribute ends after them.
 fn sole_arguments(tokens: &[Token]) -> Option<usize> {
     let mut depth = 0;
-    let close = tokens.iter().position(|token| {
+    let close = tokens.iter().take(LONGEST_ARGUMENTS).position(|token| {
         depth += i32::from(token.text == "(") - i32::from(token.text == ")");
         depth <= 0
     })?;

@@ -43,7 +43,7 @@ pub struct Declaration {
     pub head: usize,
     /// For an operator, the position of the word `operator`.
     pub name: Option<usize>,
-    /// Enumerators and further declarators.
+    /// Enumerators and further declarators, in order.
     pub other_names: Vec<usize>,
     pub parameters: Option<usize>,
     /// The colon before base classes or member initialisers.
@@ -67,6 +67,10 @@ impl Declaration {
 
     pub fn names(&self) -> impl Iterator<Item = usize> + '_ {
         self.name.into_iter().chain(self.other_names.iter().copied())
+    }
+
+    pub fn has_name_at(&self, at: usize) -> bool {
+        self.name == Some(at) || self.other_names.binary_search(&at).is_ok()
     }
 
     /// Whether a word stands outside every bracket, before the body or initialiser.
@@ -108,7 +112,7 @@ impl Declaration {
     /// The type after `->`.
     pub fn trailing_type(&self, syntax: &Syntax) -> Option<Span> {
         let end = self.body.or(self.equals).unwrap_or(self.span.end - 1);
-        let arrow = syntax.find(syntax.skip(self.parameters?)..end, "->")?;
+        let arrow = syntax.find(syntax.skip(self.parameters?)..self.colon.unwrap_or(end), "->")?;
         Some(arrow + 1..end)
     }
 

@@ -3,6 +3,9 @@
 use super::keywords;
 use crate::lang::{Kind, Span, Syntax};
 
+/// Bounds the search for a `>>>` that may be missing.
+const LONGEST_LAUNCH: usize = 500;
+
 /// The operands of the loosest binary or conditional operator, if there is one.
 pub fn operands(syntax: &Syntax, span: Span) -> Option<Vec<Span>> {
     let mut loosest: Option<(u8, Span)> = None;
@@ -68,7 +71,8 @@ pub fn is_c_cast(syntax: &Syntax, open: usize) -> bool {
 
 /// The position after the `>>>` of the launch that opens here.
 pub fn launch_end(syntax: &Syntax, open: usize) -> Option<usize> {
-    let mut rest = syntax.top_level(open + 1..syntax.len()).take_while(|&at| syntax.at(at) != ";");
+    let mut rest =
+        syntax.top_level(open + 1..syntax.len()).take(LONGEST_LAUNCH).take_while(|&at| syntax.at(at) != ";");
     rest.find(|&at| (at..at + 3).all(|it| syntax.at(it) == ">")).map(|at| at + 3)
 }
 

@@ -14,6 +14,7 @@ use crate::lang::{Kind, Span, Unit};
 
 const MAX_PROXY_MEMBERS: usize = 8;
 const MAX_ALIAS_CHAIN: usize = 3;
+const MAX_SPECIALISATIONS: usize = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Node {
@@ -186,7 +187,8 @@ impl<'a> Marker<'a> {
             (None, Form::Function) => [Some(Place::Friends), None],
             (None, Form::Class | Form::Enum) => [Some(Place::Namespace(names.home(id))), None],
             (None, Form::Instantiation) if declaration.parameters.is_none() => {
-                let members = unit.declarations_of(name).flat_map(|class| &class.children);
+                let members =
+                    unit.declarations_of(name).take(MAX_SPECIALISATIONS).flat_map(|class| &class.children);
                 let member_names = members.filter_map(|&member| declarations[member].key(unit));
                 return member_names.filter_map(|it| names.group(Place::AnyClass, it)).collect();
             }

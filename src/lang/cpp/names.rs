@@ -10,6 +10,8 @@ pub type NamespaceId = usize;
 pub type GroupId = usize;
 
 pub const GLOBAL: NamespaceId = 0;
+/// Every lookup goes through a namespace's imports. What a later one offers counts as an orphan.
+const MAX_IMPORTS: usize = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
@@ -160,6 +162,7 @@ impl Names {
         imports.push(target);
         imports.retain(|it| !self.namespaces[home].imports.contains(it));
         self.namespaces[home].imports.extend(imports);
+        self.namespaces[home].imports.truncate(MAX_IMPORTS);
     }
 
     fn add_member(&mut self, unit: &Unit, id: DeclarationId) {

@@ -1,8 +1,13 @@
 //! Reads a preprocessor's output: its line markers say whose text each token is.
 
+use std::sync::LazyLock;
+
+use regex::bytes::{Captures, Regex};
+
 use super::cuda;
 use crate::lang::lexer::{Lexeme, lex};
 use crate::lang::{Kind, Origins, Token, Zone};
+use crate::text;
 
 pub struct Preprocessed {
     pub tokens: Vec<Token>,
@@ -26,7 +31,7 @@ pub fn read(text: &str, zone_of: impl Fn(&str, bool) -> Zone) -> Preprocessed {
                 let is_forced =
                     marker.nesting == 1 && result.files.get(file).is_some_and(|it| it.0.starts_with('<'));
                 (file, zone) = *known.entry(marker.path).or_insert_with(|| {
-                    let path = marker.path.replace("\\\"", "\"").replace("\\\\", "\\");
+                    let path = unescaped(marker.path);
                     let zone = zone_of(&path, is_forced);
                     result.files.push((path, zone));
                     (result.files.len() - 1, zone)
@@ -54,6 +59,19 @@ pub fn read(text: &str, zone_of: impl Fn(&str, bool) -> Zone) -> Preprocessed {
     }
     cuda::respell(&mut result.tokens);
     result
+}
+
+/// clang writes each byte outside ASCII in octal.
+fn unescaped(path: &str) -> String {
+    static ESCAPE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?-u)\\([0-3][0-7]{2}|.)").expect("valid"));
+    let byte = |found: &Captures| match &found[1] {
+        [b'n'] => [b'\n'],
+        [b't'] => [b'\t'],
+        [byte] => [*byte],
+        digits => [digits.iter().fold(0, |value, digit| value * 8 + (digit - b'0'))],
+    };
+    text::decode(&ESCAPE.replace_all(&text::encode(path), byte)).into_owned()
 }
 
 struct Marker<'a> {
@@ -99,5 +117,11 @@ mod tests {
             seen,
             [(prelude, true), (prelude, true), (library, true), (own, true), (own, false), (own, true)]
         );
+    }
+
+    #[test]
+    fn reads_a_path_however_it_is_escaped() {
+        let read = read(r#"# 1 "caf\303\251/\"a\\b\n.h""#, |_, _| Zone::Own);
+        assert_eq!(read.files[0].0, "café/\"a\\b\n.h");
     }
 }

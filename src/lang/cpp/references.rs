@@ -70,7 +70,7 @@ impl<'a> Resolver<'a> {
     fn declare(&mut self, at: usize, found: &mut impl FnMut(GroupId)) {
         let unit = self.unit;
         let declaration = &unit.outline.declarations[self.id];
-        if declaration.names().any(|name| name == at) {
+        if declaration.has_name_at(at) {
             if unit.before(at) == "::" {
                 self.name(at, found);
             }

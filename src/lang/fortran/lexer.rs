@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::lang::{Kind, Token};
+use crate::text::{decode, encode};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Layout {
@@ -34,6 +35,7 @@ pub fn tokens(text: &str, layout: Layout) -> Vec<Token> {
     let keeps_case = text.contains("#define");
     let mut tokens = Vec::new();
     for Statement { sentinel, text } in statements(text.trim_start_matches('\u{feff}'), layout) {
+        let text = rejoined(&text);
         if sentinel == "#" {
             tokens.push(Token { starts_line: true, ..Token::new(&text, Kind::Directive) });
             continue;
@@ -124,16 +126,14 @@ fn fixed_line(line: &str, width: usize) -> Option<(String, String, bool)> {
     let sentinel = if is_comment { sentinel_of(&line[1..])?.0 } else { String::new() };
     let blanked = format!("{}{}", " ".repeat(sentinel.len()), line.get(sentinel.len()..)?);
     // A tab stands for the first six columns, or for five before a digit that marks a continuation.
-    let columns: Vec<char> = match blanked.split_once('\t').filter(|(label, _)| label.len() < 6) {
+    let untabbed = match blanked.split_once('\t').filter(|(label, _)| label.len() < 6) {
         Some((label, rest)) if rest.starts_with(|first| matches!(first, '1'..='9')) => {
             format!("{label:5}{rest}")
         }
         Some((label, rest)) => format!("{label:6}{rest}"),
         None => blanked,
-    }
-    .chars()
-    .take(width)
-    .collect();
+    };
+    let columns: Vec<char> = bytewise(&untabbed).take(width).collect();
     let first = columns.iter().position(|it| !it.is_whitespace())?;
     let continues = first == 5 && columns[5] != '0';
     if columns[first] == '!' && !continues {
@@ -144,6 +144,16 @@ fn fixed_line(line: &str, width: usize) -> Option<(String, String, bool)> {
     // A short line is padded with blanks, which end its last token.
     let padding = if columns.len() < width { " " } else { "" };
     Some((sentinel, if continues { code + padding } else { format!("{label} {code}{padding}") }, continues))
+}
+
+/// One character for each byte, as compilers count columns.
+pub(super) fn bytewise(text: &str) -> impl Iterator<Item = char> {
+    encode(text).into_owned().into_iter().filter_map(|byte| decode(&[byte]).chars().next())
+}
+
+/// Makes whole characters again of what `bytewise` took apart.
+pub(super) fn rejoined(text: &str) -> String {
+    decode(&encode(text)).into_owned()
 }
 
 /// For the text after a comment's first character.

@@ -2,6 +2,8 @@
 
 use crate::lang::{Kind, Span, Syntax};
 
+/// A region that holds more lone directives than this is read as two more of them.
+const MAX_UNENDED: usize = 500;
 const TYPES: [&str; 9] =
     ["integer", "real", "double", "doubleprecision", "complex", "logical", "character", "type", "class"];
 const PREFIXES: [&str; 7] = ["pure", "impure", "elemental", "recursive", "module", "attributes", "precision"];
@@ -86,6 +88,10 @@ pub struct Node {
     pub name: Option<usize>,
     pub parent: Option<usize>,
     pub children: Vec<usize>,
+    /// The number of nodes around it.
+    pub depth: usize,
+    /// The comma-separated entities, if it is a declaration or a list.
+    pub list: Span,
 }
 
 pub struct Outline {
@@ -114,15 +120,17 @@ impl Outline {
                     .for_each(|(id, _)| (nodes[id].span.end, nodes[id].tail) = (line.end, line.clone()));
             } else {
                 let parent = open.last().map(|it| it.0);
-                let in_interface =
-                    parent.is_some_and(|it| syntax.mentions(nodes[it].head.clone(), "interface"));
+                let in_interface = parent.is_some_and(|it| {
+                    nodes[it].role == Role::Definition && syntax.mentions(nodes[it].head.clone(), "interface")
+                });
                 let (role, name) = match region_ends[number] {
                     Some(_) => (Role::Construct, None),
                     None => classify(syntax, start, line, in_interface),
                 };
                 let id = nodes.len();
                 let (span, head, tail) = (line.clone(), line.clone(), line.end..line.end);
-                nodes.push(Node { role, span, head, tail, start, name, parent, children: Vec::new() });
+                let (children, depth, list) = (Vec::new(), open.len(), list(syntax, start..line.end));
+                nodes.push(Node { role, span, head, tail, start, name, parent, children, depth, list });
                 parent.into_iter().for_each(|parent| nodes[parent].children.push(id));
                 if nodes[id].is_block() {
                     open.push((id, region_ends[number]));
@@ -165,18 +173,20 @@ impl Node {
         matches!(self.role, Role::Module | Role::Procedure | Role::Definition | Role::Construct)
     }
 
-    /// The comma-separated entities of a declaration or a list.
     pub fn items(&self, syntax: &Syntax) -> Vec<Span> {
-        let rest = self.start..self.head.end;
-        let colons = syntax.top_level(rest).filter(|&at| matches!(syntax.at(at), "::" | ":")).last();
-        let after_type = || {
-            let mut at =
-                self.start + 1 + usize::from(matches!(syntax.at(self.start + 1), "precision" | "procedure"));
-            at += usize::from(syntax.at(at) == "*");
-            if syntax.is_name(at) { at } else { syntax.skip(at) }
-        };
-        syntax.split(colons.map_or_else(after_type, |at| at + 1).min(self.head.end)..self.head.end, ",")
+        syntax.split(self.list.clone(), ",")
     }
+}
+
+fn list(syntax: &Syntax, statement: Span) -> Span {
+    let Span { start, end } = statement;
+    let colons = syntax.top_level(statement).filter(|&at| matches!(syntax.at(at), "::" | ":")).last();
+    let after_type = || {
+        let mut at = start + 1 + usize::from(matches!(syntax.at(start + 1), "precision" | "procedure"));
+        at += usize::from(syntax.at(at) == "*");
+        if syntax.is_name(at) { at } else { syntax.skip(at) }
+    };
+    colons.map_or_else(after_type, |at| at + 1).min(end)..end
 }
 
 fn first_word(syntax: &Syntax, line: &Span) -> usize {
@@ -214,7 +224,7 @@ fn region_ends(syntax: &Syntax, lines: &[Span]) -> Vec<Option<usize>> {
                     "update" | "enter" | "exit" | "data" | "loop" | "do" | "teams"
                 )
         };
-        if let Some(index) = open.iter().rposition(is_opener) {
+        if let Some(index) = (0..open.len()).rev().take(MAX_UNENDED).find(|&index| is_opener(&open[index])) {
             ends[open[index]] = Some(number);
             open.truncate(index);
         }

@@ -1,10 +1,12 @@
 //! Writes statements in either form, indented by their nesting.
 
+use super::lexer::{bytewise, rejoined};
 use super::{Outline, Role};
 use crate::lang::{Kind, Printed, Span, Syntax, Token};
 
 const FREE_WIDTH: usize = 120;
 const FIXED_WIDTH: usize = 72;
+const MAX_INDENT: usize = 10;
 
 pub fn print(tokens: &[Token], is_fixed: bool) -> Printed {
     let syntax = Syntax::new(tokens.to_vec());
@@ -12,8 +14,8 @@ pub fn print(tokens: &[Token], is_fixed: bool) -> Printed {
     let mut statements: Vec<(Span, usize)> = Vec::new();
     for node in &outline.nodes {
         let is_indenting = |it: &&super::Node| syntax.kind(it.start) != Some(Kind::Keyword);
-        let around = outline.outwards(node).skip(1).filter(is_indenting).count();
-        let depth = around.saturating_sub(usize::from(node.role == Role::Divider)).min(10);
+        let around = outline.outwards(node).skip(1).filter(is_indenting).take(MAX_INDENT + 1).count();
+        let depth = around.saturating_sub(usize::from(node.role == Role::Divider)).min(MAX_INDENT);
         statements.extend([(node.head.clone(), depth), (node.tail.clone(), depth)]);
     }
     statements.retain(|(span, _)| !span.is_empty());
@@ -21,7 +23,7 @@ pub fn print(tokens: &[Token], is_fixed: bool) -> Printed {
     let mut printed = Printed::starting();
     for (span, depth) in statements {
         for line in lines(&tokens[span.clone()], depth, is_fixed) {
-            printed.text.push_str(&line);
+            printed.text.push_str(&rejoined(&line));
             printed.break_line(span.end);
         }
     }
@@ -53,13 +55,13 @@ fn lines(statement: &[Token], depth: usize, is_fixed: bool) -> Vec<String> {
         ),
     };
     let (mut lines, mut column) = (Vec::new(), line.len());
-    for character in code.chars() {
+    for character in bytewise(&code) {
         if column >= width {
             lines.push(std::mem::replace(&mut line, next.clone()) + end);
             column = next.len();
         }
         line.push(character);
-        column += character.len_utf8();
+        column += 1;
     }
     lines.push(line);
     lines
@@ -88,6 +90,17 @@ mod tests {
 
     use super::*;
     use crate::lang::fortran::{Layout, tokens};
+
+    #[test]
+    fn a_column_is_a_byte() {
+        for letter in [&b"\xE9"[..], "é".as_bytes(), "€".as_bytes()] {
+            let statement = [b"x = '", &letter.repeat(80)[..], b"'"].concat();
+            let source = tokens(&crate::text::decode(&statement), Layout::Free);
+            let printed = print(&source, true).text;
+            assert_eq!(crate::text::encode(&printed).iter().position(|&it| it == b'\n'), Some(FIXED_WIDTH));
+            assert_eq!(tokens(&printed, Layout::Fixed(FIXED_WIDTH))[2].text, source[2].text);
+        }
+    }
 
     #[test]
     fn indents_free_form_and_keeps_the_columns_of_fixed_form() {

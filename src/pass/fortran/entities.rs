@@ -53,7 +53,7 @@ pub fn remove_argument(view: &View, edits: &mut Vec<Edit>) {
                     && it
                         .items(view)
                         .iter()
-                        .any(|item| view.same_text(item.start..item.start + 1, dummy.clone()))
+                        .any(|item| dummy.len() == 1 && view.at(item.start) == view.at(dummy.start))
             };
             for declaration in outline.children(procedure).filter(declares) {
                 let only_for_dummies = |&at: &usize| {
@@ -95,24 +95,21 @@ fn without(view: &View, outline: &Outline, entity: &Entity) -> Option<Edit> {
     let mut edit = Edit::removing(entity.definition.clone());
     for at in uses(view, entity) {
         let node = outline.at(at)?;
-        let in_parentheses =
-            view.enclosing(at).and_then(|open| view.items(open).into_iter().find(|it| it.contains(&at)));
+        let in_parentheses = view.enclosing(at).and_then(|open| view.item_at(view.inside(open), at));
         match node.role {
-            Role::List | Role::Declaration => {
-                match node.items(view).into_iter().find(|it| it.contains(&at)) {
-                    Some(item) => edit.remove(as_item(view, node, item)),
-                    None => edit.remove(node.span.clone()),
-                }
-            }
+            Role::List | Role::Declaration => match view.item_at(node.list.clone(), at) {
+                Some(item) => edit.remove(as_item(view, node, item)),
+                None => edit.remove(node.span.clone()),
+            },
             Role::Module | Role::Procedure | Role::Definition => {
                 edit.remove(view.with_comma(in_parentheses?))
             }
             // A clause goes with its last variable.
             _ if view.at(node.start).starts_with('!') && view.enclosing(at).is_some() => {
                 let open = view.enclosing(at)?;
-                let is_only = view.items(open).len() == 1;
+                let is_only = in_parentheses == Some(view.inside(open));
                 edit.remove(if is_only {
-                    open - 1..view.skip(open)
+                    open.saturating_sub(1)..view.skip(open)
                 } else {
                     view.with_comma(at..in_parentheses?.end)
                 });
@@ -163,5 +160,15 @@ mod tests {
             "subroutine s(a, b)\nreal, intent(in) :: b\nend\ncall s(1, 2)",
             "subroutine s(a)\nreal :: b\nend\ncall s(1)",
         );
+    }
+
+    #[test]
+    fn a_declaration_may_end_in_a_comma() {
+        offers(remove_argument, "subroutine s(a, b)\nreal :: a, ", "subroutine s(a)\nreal :: a, ");
+    }
+
+    #[test]
+    fn a_bracket_may_open_the_file_and_close_in_a_directive() {
+        offers(remove_with_uses, "(x\n!$omp end a)\nreal :: a\n", "");
     }
 }
