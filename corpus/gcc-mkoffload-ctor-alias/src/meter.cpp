@@ -1,0 +1,4 @@
+#pragma omp declare target
+struct Meter { Meter(); };
+Meter::Meter() {}
+#pragma omp end declare target

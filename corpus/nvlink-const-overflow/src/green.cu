@@ -1,0 +1,2 @@
+__constant__ double lut2[3000];
+__constant__ double lut3[3000];

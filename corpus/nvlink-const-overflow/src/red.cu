@@ -1,0 +1,1 @@
+__constant__ double lut[3000];

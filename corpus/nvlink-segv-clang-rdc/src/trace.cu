@@ -1,0 +1,1 @@
+__global__ void trace_kernel() { printf(0); }

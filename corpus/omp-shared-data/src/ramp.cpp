@@ -1,0 +1,4 @@
+void ramp() {
+#pragma omp target
+  ;
+}
