@@ -4,12 +4,12 @@ use std::io::Write;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
-use clap::{CommandFactory, Parser};
-
-use serde_json::{Value, json};
+use anyhow::Result;
+use clap::Parser;
+use serde_json::Value;
 
 use super::arguments::{Action, Arguments, Execution, Resume};
+use super::manual;
 use super::progress::Reporter;
 use super::results::{self, Output};
 use crate::failure::Catalogue;
@@ -51,22 +51,15 @@ fn perform(arguments: &Arguments) -> Result<Output> {
         Action::Resume(options) => resume(options),
         Action::Worker => {
             let worker = Worker::hired()?;
-            in_session(|session| worker.serve(session).map(|()| Output::new(String::new(), Value::Null)))?;
+            in_session(|session| {
+                worker.serve(session);
+                Ok(Output::new(String::new(), Value::Null))
+            })?;
             // It has stopped as it should, whichever signal asked for that.
             std::process::exit(0)
         }
-        Action::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(*shell, &mut Arguments::command(), "offrepro", &mut script);
-            let script = text::decode(&script).into_owned();
-            Ok(Output::new(script.clone(), json!({ "completions": script })))
-        }
-        Action::Man { folder } => {
-            let written = std::fs::create_dir_all(folder)
-                .and_then(|()| clap_mangen::generate_to(Arguments::command(), folder));
-            written.with_context(|| format!("cannot write in {}", folder.display()))?;
-            Ok(Output::new(String::new(), json!({ "folder": text::from_os(folder) })))
-        }
+        Action::Completions { shell } => Ok(manual::completions(*shell)),
+        Action::Man { folder } => manual::write_pages(folder),
         Action::Signatures => Ok(results::signatures()),
         Action::Diagnose(input) => {
             in_session(|session| Ok(results::diagnosis(&pipeline::diagnose(&input.question()?, session)?)))
@@ -109,7 +102,10 @@ fn resume(options: &Resume) -> Result<Output> {
     let question = &|| {
         std::env::set_current_dir(directory).map_err(|error| {
             Problem::unusable(
-                format!("the run was stopped before it had a copy of the source, and {} cannot be entered: {error}", directory.display()),
+                format!(
+                    "the run has no copy of the source yet, and cannot enter {}: {error}",
+                    directory.display()
+                ),
                 "restore that folder, or start anew with `offrepro reduce`",
             )
         })?;

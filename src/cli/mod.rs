@@ -2,6 +2,7 @@
 
 mod arguments;
 mod commands;
+mod manual;
 mod progress;
 mod reruns;
 mod results;

@@ -1,6 +1,7 @@
 //! One bundle on every toolchain, with the results written into its report.
 
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::Result;
 use rayon::prelude::*;
@@ -10,6 +11,9 @@ use crate::bundle::{Outcome, Stored, VersionResult};
 use crate::pipeline::{Session, check_interrupt};
 use crate::problem::Problem;
 use crate::process::Limits;
+
+/// Another release may hang where this one crashes.
+const TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
 /// In the order of their releases. Results of earlier runs stay in the report, unless they were run again.
 pub fn matrix(path: &Path, choice: &Choice, session: &Session) -> Result<Vec<VersionResult>> {
@@ -26,8 +30,9 @@ pub fn matrix(path: &Path, choice: &Choice, session: &Session) -> Result<Vec<Ver
     let trials = Trial::all(&bundle, &toolchains);
     let (scratch, workers) =
         (&session.scratch, rayon::ThreadPoolBuilder::new().num_threads(session.jobs(None).min(4)).build()?);
+    let limits = Limits { timeout: Some(TIMEOUT), ..Limits::default() };
     let results: Vec<_> =
-        workers.install(|| trials.par_iter().map(|it| it.run(scratch, &Limits::default()).0).collect());
+        workers.install(|| trials.par_iter().map(|it| it.run(scratch, &limits).0).collect());
     check_interrupt()?;
     let tells = |it: &&VersionResult| !matches!(it.result, Outcome::Absent | Outcome::Error);
     if !results.iter().any(|it| tells(&it)) {

@@ -116,13 +116,9 @@ impl<'a> Replay<'a> {
         Ok(Some(folder))
     }
 
-    /// One more look at an accepted candidate, which measures nothing.
+    /// Whether an accepted candidate gets past one more look, which measures nothing.
     pub fn fails_again(&self, accepted: &[Token]) -> bool {
-        let printed = print(accepted, self.input.spelling);
-        !matches!(
-            self.replay(&printed.text, &printed, &Cancel::default()),
-            Ok(Verdict::Lost | Verdict::Rejected(_))
-        )
+        !matches!(self.uncached(accepted, &Cancel::default()), Verdict::Lost | Verdict::Rejected(_))
     }
 
     pub fn audit_text(&self, text: &str, cancel: &Cancel) -> Audit {
@@ -135,6 +131,12 @@ impl<'a> Replay<'a> {
             self.cache().clear();
         }
         audit
+    }
+
+    fn uncached(&self, candidate: &[Token], cancel: &Cancel) -> Verdict {
+        let printed = print(candidate, self.input.spelling);
+        self.cache().clear();
+        self.test_printed(&printed.text, &printed, cancel)
     }
 
     fn test_printed(&self, text: &str, lines: &Printed, cancel: &Cancel) -> Verdict {
@@ -240,6 +242,11 @@ impl Oracle for Replay<'_> {
 
     fn audit(&self, accepted: &[Token], cancel: &Cancel) -> Audit {
         self.audit_text(&print(accepted, self.input.spelling).text, cancel)
+    }
+
+    fn can_judge(&self, accepted: &[Token], cancel: &Cancel) -> bool {
+        self.runner.forget_pace();
+        !matches!(self.uncached(accepted, cancel), Verdict::Inconclusive(_))
     }
 
     fn probing(&self) -> Option<Probing> {

@@ -42,6 +42,11 @@ impl<'a> Runner<'a> {
         recent.truncate(REMEMBERED);
     }
 
+    /// The machine may have become slower.
+    pub fn forget_pace(&self) {
+        self.recent.lock().unwrap_or_else(PoisonError::into_inner).clear();
+    }
+
     /// For a candidate like the recent ones.
     pub fn usual_timeout(&self) -> Duration {
         let slowest = self.recent.lock().unwrap_or_else(PoisonError::into_inner).iter().max().copied();

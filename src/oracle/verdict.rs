@@ -20,8 +20,8 @@ pub trait Oracle: Sync {
     }
 
     /// Tells a machine that is in trouble from candidates that make it.
-    fn can_tell(&self, accepted: &[Token], cancel: &Cancel) -> bool {
-        !matches!(self.audit(accepted, cancel), Audit::Inconclusive(_))
+    fn can_judge(&self, accepted: &[Token], cancel: &Cancel) -> bool {
+        !matches!(self.test(accepted, cancel), Verdict::Inconclusive(_))
     }
 
     /// The kind of probe that its front end answers, if any.
@@ -76,5 +76,9 @@ impl Oracle for Both<'_> {
 
     fn audit(&self, accepted: &[Token], cancel: &Cancel) -> Audit {
         self.0.audit(accepted, cancel)
+    }
+
+    fn can_judge(&self, accepted: &[Token], cancel: &Cancel) -> bool {
+        self.0.can_judge(accepted, cancel)
     }
 }

@@ -66,7 +66,24 @@ pub fn load(approach: &Approach, subject: Subject, session: &Session) -> Result<
     Ok(Some(loaded))
 }
 
+/// The sources of one unit of a link, without the Fortran modules that the `linked` ones provide.
+pub fn load_member(
+    approach: &Approach,
+    subject: Subject,
+    linked: &[PathBuf],
+    session: &Session,
+) -> Result<Option<Loaded>> {
+    match subject.source.dialect.language() {
+        Language::Fortran => Ok(Some(from_sources(gathered_apart_from(linked, subject, session)?, subject))),
+        _ => load(approach, subject, session),
+    }
+}
+
 pub fn gathered(subject: Subject, session: &Session) -> Result<Gathered> {
+    gathered_apart_from(&[], subject, session)
+}
+
+fn gathered_apart_from(linked: &[PathBuf], subject: Subject, session: &Session) -> Result<Gathered> {
     let (command, path) = (subject.command, subject.path());
     let alone = |tokens| Gathered { tokens, ..Gathered::default() };
     let gathered = match subject.source.dialect.language() {
@@ -80,7 +97,7 @@ pub fn gathered(subject: Subject, session: &Session) -> Result<Gathered> {
             Gathered { headers: it.headers, ..alone(it.tokens) }
         }),
         Language::Fortran => {
-            intake::with_modules(command, subject.source, &[], &session.scratch).map(|it| Gathered {
+            intake::with_modules(command, subject.source, linked, &session.scratch).map(|it| Gathered {
                 companions: it.compiled.iter().flat_map(|it| Companion::under_own_name(it)).collect(),
                 ..alone(it.tokens)
             })

@@ -23,8 +23,9 @@ use crate::text;
 /// A small gain waits this long for its turn on disk, which may be a network's.
 const SAVE_INTERVAL: Duration = Duration::from_millis(500);
 
-const UNPINNED: &str = "ptrace was not available, so the place of the fault could not be pinned. The tool, its signal and its \
- message were read from the output, and another bug that shares them cannot be ruled out.";
+const UNPINNED: &str = "ptrace was not available, so the place of the fault could not be pinned. \
+    The tool, its signal and its message were read from the output, and another bug that shares them \
+    cannot be ruled out.";
 /// Starts the name of a resumed run's copy of a source, whose lines are not the user's.
 pub const COPY_STEM: &str = "offrepro-saved-";
 

@@ -56,7 +56,8 @@ impl Reducer<'_> {
     pub fn search(&self, start: Arc<State>, goal: &Goal) -> Result<History> {
         (goal.save)(&start.unit.tokens);
         let audit = |state: &State| goal.fast.audit(&state.unit.tokens, &self.cancel);
-        if audit(&start) == Audit::TurnedFlaky {
+        let odds = goal.setup.pinned.odds();
+        if (odds.tried == 0 || odds.is_flaky()) && audit(&start) == Audit::TurnedFlaky {
             self.note_rate(goal);
         }
         let mut history = vec![start];

@@ -15,7 +15,7 @@ use super::{polish, slice};
 use crate::driver::{Approach, Text};
 use crate::intake::limits;
 use crate::lang::{Token, Unit, Zone, tokens};
-use crate::oracle::{Both, Oracle, Replay, Verdict};
+use crate::oracle::{Audit, Both, Oracle, Replay, Verdict};
 use crate::process::{Cancel, interruption};
 use crate::search::State;
 use crate::text;
@@ -130,7 +130,13 @@ impl UnitReduction<'_> {
             (self.reducer, earlier);
         session.enter("search");
         let fast = setup.fast_and_checked(tokens, session, cancel)?;
-        let warnings = match fast.test(tokens, &Cancel::default()) {
+        let test = || fast.test(tokens, &Cancel::default());
+        let verdict = match test() {
+            // The run may have been stopped before it knew that the failure comes and goes.
+            Verdict::Lost if needs_polish && fast.audit(tokens, cancel) == Audit::TurnedFlaky => test(),
+            verdict => verdict,
+        };
+        let warnings = match verdict {
             Verdict::SameFailure(warnings) => warnings.len(),
             Verdict::Inconclusive(trouble) => {
                 return check_interrupt().map_err(Into::into).and(Err(anyhow!(trouble)));

@@ -94,7 +94,7 @@ impl Search<'_> {
                     None => {}
                 }
                 if troubles.len() == MAX_TROUBLE
-                    && self.oracle.can_tell(&scheduler.best().unit.tokens, self.cancel)
+                    && self.oracle.can_judge(&scheduler.best().unit.tokens, self.cancel)
                 {
                     troubles.clear();
                 }

@@ -14,13 +14,13 @@ use super::members::{Compiled, Member, Origin};
 use super::{modules, symbols};
 use crate::bundle::{Bundle, Completion, File};
 use crate::driver::{Change, Command, Product, Recipe, Source, Step, Text};
-use crate::intake::{self, Provenance};
+use crate::intake::Provenance;
 
-use crate::lang::{Language, Token, Unit};
+use crate::lang::{Language, Token};
 use crate::oracle::{Companion, Pinned, Replay};
 use crate::pipeline::anonymize::{NEUTRAL_STEM, anonymize};
 use crate::pipeline::diagnose::{Diagnosis, Subject};
-use crate::pipeline::load::load;
+use crate::pipeline::load::load_member;
 use crate::pipeline::package::Packager;
 use crate::pipeline::reducer::Reducer;
 use crate::pipeline::session::check_interrupt;
@@ -223,6 +223,8 @@ impl Project {
     ) -> Result<bool> {
         let (session, start, timeout) = (reducer.session, clock::now(), self.pinned.timeout);
         (self.pinned.timeout, self.pinned.ceiling) = (FIRST_TIMEOUT, u64::MAX);
+        let linked: Vec<_> =
+            compiles.iter().flatten().map(|(command, it)| command.path_of(&it.name)).collect();
         for (item, compile) in items.iter().zip(compiles) {
             let (path, suffix) = match compile {
                 Some((command, source)) => (
@@ -257,14 +259,10 @@ impl Project {
                 let Some(approach) = approaches.iter().find(|it| it.text == Text::Sources) else {
                     return Ok(false);
                 };
-                let Some(mut loaded) = load(approach, subject, session)? else { return Ok(false) };
+                let Some(loaded) = load_member(approach, subject, &linked, session)? else {
+                    return Ok(false);
+                };
                 let is_fortran = source.dialect.language() == Language::Fortran;
-                if is_fortran {
-                    let linked: Vec<_> =
-                        compiles.iter().flatten().map(|(command, it)| command.path_of(&it.name)).collect();
-                    let own = intake::with_modules(&command, &source, &linked, &session.scratch)?;
-                    loaded.unit = Unit::new(own.tokens, Language::Fortran);
-                }
                 let setup = self.detached(Setup::new(approach, &loaded, subject), &member);
                 reducer.packager.count_input(&setup.stem, loaded.input_tokens);
                 let (tokens, origin) =

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashSet;
 
@@ -19,6 +19,9 @@ use crate::pipeline::state::{Fingerprint, Surroundings};
 use crate::process::{Cancel, clock};
 
 const POLL: Duration = Duration::from_millis(20);
+
+/// How long workers have to clean up, each time that they are asked to go.
+const GRACE: Duration = Duration::from_secs(2);
 
 pub struct Fleet {
     peers: Vec<Peer>,
@@ -71,7 +74,11 @@ impl Fleet {
 
 impl Drop for Fleet {
     fn drop(&mut self) {
-        self.peers.iter().for_each(Peer::dismiss);
+        for ask in [Peer::dismiss, Peer::terminate] {
+            self.peers.iter().for_each(ask);
+            let deadline = Instant::now() + GRACE;
+            self.peers.retain_mut(|peer| !peer.has_left_by(deadline));
+        }
     }
 }
 
@@ -139,6 +146,10 @@ impl Oracle for Spread<'_> {
 
     fn audit(&self, accepted: &[Token], cancel: &Cancel) -> Audit {
         self.local.audit(accepted, cancel)
+    }
+
+    fn can_judge(&self, accepted: &[Token], cancel: &Cancel) -> bool {
+        self.local.can_judge(accepted, cancel)
     }
 
     fn probing(&self) -> Option<Probing> {

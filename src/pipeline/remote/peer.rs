@@ -20,8 +20,6 @@ use crate::text;
 
 /// A worker that misses this many heartbeats is given up, until it speaks again.
 const MISSED_BEATS: u32 = 15;
-/// How long a worker has to clean up after its input has ended.
-const GRACE: Duration = Duration::from_secs(2);
 
 pub struct Peer {
     state: Arc<Mutex<State>>,
@@ -119,18 +117,21 @@ impl Peer {
 
     /// The end of its input tells it to go.
     pub fn dismiss(&self) {
-        lock(&self.state).orders = None;
-    }
-}
-
-impl Drop for Peer {
-    fn drop(&mut self) {
-        self.dismiss();
-        // srun takes its step along only if it gets to.
-        if !matches!(self.child.wait_timeout(GRACE), Ok(Some(_))) {
-            self.group.terminate();
-            let _ = self.child.wait_timeout(GRACE);
+        let mut state = lock(&self.state);
+        state.orders = None;
+        // One that has not joined is reading nothing yet.
+        if state.slots == 0 {
+            self.terminate();
         }
+    }
+
+    /// srun then takes its step along, which it cannot after SIGKILL.
+    pub fn terminate(&self) {
+        self.group.terminate();
+    }
+
+    pub fn has_left_by(&mut self, deadline: Instant) -> bool {
+        matches!(self.child.wait_timeout(deadline.saturating_duration_since(Instant::now())), Ok(Some(_)))
     }
 }
 

@@ -2,22 +2,21 @@
 
 use std::io::Write;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use anyhow::Result;
 use rustc_hash::FxHashMap;
 
 use super::delta::Received;
 use super::protocol::{HEARTBEAT, Job, Order, Reply, VERSION, line};
-use crate::oracle::{Oracle, Verdict};
+use crate::lang::Token;
+use crate::oracle::{Oracle, Replay, Verdict};
 use crate::pipeline::session::Session;
+use crate::pipeline::setup::Setup;
 use crate::problem::Problem;
-use crate::process::{Cancel, clock, interruption, machine};
+use crate::process::{Cancel, clock, machine};
 
-/// After this many queries in a row that it could not answer, and a start that it cannot either, the
-/// machine is at fault.
-const MAX_TROUBLE: usize = 5;
+const POLL: Duration = Duration::from_millis(50);
 
 pub struct Worker {
     job: Job,
@@ -45,7 +44,7 @@ impl Worker {
     }
 
     /// Until its input ends, or a signal comes.
-    pub fn serve(&self, session: &Session) -> Result<()> {
+    pub fn serve(&self, session: &Session) {
         let slots = self.job.jobs.unwrap_or((machine::default_jobs() / self.job.neighbours.max(1)).max(1));
         say(&Reply::Ready { machine: machine::name(), slots });
         std::thread::spawn(|| {
@@ -54,52 +53,70 @@ impl Worker {
                 say(&Reply::Alive);
             }
         });
-        let (orders, running) = (read_orders(), Mutex::new(FxHashMap::<u64, Cancel>::default()));
-        let running = || running.lock().unwrap_or_else(PoisonError::into_inner);
-        let (mut received, mut open, troubles) = (Received::default(), None, Mutex::new(0));
+        let (orders, desk, mut received, mut open) =
+            (read_orders(), &Desk::default(), Received::default(), None);
         std::thread::scope(|scope| {
-            while interruption().is_none()
-                && *troubles.lock().unwrap_or_else(PoisonError::into_inner) != usize::MAX
-            {
-                match orders.recv_timeout(Duration::from_millis(50)) {
+            while !desk.closing.is_set() {
+                match orders.recv_timeout(POLL) {
                     Ok(Order::Open { search, setup, start }) => {
                         received = Received::default();
-                        let (start, cancel) = (received.decode(start), Cancel::default());
-                        let checked = setup.fast_and_checked(&start, session, &cancel).ok();
-                        open = checked
-                            .filter(|it| it.test(&start, &cancel).is_same_failure())
-                            .map(|it| Arc::new((it, start)));
+                        open = Search::open(&setup, received.decode(start), session).map(Arc::new);
                         say(&Reply::Opened { search, shows: open.is_some() });
                     }
                     Ok(Order::Test { query, candidate }) => {
-                        let (candidate, cancel, troubles) =
-                            (received.decode(candidate), Cancel::default(), &troubles);
-                        let Some(open) = open.clone() else { continue };
-                        running().insert(query, cancel.clone());
-                        scope.spawn(move || {
-                            let ((oracle, start), began) = (&*open, clock::now());
-                            let verdict = oracle.test(&candidate, &cancel);
-                            running().remove(&query);
-                            if cancel.is_set() {
-                                return;
-                            }
-                            let mut troubles = troubles.lock().unwrap_or_else(PoisonError::into_inner);
-                            let is_trouble = matches!(verdict, Verdict::Inconclusive(_));
-                            *troubles = if is_trouble { troubles.saturating_add(1) } else { 0 };
-                            if *troubles == MAX_TROUBLE {
-                                *troubles = if oracle.can_tell(start, &cancel) { 0 } else { usize::MAX };
-                            }
-                            say(&Reply::Tested { query, verdict, took: clock::since(began) });
-                        });
+                        let (candidate, cancel) = (received.decode(candidate), Cancel::default());
+                        let Some(search) = open.clone() else { continue };
+                        desk.running().insert(query, cancel.clone());
+                        scope.spawn(move || desk.answer(query, &candidate, &search, &cancel));
                     }
-                    Ok(Order::Cancel { query }) => running().get(&query).into_iter().for_each(Cancel::set),
+                    Ok(Order::Cancel { query }) => {
+                        desk.running().get(&query).into_iter().for_each(Cancel::set)
+                    }
                     Err(RecvTimeoutError::Timeout) => {}
                     Err(RecvTimeoutError::Disconnected) => break,
                 }
             }
-            running().values().for_each(Cancel::set);
+            desk.running().values().for_each(Cancel::set);
         });
-        Ok(())
+    }
+}
+
+struct Search<'a> {
+    oracle: Replay<'a>,
+    start: Vec<Token>,
+}
+
+impl<'a> Search<'a> {
+    /// `None` unless this machine sees the failure.
+    fn open(setup: &Setup, start: Vec<Token>, session: &'a Session) -> Option<Self> {
+        let oracle = setup.fast_and_checked(&start, session, &Cancel::default()).ok()?;
+        oracle.test(&start, &Cancel::default()).is_same_failure().then_some(Self { oracle, start })
+    }
+}
+
+#[derive(Default)]
+struct Desk {
+    running: Mutex<FxHashMap<u64, Cancel>>,
+    closing: Cancel,
+}
+
+impl Desk {
+    /// A worker that cannot judge the start either, as its disk is full, leaves the query to the others.
+    fn answer(&self, query: u64, candidate: &[Token], search: &Search, cancel: &Cancel) {
+        let began = clock::now();
+        let (verdict, took) = (search.oracle.test(candidate, cancel), clock::since(began));
+        let is_unwell =
+            matches!(verdict, Verdict::Inconclusive(_)) && !search.oracle.can_judge(&search.start, cancel);
+        self.running().remove(&query);
+        match (cancel.is_set(), is_unwell) {
+            (true, _) => {}
+            (false, true) => self.closing.set(),
+            (false, false) => say(&Reply::Tested { query, verdict, took }),
+        }
+    }
+
+    fn running(&self) -> MutexGuard<'_, FxHashMap<u64, Cancel>> {
+        self.running.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
