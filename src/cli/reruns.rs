@@ -17,8 +17,8 @@ use crate::pipeline::{Session, check_interrupt};
 use crate::process::Limits;
 use crate::text;
 
-const EXIT_CODES: &str = "Exit codes: 0 nothing needs attention; 1 an entry regressed or changed, or with --strict is fixed \
-                          or flaky; 2 bad usage; 3 an error, or nothing ran.";
+const EXIT_CODES: &str = "Exit codes: 0 nothing needs attention; 1 an entry regressed or changed, \
+    or with --strict is fixed or flaky; 2 bad usage; 3 an error, or nothing ran.";
 
 #[derive(Args)]
 pub struct Toolchains {
@@ -150,7 +150,7 @@ impl Corpus {
                 let mut text: String =
                     changes.iter().map(|it| format!("now expected: {it}\n")).chain(open).collect();
                 text += &format!(
-                    "{} expectations changed{}\n",
+                    "expectations changed: {}{}\n",
                     changes.len(),
                     if results.nothing_ran() { "; nothing ran" } else { "" }
                 );

@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use ustr::Ustr;
 
 use super::entry::{Entry, FILE_NAME, list};
-use crate::bundle::Stored;
+use crate::bundle::{File, Stored};
 use crate::driver::Dialect;
+use crate::lang::cpp::keywords;
 use crate::lang::secrets::{self, Renaming};
-use crate::lang::{Language, tokens};
+use crate::lang::{Language, Unit, fortran, ir, ptx, tokens};
 use crate::problem::Problem;
 use crate::text;
 
@@ -44,7 +46,10 @@ pub fn add(corpus: &Path, path: &Path, name: Option<&str>, ticket: &str) -> Resu
     let target = corpus.join(text::to_path(name));
     if name.is_empty() || name.contains('/') || name.starts_with('.') || target.symlink_metadata().is_ok() {
         return Err(Problem::unusable(
-            format!("the name '{name}' is taken, or is no folder's name"),
+            match target.symlink_metadata() {
+                Ok(_) if !name.is_empty() => format!("the corpus already has '{name}'"),
+                _ => format!("'{name}' cannot be the name of an entry's folder"),
+            },
             "choose another with --name",
         )
         .into());
@@ -74,21 +79,42 @@ pub fn add(corpus: &Path, path: &Path, name: Option<&str>, ticket: &str) -> Resu
 }
 
 /// What two bundles share if they differ only in names, layout and the order of options.
-fn essence(bundle: &Stored) -> (String, Vec<String>, Vec<Vec<ustr::Ustr>>) {
-    let shape = |file: &crate::bundle::File| {
-        let source = tokens(&file.text);
-        let is_cpp = Dialect::of_file(&file.name).is_none_or(|it| it.language() == Language::Cpp);
-        let names = if is_cpp { secrets::find(&source, Language::Cpp) } else { Vec::new() };
-        let renaming: Renaming = names
-            .into_iter()
-            .filter(|it| !it.contains('"'))
-            .zip(1..)
-            .map(|(it, number)| (it, format!("n{number}")))
-            .collect();
-        secrets::renamed(&source, Language::Cpp, &renaming).iter().map(|it| it.text).collect()
-    };
+fn essence(bundle: &Stored) -> (String, Vec<String>, Vec<Vec<Ustr>>) {
     let mut options: Vec<String> =
         bundle.manifest.commands.iter().flatten().filter(|it| it.starts_with('-')).cloned().collect();
     options.sort();
     (bundle.manifest.failure.tool.clone(), options, bundle.contents().sources.iter().map(shape).collect())
+}
+
+/// The tokens, with the file's own names numbered. Names that it only uses say what it does.
+fn shape(file: &File) -> Vec<Ustr> {
+    let dialect = Dialect::of_file(&file.name).unwrap_or(Dialect::Cpp);
+    let source = match dialect {
+        Dialect::FreeFortran => fortran::tokens(&file.text, fortran::Layout::Free),
+        Dialect::Ptx => ptx::tokens(&file.text),
+        Dialect::Ir => ir::tokens(&file.text),
+        _ => tokens(&file.text),
+    };
+    let unit = Unit::new(source, dialect.language());
+    let is_own = |name: &String| {
+        let mut places = unit.occurrences(name.into()).iter();
+        match unit.language {
+            Language::Cpp => places.any(|&at| unit.outline.declares(at) || follows_type(&unit, at)),
+            Language::Fortran => places.any(|&at| {
+                unit.at(at + 1) != "(" || matches!(unit.before(at), "subroutine" | "function" | "::")
+            }),
+            _ => !name.contains('"'),
+        }
+    };
+    let own = secrets::find(&unit.tokens, unit.language).into_iter().filter(is_own);
+    let renaming: Renaming = own.zip(1..).map(|(it, number)| (it, format!("n{number}"))).collect();
+    secrets::renamed(&unit.tokens, unit.language, &renaming).iter().map(|it| it.text).collect()
+}
+
+fn follows_type(unit: &Unit, at: usize) -> bool {
+    let before = unit.before(at);
+    unit.is_name(at.wrapping_sub(1))
+        || keywords::is_type(before)
+        || keywords::is_class_key(before)
+        || matches!(before, "*" | "&" | "typename")
 }

@@ -5,6 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use toml_edit::{DocumentMut, Item, Value};
 
 use crate::bundle::{Outcome, Stored};
 use crate::matrix::{made_with, release_order};
@@ -20,9 +21,11 @@ pub struct Entry {
     pub record: Record,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Record {
-    format_version: u32,
+    #[serde(rename = "format_version")]
+    _format_version: u32,
     /// Such as `nvbug 123` or `TPR #456`.
     #[serde(default)]
     pub ticket: String,
@@ -71,6 +74,13 @@ impl Entry {
     /// A plain bundle is an entry that expects what its manifest has seen.
     pub(super) fn open(path: &Path) -> Result<Self, Problem> {
         let bundle = Stored::open(path)?;
+        let script = text::decode(&bundle.files["repro.sh"]);
+        if script.trim().is_empty() || script.contains("\r\n") {
+            return Err(Problem::unusable(
+                "repro.sh is empty, or has CRLF line ends",
+                "restore it, and keep git from converting it",
+            ));
+        }
         let record = match bundle.files.get(FILE_NAME) {
             Some(bytes) => Record::parse(&text::decode(bytes))?,
             None => {
@@ -85,18 +95,39 @@ impl Entry {
                     .into_iter()
                     .chain(seen)
                     .collect();
-                Record { format_version: FORMAT_VERSION, ticket: String::new(), expected }
+                Record { _format_version: FORMAT_VERSION, ticket: String::new(), expected }
             }
         };
         Ok(Self { path: path.to_owned(), bundle, record })
     }
 
+    /// Keeps the comments and the layout of the file.
     pub(super) fn save(&self) -> std::io::Result<()> {
+        let old = self
+            .bundle
+            .files
+            .get(FILE_NAME)
+            .map(|it| text::decode(it).trim_start_matches('\u{feff}').to_owned());
+        let blank = format!("format_version = {FORMAT_VERSION}\nticket = \"\"\n\n[expected]\n");
+        let mut document: DocumentMut = old.unwrap_or(blank).parse().map_err(std::io::Error::other)?;
+        set(&mut document["ticket"], &self.record.ticket);
+        self.record
+            .expected
+            .iter()
+            .for_each(|(toolchain, it)| set(&mut document["expected"][toolchain], it.word()));
         let mut file = tempfile::Builder::new()
             .prefix(".offrepro-")
             .make_in(&self.path, |path| std::fs::File::create_new(path))?;
-        file.write_all(toml::to_string(&self.record).map_err(std::io::Error::other)?.as_bytes())?;
+        file.write_all(&text::encode(&document.to_string()))?;
         file.persist(self.path.join(FILE_NAME)).map(drop).map_err(|failed| failed.error)
+    }
+}
+
+fn set(item: &mut Item, text: &str) {
+    if item.as_str() != Some(text) {
+        let mut value = Value::from(text);
+        *value.decor_mut() = item.as_value().map(|it| it.decor().clone()).unwrap_or_default();
+        *item = Item::Value(value);
     }
 }
 
@@ -130,7 +161,20 @@ impl Record {
             newer if newer > FORMAT_VERSION => {
                 Err(Problem::unusable(format!("{FILE_NAME} has format version {newer}"), "upgrade offrepro"))
             }
-            _ => toml::from_str(source).map_err(damaged),
+            _ => toml::from_str::<Self>(source).map_err(damaged)?.checked(),
+        }
+    }
+
+    fn checked(self) -> Result<Self, Problem> {
+        let is_known = |name: &&String| {
+            !release_order(name).1.is_empty() || name.ends_with("-unknown") || *name == "script"
+        };
+        match self.expected.keys().find(|name| !is_known(name)) {
+            Some(name) => Err(Problem::unusable(
+                format!("{FILE_NAME} names the toolchain '{name}'; write it like \"cuda-12.4\""),
+                "correct it",
+            )),
+            None => Ok(self),
         }
     }
 }

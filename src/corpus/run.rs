@@ -140,7 +140,9 @@ impl Results {
         statuses.sort();
         let mut counts: Vec<_> =
             statuses.chunk_by(PartialEq::eq).map(|it| format!("{} {}", it.len(), it[0].words())).collect();
-        counts.extend(self.nothing_ran().then(|| "nothing ran".to_owned()));
+        counts.extend(
+            self.cells.iter().all(|it| it.status == Status::Skipped).then(|| "nothing ran".to_owned()),
+        );
         counts.join(", ")
     }
 }

@@ -53,6 +53,13 @@ pub fn excerpt(output: &str) -> String {
     shown.map(|line| line.chars().take(240).collect::<String>()).collect::<Vec<_>>().join("\n")
 }
 
+/// An error without what it quotes, or says after a colon.
+pub fn without_names(error: &str) -> Cow<'_, str> {
+    static NAMES: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"[`'][^']*'|"[^"]*"|:(?: .*|$)"#).expect("valid"));
+    NAMES.replace_all(error, "")
+}
+
 pub fn without_folders(text: &str) -> String {
     static FOLDERS: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"(^|[\s'"`=(:,]|-[A-Z])/[^\s'"`:]*/"#).expect("valid"));

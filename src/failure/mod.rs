@@ -12,6 +12,6 @@ mod tests;
 pub use catalogue::{Catalogue, Pattern};
 pub use detector::Detector;
 pub use member::Failure;
-pub use messages::{errors, excerpt, guilty_function, portable_parts, without_folders};
+pub use messages::{errors, excerpt, guilty_function, portable_parts, without_folders, without_names};
 pub use signature::Signature;
 pub use testimony::{SIGNAL_WORDS, Testimony, look_alike};

@@ -16,13 +16,14 @@ const QUESTIONS: [(&str, &[&str]); 3] =
     [("mpi", &["--showme", "-show"]), ("nvcc_wrapper", &["--show"]), ("hipcc", &["--hipcc-verbose=1"])];
 const MAX_NESTING: usize = 6;
 /// Shells, make and offrepro set these.
-const INCIDENTAL: [&str; 15] = [
+const INCIDENTAL: [&str; 16] = [
     "_",
     "PWD",
     "OLDPWD",
     "SHLVL",
     "TMPDIR",
     "LC_ALL",
+    "OFFREPRO_RUN",
     "LLVM_DISABLE_SYMBOLIZATION",
     "CCACHE_DISABLE",
     "VERBOSE",

@@ -12,14 +12,20 @@ use super::{Kind, Language, Token, Unit, Zone};
 
 /// In a larger text, only the names that the project's own files have count.
 const ALL_NAMES_BELOW: usize = 20_000;
-const FORTRAN_WORDS: &str = "program module submodule subroutine function end enddo endif contains use only implicit none integer real \
-    double precision complex logical character type class kind len dimension intent in out inout parameter allocatable pointer target \
-    save value optional public private interface procedure abstract extends result recursive pure elemental call do while if then else \
-    elseif select case default where forall block associate allocate deallocate return stop print write read continue cycle exit bind \
-    c common data external intrinsic import go to goto size sum abs max min mod sqrt exp sin cos int iso_c_binding iso_fortran_env";
-const DIRECTIVE_WORDS: &str = "pragma omp acc define undef if ifdef ifndef elif else endif include defined target teams distribute \
-    parallel for do simd loop kernels serial data enter exit update declare end begin map to from tofrom alloc delete private firstprivate \
-    shared reduction collapse is_device_ptr copy copyin copyout create present gang worker vector seq routine unroll atomic";
+const FORTRAN_WORDS: &str = "\
+    program module submodule subroutine function end enddo endif contains use only implicit none integer \
+    real double precision complex logical character type class kind len dimension intent in out inout \
+    parameter allocatable pointer target save value optional public private interface procedure abstract \
+    extends result recursive pure elemental call do while if then else elseif select case default where \
+    forall block associate allocate deallocate return stop print write read continue cycle exit bind c \
+    common data external intrinsic import go to goto size sum abs max min mod sqrt exp sin cos int \
+    iso_c_binding iso_fortran_env";
+const DIRECTIVE_WORDS: &str = "\
+    pragma omp acc define undef if ifdef ifndef elif else endif include defined target teams distribute \
+    parallel for do simd loop kernels serial data enter exit update declare end begin map to from tofrom \
+    alloc delete private firstprivate shared reduction collapse is_device_ptr copy copyin copyout create \
+    present gang worker vector seq routine unroll atomic mapper default none num_teams num_threads \
+    thread_limit nowait device if schedule static dynamic";
 
 /// What each secret becomes.
 pub type Renaming = FxHashMap<String, String>;
@@ -70,43 +76,43 @@ fn is_built_in(name: &str) -> bool {
 /// What stands for the secret with this number.
 pub fn stand_in(secret: &str, number: usize) -> String {
     match secret.find(['"', '\'']) {
-        Some(open) => format!("{}{}", &secret[..=open], &secret[open..=open]),
+        _ if secret.starts_with('/') => String::new(),
+        Some(open) => format!("{0}{1}{1}", secret[..open].trim_end_matches('R'), &secret[open..=open]),
+        // The suffix of a user's literal must keep its underscore.
+        None if secret.starts_with('_') && !secret.starts_with("__") => format!("_n{number}"),
         None => format!("n{number}"),
     }
 }
 
-/// The token's text with each of its secrets replaced as `replace` says; `None` if it holds none.
-fn rewritten(unit: &Unit, at: usize, replace: &mut dyn FnMut(&str) -> Option<String>) -> Option<String> {
-    static WORD: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"//.*|/\*.*?\*/|<\S*>|[\\%.]?[A-Za-z_][\w.]*(?:::\w+)*"#).expect("valid")
-    });
+/// Gives what a secret becomes, if anything.
+type Replace<'a> = &'a mut dyn FnMut(&str) -> Option<String>;
+
+/// The token's text with its secrets replaced; `None` if it holds none.
+fn rewritten(unit: &Unit, at: usize, replace: Replace) -> Option<String> {
     let (text, kind) = (unit.at(at), unit.kind(at)?);
-    let is_listed = |list: &str, word: &str| list.split_whitespace().any(|it| it == word);
-    let mut inside = |is_secret: &dyn Fn(&str) -> bool| {
-        let each = |found: &Captures| match &found[0] {
-            comment if comment.starts_with('/') => String::new(),
-            word => is_secret(word).then(|| replace(word)).flatten().unwrap_or(word.to_owned()),
-        };
-        Some(WORD.replace_all(text, each).into_owned())
-    };
-    let is_plain = |word: &str| {
-        !word.contains(['.', '%', '\\', '<', ':']) && !is_built_in(word) && !keywords::is_keyword(word)
-    };
     let is_asm = || {
         unit.enclosing(at)
             .is_some_and(|open| (1..3).any(|back| keywords::is_asm(unit.at(open.wrapping_sub(back)))))
     };
+    let is_attribute = || {
+        unit.at(at + 1) == "=" || (unit.before(at) == "=" && unit.at(at.wrapping_sub(2)) != "source_filename")
+    };
     match (unit.language, kind) {
-        (Language::Cpp, Kind::Directive) => {
-            inside(&|word| is_plain(word) && !is_listed(DIRECTIVE_WORDS, word))
-        }
-        // A constraint is no secret, and of the instructions only the names that they declare are.
+        (Language::Cpp, Kind::Directive) => Some(in_directive(text, replace)),
+        // A constraint is no secret, and of the instructions only their names and comments are.
         (Language::Cpp, Kind::Quoted) if is_asm() && unit.at(at + 1) == "(" => None,
-        (Language::Cpp, Kind::Quoted) if is_asm() => {
-            inside(&|word| is_plain(word) && word != "R" && word != "memory")
+        (Language::Cpp, Kind::Quoted) if is_asm() => Some(in_assembly(text, replace)),
+        (Language::Cpp, Kind::Quoted) if unit.before(at) == "extern" => None,
+        (Language::Cpp, Kind::Quoted) if text.ends_with('\'') => {
+            let letters =
+                text.trim_start_matches(|it| it != '\'').chars().filter(|it| it.is_alphabetic()).count();
+            (letters > 1 && !text.contains('\\')).then(|| replace(text))?.map(|_| "'0'".to_owned())
         }
-        (Language::Cpp, Kind::Quoted) if unit.before(at) == "extern" || text.starts_with('\'') => None,
-        (Language::Ir, Kind::Quoted) if unit.before(at) == "=" || unit.at(at + 1) == "=" => None,
+        (Language::Cpp, Kind::Number) => {
+            let (digits, suffix) = text.split_at(text.find('_')?);
+            Some(format!("{digits}{}", replace(suffix)?))
+        }
+        (Language::Ir, Kind::Quoted) if is_attribute() => None,
         (_, Kind::Quoted) if text.len() > 2 => replace(text),
         (Language::Cpp, Kind::Name) if !is_built_in(text) && text != "main" => replace(text),
         (Language::Fortran, Kind::Name)
@@ -116,11 +122,8 @@ fn rewritten(unit: &Unit, at: usize, replace: &mut dyn FnMut(&str) -> Option<Str
         }
         (Language::Ptx, Kind::Name) => {
             let is_opcode = matches!(unit.before(at), ";" | "{" | "}" | ":") && unit.at(at + 1) != ":";
-            let is_own = !is_opcode
-                && !text.contains(['.', '%'])
-                && !text.starts_with("sm_")
-                && !matches!(text, "function_name" | "inlined_at");
-            is_own.then(|| replace(text))?
+            let is_fixed = text.starts_with("sm_") || matches!(text, "function_name" | "inlined_at");
+            (!is_opcode && !is_fixed).then(|| assembly_word(text, replace))?
         }
         (Language::Ir, _) if unit.at(at + 1) == ":" && unit.tokens[at].starts_line => replace(text),
         (Language::Ir, Kind::Name) if text.starts_with(['%', '@', '$']) && !text.starts_with("@llvm.") => {
@@ -128,6 +131,51 @@ fn rewritten(unit: &Unit, at: usize, replace: &mut dyn FnMut(&str) -> Option<Str
         }
         _ => None,
     }
+}
+
+fn in_directive(line: &str, replace: Replace) -> String {
+    static PIECE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"include\s*<[^>]*>|//.*|(?s:/\*.*?\*/)|"(?:\\.|[^"\\])+"|[\w$]+"#).expect("valid")
+    });
+    let each = |found: &Captures| {
+        let piece = &found[0];
+        let is_fixed = piece.starts_with(|it: char| it.is_ascii_digit())
+            || piece.ends_with('>')
+            || is_listed(DIRECTIVE_WORDS, piece)
+            || keywords::is_keyword(piece)
+            || is_built_in(piece);
+        (!is_fixed).then(|| replace(piece)).flatten().unwrap_or(piece.to_owned())
+    };
+    PIECE.replace_all(line, each).into_owned()
+}
+
+fn in_assembly(literal: &str, replace: Replace) -> String {
+    static PIECE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"^\w*"|\\.|//(?:[^\\"\n]|\\[^n\n])*|/\*.*?\*/|[%.]?[A-Za-z_$][\w.$]*(?:::[\w.]+)*"#)
+            .expect("valid")
+    });
+    let each = |found: &Captures| match &found[0] {
+        comment if comment.starts_with('/') => replace(comment).unwrap_or(comment.to_owned()),
+        fixed if fixed.starts_with('\\') || fixed.ends_with('"') || matches!(fixed, "memory" | "cc") => {
+            fixed.to_owned()
+        }
+        word => assembly_word(word, replace).unwrap_or(word.to_owned()),
+    };
+    PIECE.replace_all(literal, each).into_owned()
+}
+
+/// A word with a dot is an instruction, a type or a special register. `%r12` and `%rax` say nothing.
+fn assembly_word(word: &str, replace: Replace) -> Option<String> {
+    match word.strip_prefix('%') {
+        _ if word.contains(['.', ':']) || is_built_in(word) => None,
+        Some(name) if name.trim_end_matches(|it: char| it.is_ascii_digit()).len() <= 3 => None,
+        Some(name) => Some(format!("%{}", replace(name)?)),
+        None => replace(word),
+    }
+}
+
+fn is_listed(list: &str, word: &str) -> bool {
+    list.split_whitespace().any(|it| it == word)
 }
 
 #[cfg(test)]
@@ -145,10 +193,29 @@ mod tests {
 
     #[test]
     fn hides_names_in_code_directives_and_asm() {
-        let source = "void fuse(int yield) {\n#pragma omp target map(yield) // why\nasm(\".reg .pred armed; not.pred armed, %0;\" :: \"r\"(yield)); log(L\"key\"); }";
+        let source = "void fuse(int yield) {\n#pragma omp target map(yield)\n\
+            asm(\".reg .pred armed; not.pred armed, %0;\" :: \"r\"(yield)); log(L\"key\"); }";
         assert_eq!(
             hidden(&tokens(source), Language::Cpp, Spelling::Written),
-            "void n1(int n2) {\n#pragma omp target map(n2) \n  asm(\".reg .pred n3; not.pred n3, %0;\" :: \"r\"(n2)); n4(L\"\"); }\n"
+            "void n1(int n2) {\n#pragma omp target map(n2)\n  asm(\".reg .pred n3; not.pred n3, %0;\" :: \"r\"(n2)); n4(L\"\"); }\n"
+        );
+    }
+
+    #[test]
+    fn finds_a_secret_wherever_it_hides() {
+        for source in [
+            r#"asm("mov.b32 %plugh, 0; // plugh\nplugh_label:\tbra plugh_label;");"#,
+            "#pragma omp declare mapper(plugh: S v) map(v.plugh_field, plugh::x)",
+            "#define X \"plugh.h\" // \"plugh\"",
+            r#"auto a = 'plugh', b = R"x(plugh)x", c = 1.0_plugh, d = "a"_plugh;"#,
+        ] {
+            let result = hidden(&tokens(source), Language::Cpp, Spelling::Written);
+            assert!(!result.contains("plugh") && result.matches('"').count().is_multiple_of(2), "{result}");
+        }
+        let module = crate::lang::ir::tokens("source_filename = \"plugh.cu\"\ntarget triple = \"nvptx64\"\n");
+        assert_eq!(
+            hidden(&module, Language::Ir, Spelling::Written),
+            "source_filename = \"\"\ntarget triple = \"nvptx64\"\n"
         );
     }
 

@@ -49,7 +49,12 @@ pub fn matrix(path: &Path, choice: &Choice, session: &Session) -> Result<Vec<Ver
     }
     let mut recorded = bundle.manifest.findings.versions.clone();
     recorded.splice(0..0, results.iter().filter(tells).cloned());
-    recorded.sort_by(|a, b| release_order(&a.toolchain).cmp(&release_order(&b.toolchain)));
+    // What a whole toolkit has told stands, even if a lone ptxas of that release cannot tell.
+    let is_unsupported = |it: &VersionResult| it.result == Outcome::Unsupported;
+    recorded.sort_by(|a, b| {
+        (release_order(&a.toolchain), is_unsupported(a))
+            .cmp(&(release_order(&b.toolchain), is_unsupported(b)))
+    });
     recorded.dedup_by(|a, b| a.toolchain == b.toolchain);
     if let Err(reason) = bundle.record_versions(path, &recorded) {
         session.progress.note(&format!("the table is not written into the report: {reason}"));

@@ -26,6 +26,8 @@ pub struct Toolchain {
     pub home: Option<PathBuf>,
     /// Whether offrepro found it, and the user did not ask for it.
     pub(super) was_found: bool,
+    /// Why it could not be set up or fetched.
+    pub(super) trouble: Option<String>,
     environment: Vec<(String, Option<String>)>,
 }
 
@@ -37,10 +39,7 @@ impl Choice {
             self.releases.iter().map(|it| (it, fetch::toolkit(it, session).map(|it| Toolchain::at(&it))));
         for (label, toolchain) in set_up.chain(fetched) {
             all.push(match toolchain {
-                Err(problem) if self.is_lenient => {
-                    session.progress.note(&problem.summary());
-                    Toolchain::absent(label)
-                }
+                Err(problem) if self.is_lenient => Toolchain::absent(label, &problem),
                 toolchain => toolchain?,
             });
         }
@@ -70,8 +69,13 @@ impl Toolchain {
         }
     }
 
-    fn absent(label: &str) -> Self {
-        Self { label: label.to_owned(), environment: vec![("PATH".to_owned(), None)], ..Self::default() }
+    fn absent(label: &str, problem: &Problem) -> Self {
+        Self {
+            label: label.to_owned(),
+            trouble: Some(problem.summary()),
+            environment: vec![("PATH".to_owned(), None)],
+            ..Self::default()
+        }
     }
 
     /// The folder of a wheel's ptxas, or that ptxas itself, will do too.

@@ -72,9 +72,11 @@ impl<'a> Trial<'a> {
             && self.toolchain.find("nvcc").is_none()
             && self.toolchain.home.is_some();
         let (result, detail, output) = match &manifest.stage_command {
-            _ if self.identity.is_none() => {
-                (Outcome::Absent, format!("no {}", family(manifest).1[0]), String::new())
-            }
+            _ if self.identity.is_none() => (
+                Outcome::Absent,
+                self.toolchain.trouble.clone().unwrap_or(format!("no {}", family(manifest).1[0])),
+                String::new(),
+            ),
             Some(command) if has_only_ptxas && command[0] == "ptxas" => {
                 self.assemble(command, scratch, limits)
             }
@@ -123,8 +125,14 @@ impl<'a> Trial<'a> {
 fn judged(proof: Proof) -> (Outcome, String, String) {
     // A release that lacks a feature, or whose own headers the compiler cannot read.
     static UNSUPPORTED: LazyLock<Regex> = LazyLock::new(|| {
-        let lacks = r"requires (?:\.target|PTX ISA)|not supported on \.target|Unknown modifier|Not a name of any known instruction|[Uu]nsupported (?:GNU|CUDA|gpu)";
-        Regex::new(&format!(r"(?m)^.*(?:{lacks}|^nvcc fatal|error: unknown argument|unrecognized command-line option).*|^/\S+(?:\(\d+\)|:\d+:\d+): (?:fatal )?error.*")).expect("valid")
+        let signs = [
+            r"requires (?:\.target|PTX ISA)|not supported on \.target",
+            r"Unknown modifier|Not a name of any known instruction",
+            r"[Uu]nsupported (?:GNU|CUDA|gpu)|^nvcc fatal",
+            r"error: unknown argument|unrecognized command-line option",
+            r"^/\S+(?:\(\d+\)|:\d+:\d+): (?:fatal )?error",
+        ];
+        Regex::new(&format!("(?m)^.*(?:{}).*", signs.join("|"))).expect("valid")
     });
     let (seen, output) = match proof {
         Proof::Clean => return (Outcome::Passes, String::new(), String::new()),
@@ -146,7 +154,10 @@ fn judged(proof: Proof) -> (Outcome, String, String) {
         _ if output.contains("cannot tell: the build fails") && !is_killed(&output) => {
             (Outcome::FailsDifferently, String::new())
         }
-        _ => (Outcome::Error, "the build was killed, or ran out of time".to_owned()),
+        _ => (
+            Outcome::Error,
+            "repro.sh could not tell: it was killed, ran out of time or is broken".to_owned(),
+        ),
     };
     (result, detail, output)
 }

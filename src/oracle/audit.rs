@@ -33,9 +33,7 @@ pub fn audit(text: &str, input: &Input, steps: &[Step], runner: &Runner, cancel:
             Audit::Wrong
         }
         Ok(odds) => {
-            // One steady series does not undo a miss that was seen.
-            let missed = if before.is_flaky() && !odds.is_flaky() { 1 } else { 0 };
-            runner.pinned.set_odds(Odds { tried: odds.tried + missed, ..odds });
+            runner.pinned.set_odds(odds);
             if odds.is_flaky() && !before.is_flaky() { Audit::TurnedFlaky } else { Audit::Holds }
         }
     }

@@ -53,7 +53,7 @@ impl Judge<'_> {
             return Verdict::Rejected(Vec::new());
         }
         let (errors, warnings) = self.complaints(run);
-        if failure::errors(&run.output).iter().any(|error| !pinned.errors.contains(error)) {
+        if failure::errors(&run.output).iter().any(|error| !pinned.allows(error)) {
             return Verdict::Rejected(errors);
         }
         match failure {

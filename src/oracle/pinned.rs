@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::{Odds, Verdict};
-use crate::failure::{Detector, Failure};
+use crate::failure::{self, Detector, Failure};
 use crate::process::{Invocation, Site, Threshold, machine};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -16,6 +16,9 @@ pub struct Pinned {
     pub detector: Detector,
     /// The ordinary errors that the user's own build printed. No other may appear.
     pub errors: FxHashSet<String>,
+    /// Whether one of those errors may name other things, as it does after renaming.
+    #[serde(skip)]
+    pub ignores_names: bool,
     /// The only functions that PTX may call without defining them; `None` allows any.
     pub undefined: Option<FxHashSet<String>>,
     pub timeout: Duration,
@@ -61,6 +64,7 @@ impl Pinned {
             failure,
             detector,
             errors,
+            ignores_names: false,
             undefined: None,
             timeout,
             ceiling,
@@ -68,6 +72,12 @@ impl Pinned {
             sites,
             steadiness,
         }
+    }
+
+    pub(super) fn allows(&self, error: &str) -> bool {
+        let is_renamed =
+            |it: &String| self.ignores_names && failure::without_names(it) == failure::without_names(error);
+        self.errors.contains(error) || self.errors.iter().any(is_renamed)
     }
 
     pub fn odds(&self) -> Odds {

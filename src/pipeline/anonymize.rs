@@ -1,5 +1,9 @@
 //! Renames all that can be renamed while the failure stays.
 
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
 use rustc_hash::FxHashSet;
 
 use super::session::{Interrupted, check_interrupt};
@@ -23,7 +27,8 @@ pub fn anonymize(
     let mut seen = FxHashSet::default();
     let all = texts.iter().flat_map(|(tokens, language)| secrets::find(tokens, *language));
     let taken: FxHashSet<&str> = texts.iter().flat_map(|it| it.0).map(|it| it.text.as_str()).collect();
-    let numbers = (1..).filter(|&number| !taken.contains(secrets::stand_in("", number).as_str()));
+    let numbers = (1..)
+        .filter(|&number| ["", "_"].iter().all(|it| !taken.contains(secrets::stand_in(it, number).as_str())));
     let pairs: Vec<(String, String)> = (all.filter(|it| seen.insert(it.clone())).zip(numbers))
         .map(|(secret, number)| (secret.clone(), secrets::stand_in(&secret, number)))
         .collect();
@@ -43,6 +48,19 @@ pub fn anonymize(
     Ok(Anonymized { texts: with(&renaming), kept })
 }
 
+/// The options and variables of the commands that may hold a word of the user's.
+pub fn options_with_words(commands: &[Vec<String>]) -> Vec<String> {
+    static FIXED: LazyLock<Regex> = LazyLock::new(|| {
+        let names = "arch|gencode|code|std|rdc|offload-arch|cuda-gpu-arch|cuda-path|ptxas-path|fopenmp-targets|foffload|march|mcpu|target";
+        Regex::new(&format!(r"^-*(?:{names})=|=(?:true|false|\d+)$")).expect("valid")
+    });
+    let has_word = |it: &&String| {
+        it.starts_with("-D") || it.starts_with("-U") || (it.contains('=') && !FIXED.is_match(it))
+    };
+    let words: BTreeSet<&String> = commands.iter().flatten().filter(has_word).collect();
+    words.into_iter().cloned().collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -55,5 +73,8 @@ mod tests {
         let result = anonymize(&[(&source, Language::Cpp)], &shows).unwrap();
         assert_eq!(spell(&result.texts[0]), r#"int n2(int magic, int n4) { return magic + n4 + *""; }"#);
         assert_eq!(result.kept, ["magic"]);
+        let command =
+            ["cc", "-arch=sm_90", "-DA=1", "-O2", "-fseed=mine", "-fmad=true"].map(String::from).to_vec();
+        assert_eq!(options_with_words(&[command]), ["-DA=1", "-fseed=mine"]);
     }
 }

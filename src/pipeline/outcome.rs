@@ -25,12 +25,15 @@ impl Original<'_> {
     ) -> Result<()> {
         let Reducer { session, settings, cancel, .. } = reducer;
         bundle.manifest.findings.triggers = triggers.iter().map(|it| shell_line(it)).collect();
-        let repeats = bundle.manifest.findings.runs.unwrap_or_default().repeats();
+        let repeats =
+            bundle.manifest.findings.runs.unwrap_or_default().repeats().max(self.diagnosis.odds.repeats());
         if settings.workaround_builds == 0 || cancel.is_set() {
             return Ok(());
         }
         if repeats > settings.workaround_builds as usize {
-            session.progress.note(&format!("no workarounds are tried: one takes {repeats} clean builds to confirm, and --workaround-builds allows fewer"));
+            session
+                .progress
+                .note(&format!("no workarounds are tried: one needs --workaround-builds {repeats}"));
             return Ok(());
         }
         // The reproducer is of use while the builds run.

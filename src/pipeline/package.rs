@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
+use super::anonymize::options_with_words;
 use super::diagnose::Diagnosis;
 use super::proving;
 use super::reduce::Settings;
@@ -183,9 +184,11 @@ impl<'a> Packager<'a> {
 
     /// `kept` is what `--anonymize` had to leave.
     pub fn prove(&self, bundle: &mut Bundle, recipes: &[&Recipe], kept: Option<Vec<String>>) -> Result<()> {
+        let options = options_with_words(&bundle.manifest.commands);
         let binaries =
             bundle.sources.iter().filter(|it| it.is_binary()).map(|it| format!("all of src/{}", it.name));
-        bundle.manifest.findings.not_anonymized = kept.map(|kept| kept.into_iter().chain(binaries).collect());
+        bundle.manifest.findings.not_anonymized =
+            kept.map(|kept| kept.into_iter().chain(options).chain(binaries).collect());
         // The example is from the user's build, and the pattern says all that counts.
         bundle
             .manifest

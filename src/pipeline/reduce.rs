@@ -111,6 +111,10 @@ impl Task<'_> {
         let diagnosis = diagnose(question, self.session)?;
         let toolchain = Fingerprint::of(&diagnosis, &store.request.arguments);
         store.set_diagnosis(SavedDiagnosis::new(&diagnosis, toolchain.clone()));
+        if self.settings.anonymizes {
+            // If this run is stopped, an earlier bundle must not pass for its result.
+            store.claim.write(&Default::default())?;
+        }
         self.run(diagnosis, &toolchain, None, store)
     }
 

@@ -11,7 +11,7 @@ use super::session::check_interrupt;
 use super::setup::Setup;
 use super::state::{Best, SavedUnit, Stage};
 use super::unit_reduction::{Gain, Reduced, UnitReduction};
-use super::{ir_stage, ptx_stage, workarounds};
+use super::{ir_stage, polish, ptx_stage, workarounds};
 use crate::bundle::{Bundle, Completion};
 use crate::lang::{Language, Token, Unit};
 use crate::oracle::Oracle;
@@ -68,6 +68,9 @@ pub fn resume(
     let tokens = saved.tokens(reducer.session);
     let (mut setup, reserved) = (saved.setup, saved.reserved.unwrap_or_default());
     setup.pinned.failure.cause = subject.diagnosis.failure.cause;
+    if subject.command.is_script() {
+        setup.recipe.program = subject.command.program.clone();
+    }
     let save = |gain: &Gain| save(gain, reducer);
     let reduction = UnitReduction { reducer, subject, approaches: &[], adapt: &|it| it, save: &save };
     let reduced = match stage {
@@ -137,15 +140,20 @@ impl Finish<'_> {
     }
 
     fn proved(&self, tokens: &[Token], setup: &Setup, is_raw: bool, completion: Completion) -> Attempted {
-        let Reducer { session, packager, settings, .. } = self.reducer;
-        let (mut tokens, mut kept) = (tokens.to_vec(), None);
+        let Reducer { session, packager, settings, workers, .. } = self.reducer;
+        let (mut tokens, mut setup, mut kept) = (tokens.to_vec(), setup.clone(), None);
         if settings.anonymizes {
             session.enter("anonymize");
+            if completion != Completion::Reduced || is_raw {
+                setup = polish::trim_options(&setup, &tokens, session, workers, &Cancel::default());
+            }
+            setup.pinned.ignores_names = true;
             let oracle = if is_raw { setup.raw(session) } else { setup.plain(session) };
             let shows = |texts: &[Vec<Token>]| oracle.test(&texts[0], &Cancel::default()).is_same_failure();
             let mut renamed = anonymize(&[(&tokens, self.language())], &shows)?;
             (tokens, kept) = (renamed.texts.swap_remove(0), Some(renamed.kept));
         }
+        let setup = &setup;
         let mut bundle = packager.of_unit(&tokens, setup, is_raw, completion);
         if !is_raw && interruption().is_none() {
             self.add_stage(&mut bundle, &tokens, setup)?;

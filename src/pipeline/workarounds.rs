@@ -17,6 +17,7 @@ use crate::process::{self, Cancel, Limits};
 
 /// More would only make the choice harder.
 const MAX_OFFERED: usize = 3;
+const CONTROLS: usize = 2;
 /// A build that fails early says little of how long one takes that gets through.
 const LEAST_TIME: Duration = Duration::from_secs(30);
 
@@ -58,7 +59,7 @@ pub fn for_unit(
     let screened = |wanted: bool| changes.iter().zip(&helps).filter(move |it| *it.1 == wanted).map(|it| it.0);
 
     let scratch = &session.scratch;
-    let repeats = setup.pinned.odds().repeats();
+    let repeats = setup.pinned.odds().repeats().max(original.odds.repeats());
     let is_clean = |change: &Change| {
         let limits = Limits { cancel: cancel.clone(), watchdog: detector.watchdog(), ..Limits::default() };
         let build = |folder: tempfile::TempDir| {
@@ -76,8 +77,14 @@ pub fn for_unit(
         confirm: &confirm,
     };
     match trial.confirmed(screened(true).collect(), MAX_OFFERED, &cancel) {
-        // The reproducer can be harder to cure than the code that it came from.
-        none if none.is_empty() => trial.confirmed(screened(false).collect(), 1, &cancel),
+        // The reproducer can be harder to cure than the code that it came from. But then a clean
+        // build is the only evidence, so the unchanged one must first be seen to fail every time.
+        none if none.is_empty() && trial.builds_left > CONTROLS => {
+            trial.builds_left -= CONTROLS;
+            let unchanged = Change::default();
+            let is_steady = !workers.install(|| (0..CONTROLS).into_par_iter().any(|_| is_clean(&unchanged)));
+            trial.confirmed(screened(false).filter(|_| is_steady).collect(), 1, &cancel)
+        }
         found => found,
     }
 }

@@ -51,6 +51,7 @@ fn objects_that_are_up_to_date_are_traced_through_the_build_tool() {
         for input in [format!("--build '{build}'"), "--log again.log".to_owned()] {
             let summary = reduce(&project, &format!("{input} --no-reduce --sig nvlink-abort"));
             assert_eq!((&summary["proved"], &summary["source"]), (&true.into(), &Value::Null));
+            assert!(!project.read_bundle("repro.sh").contains("OFFREPRO"));
             let names = project.sources().into_keys().collect::<Vec<_>>();
             assert_eq!(names, ["fill.cu", "host_sum.cpp", "launch.cu", "names.cpp", "scale.cu", "trace.cu"]);
         }

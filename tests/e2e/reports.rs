@@ -1,6 +1,9 @@
 //! What a report says beyond the reproducer, and what `--anonymize` keeps out of it.
 
+use nix::sys::signal::Signal;
+
 use crate::project::{BARRIER, Project, files_under, json, nvcc, toolkit};
+use crate::running::{Running, wait_until};
 
 #[test]
 fn a_crash_of_cicc_gets_a_workaround_and_the_users_tree_stays_as_it_was() {
@@ -119,4 +122,37 @@ fn a_name_that_the_failure_needs_is_listed() {
     assert_eq!(json(&project.run(&line).success())["not_anonymized"], serde_json::json!(["needed"]));
     assert!(project.read_bundle("REPORT.md").contains("had to stay"));
     assert_holds_none_of(&project, &["plugh"]);
+}
+
+#[test]
+fn neither_a_matched_message_nor_a_spare_option_keeps_a_name() {
+    let project = Project::new();
+    project.write("plugh.cpp", "static_assert(sizeof(int) == LIMIT, \"plugh message\");\n");
+    let command = "g++ -frandom-seed=plugh -DLIMIT=1 -c plugh.cpp";
+    project.reduce("--anonymize --no-reduce --match 'static assertion failed'", command);
+    assert_holds_none_of(&project, &["plugh"]);
+}
+
+#[test]
+fn an_earlier_bundle_does_not_pass_for_that_of_a_stopped_anonymizing_run() {
+    let project = Project::with_barrier();
+    let command = format!("{} -arch=sm_90 -c poll.cu", nvcc("cuda-12.0"));
+    project.reduce("--no-reduce", &command);
+    let run = Running::start(&mut project.command(&format!("reduce --anonymize -o ../bundle -- {command}")));
+    wait_until("the source is read", || run.log().contains("] slice"));
+    assert_eq!(run.stop(Signal::SIGINT).0, Some(130));
+    assert!(!project.path("../bundle.tar.gz").exists() && !project.bundle().join("src").exists());
+    project.run("resume ../bundle").success();
+    assert_holds_none_of(&project, &["poll"]);
+}
+
+#[test]
+fn a_link_that_compiles_its_sources_is_confirmed_as_it_is() {
+    // Without `-rdc` these link as objects, but `-dlink` makes sources relocatable all the same.
+    let project = Project::of_case("nvlink-const-overflow");
+    project.reduce_with_workarounds(
+        "",
+        &format!("{} -arch=sm_80 -rdc=true -dlink red.cu green.cu blue.cu", nvcc("classic-12.0")),
+    );
+    assert_eq!(project.workarounds(), [""; 0]);
 }

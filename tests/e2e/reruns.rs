@@ -50,6 +50,9 @@ fn the_matrix_sees_a_bug_come_and_go_and_writes_that_into_both_forms_of_the_bund
     // A lone ptxas gets the PTX of `stage/`, which is too new for this one.
     project
         .shell(&format!("mkdir -p lone/bin && ln -s {}/bin/ptxas lone/bin", toolkit("cuda-12.0").display()));
+    project.run(&format!("matrix ../bundle{}", toolkits(&["12.0"]))).success();
+    project.run("matrix ../bundle --toolkit lone").success();
+    assert_eq!(project.manifest()["versions"][0]["result"], "passes");
     project.write("../bundle/REPORT.md", "my notes");
     let assert = project.run("matrix ../bundle --json --toolkit lone").success();
     assert_eq!(column(&json(&assert), "result"), ["unsupported"]);
@@ -87,6 +90,17 @@ fn an_entry_is_added_once_whatever_its_names() {
     assert_eq!(json(&project.run("corpus add again --json").success())["duplicate_of"], "poll");
     let entries = &json(&project.run("corpus list --json").success())["entries"];
     assert_eq!((entries.as_array().unwrap().len(), &entries[0]["ticket"]), (1, &"<b> & 1".into()));
+
+    let fortran = fixture("corpus/gfortran-ice-duplicate-map").display().to_string();
+    project.run(&format!("corpus add {fortran}")).success();
+    for (edit, is_duplicate) in
+        [("s/cells/other/g", true), ("s/= 1/= erf(1.)/", false), ("s/= 1/= tan(1.)/", false)]
+    {
+        project.shell(&format!("rm -rf again && cp -R {fortran} again && sed -i '{edit}' again/src/*"));
+        let summary =
+            json(&project.run(&format!("corpus add again --json --name {}", &edit[8..11])).success());
+        assert_eq!(summary["added"].is_null(), is_duplicate, "{edit}");
+    }
 }
 
 #[test]
@@ -94,7 +108,7 @@ fn a_regression_fails_the_run_with_well_formed_reports_whatever_the_compiler_pri
     let project = with_corpus();
     project.write(
         "corpus/poll/entry.toml",
-        "format_version = 1\nticket = '<b>'\n[expected]\n\"cuda-11.8\" = \"passes\"\n",
+        "format_version = 1\nticket = '<b>'\n[expected] # mine\n\"cuda-11.8\" = \"passes\"\n",
     );
     let noisy = r#"[ "$1" = --version ] || printf '<b> & ]]> \001\033[31m\377\n' >&2; exec "$real" "$@""#;
     let noisy = project.toolkit_with_script("classic-12.0", "ptxas", noisy);
@@ -117,6 +131,7 @@ fn a_regression_fails_the_run_with_well_formed_reports_whatever_the_compiler_pri
     assert!(page.contains("&lt;b&gt; &amp;") && !page.contains("<b>"));
 
     project.run(&format!("corpus accept{}", toolkits(&["12.0"]))).success();
+    project.shell("grep -q '# mine' corpus/poll/entry.toml");
     assert_eq!(run_on(&project, &noisy, "--strict", 0), ["still-failing"]);
     assert_eq!(run_on(&project, &nvcc("classic-12.4"), "", 0), ["fixed"]);
     assert_eq!(run_on(&project, &nvcc("classic-12.4"), "--strict", 1), ["fixed"]);
@@ -148,6 +163,15 @@ fn a_bad_entry_stops_no_other_and_a_run_of_nothing_is_an_error() {
     let real = nvcc("classic-12.0");
     assert_eq!(run_on(&project, &real, "", 3), ["error", "still-failing"]);
     assert_eq!(run_on(&project, &real, "--shard 2/2", 0), ["still-failing"]);
+    for (file, damage) in [
+        ("entry.toml", "format_version = 1\n[expect]"),
+        ("entry.toml", "format_version = 1\nexpected.cuda12 = 'fails'"),
+        ("repro.sh", ""),
+    ] {
+        let project = with_corpus();
+        project.write(&format!("corpus/poll/{file}"), damage);
+        assert_eq!(run_on(&project, &real, "", 3), ["error"], "{damage}");
+    }
     project.run("corpus run --shard 0/2").code(2);
     project.run("corpus run --corpus absent").code(2);
 }

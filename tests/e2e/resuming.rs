@@ -168,3 +168,15 @@ fn a_damaged_or_newer_state_is_refused_and_left_alone() {
         assert_eq!(files_under(&project.bundle()), before);
     }
 }
+
+#[test]
+fn a_test_script_goes_on_without_the_tree_that_it_was_in() {
+    let project = Project::new();
+    project.write("a.c", "int keep; int spare; int other;\n");
+    project.write_script("test.sh", "grep -q keep a.c");
+    project.run("reduce a.c --test test.sh --time-limit 1ms -o ../bundle").success();
+    project.shell("rm ./*");
+    project.run("resume ../bundle").success();
+    assert!(project.source().contains("keep") && !project.source().contains("spare"));
+    assert!(project.read_bundle("test").contains("grep -q keep"));
+}

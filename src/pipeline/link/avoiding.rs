@@ -4,11 +4,12 @@ use std::cell::Cell;
 
 use anyhow::Result;
 use rayon::prelude::*;
+use tempfile::TempDir;
 
 use super::inputs::{self, Item};
 use super::project::Project;
 use crate::bundle::Workaround;
-use crate::driver::{Change, Command};
+use crate::driver::{Change, Command, Step};
 use crate::intake::Provenance;
 use crate::lang::Language;
 use crate::oracle::{Pinned, Replay};
@@ -89,7 +90,12 @@ impl WholeLink<'_> {
                 })
             };
             let items: Option<Vec<Item>> = self.items.iter().map(moved).collect();
-            items.is_some_and(|items| self.links(&self.diagnosis.command, &items))
+            // With objects for its sources, a try is cheap.
+            let command = &self.diagnosis.command;
+            items.is_some_and(|items| {
+                self.links(inputs::link_steps, command, &items)
+                    && (command.sources().is_empty() || self.links(inputs::whole_steps, command, &items))
+            })
         };
         let (how, _) = orders.filter(|(_, order)| *order != words).find(|(_, order)| links(order))?;
         Some(Workaround { change: format!("Change the link order: {how}"), ..Workaround::default() })
@@ -100,7 +106,8 @@ impl WholeLink<'_> {
         let (folder, mut items, mut compiles) = (scratch.folder()?, self.items.to_vec(), Vec::new());
         let mut has_fortran = false;
         for (index, item) in items.iter_mut().enumerate() {
-            if let Some((command, source)) = item.compile(self.provenance, self.diagnosis)?
+            if let inputs::Origin::Built(_) = item.origin
+                && let Some((command, source)) = item.compile(self.provenance, self.diagnosis)?
                 && change.applied_to(&command).words() != command.words()
             {
                 has_fortran |= source.dialect.language() == Language::Fortran;
@@ -110,22 +117,27 @@ impl WholeLink<'_> {
         }
         // A Fortran source needs the module files of those before it.
         let compile = |run: &[(Command, std::path::PathBuf)]| {
-            let compile_in = |work: tempfile::TempDir| {
+            let compile_in = |work: TempDir| {
                 run.iter().all(|(command, object)| {
                     !cancel.is_set() && inputs::compile(command, object, work.path()).is_ok()
                 })
             };
             scratch.folder().is_ok_and(compile_in)
         };
-        let runs = compiles.par_chunks(if has_fortran { compiles.len() } else { 1 });
+        let runs = compiles.par_chunks(if has_fortran { compiles.len().max(1) } else { 1 });
         Ok(self.reducer.workers.install(|| runs.all(compile))
-            && self.links(&change.applied_to(&self.diagnosis.command), &items))
+            && self.links(inputs::whole_steps, &change.applied_to(&self.diagnosis.command), &items))
     }
 
-    fn links(&self, command: &Command, items: &[Item]) -> bool {
+    fn links(
+        &self,
+        steps: fn(&Command, &[Item], &TempDir) -> Vec<Step>,
+        command: &Command,
+        items: &[Item],
+    ) -> bool {
         let session = self.reducer.session;
         session.scratch.folder().is_ok_and(|folder| {
-            let steps = inputs::link_steps(command, items, &folder);
+            let steps = steps(command, items, &folder);
             Replay::of_steps(steps, self.pinned.clone(), &session.scratch, &session.ledger)
                 .is_clean("", &self.reducer.cancel)
         })

@@ -240,24 +240,34 @@ pub fn archiving(archive: &str, members: Vec<String>, directory: &Path) -> Step 
     Step::new(Invocation::new(["ar", "qcs", archive].map(String::from).into_iter().chain(members), directory))
 }
 
-/// The user's own link with only these inputs, each in its old place.
+/// The user's own link with only these inputs, each in its old place, and objects for its sources.
 pub fn link_steps(command: &Command, kept: &[Item], folder: &TempDir) -> Vec<Step> {
     let mut steps = Vec::new();
-    let replaced = command.with_link_inputs(|word| {
-        let own: Vec<&Item> = kept.iter().filter(|it| it.word == word).collect();
-        let mut objects: Vec<String> = own.iter().map(|it| text::from_os(&it.object)).collect();
-        if let Some(name) = own.first().and_then(|it| it.archive.as_ref()) {
-            let archive = text::from_os(folder.path().join(format!("{}-{name}", steps.len())));
-            steps.push(archiving(
-                &archive,
-                std::mem::replace(&mut objects, vec![archive.clone()]),
-                folder.path(),
-            ));
-        }
-        objects
-    });
+    let replaced = command.with_link_inputs(|word| files_for(word, kept, folder, &mut steps));
     steps.push(Step::new(replaced.redirected(folder.path())));
     steps
+}
+
+/// The same, but the command still compiles its own sources.
+pub fn whole_steps(command: &Command, kept: &[Item], folder: &TempDir) -> Vec<Step> {
+    let as_given = |item: &Item| match &item.origin {
+        Origin::Source(source) => Item { object: text::to_path(&source.name), ..item.clone() },
+        Origin::Built(_) => item.clone(),
+    };
+    let (kept, mut steps) = (Vec::from_iter(kept.iter().map(as_given)), Vec::new());
+    let replaced = command.replacing(|word, _| Some(files_for(word, &kept, folder, &mut steps)));
+    steps.push(Step::new(replaced.redirected(folder.path())));
+    steps
+}
+
+/// What stands for one word of the link. An archive is made by one more of the `steps`.
+fn files_for(word: &str, kept: &[Item], folder: &TempDir, steps: &mut Vec<Step>) -> Vec<String> {
+    let own: Vec<&Item> = kept.iter().filter(|it| it.word == word).collect();
+    let objects: Vec<String> = own.iter().map(|it| text::from_os(&it.object)).collect();
+    let Some(name) = own.first().and_then(|it| it.archive.as_ref()) else { return objects };
+    let archive = text::from_os(folder.path().join(format!("{}-{name}", steps.len())));
+    steps.push(archiving(&archive, objects, folder.path()));
+    vec![archive]
 }
 
 pub fn compile(command: &Command, object: &Path, folder: &Path) -> Result<()> {

@@ -92,6 +92,7 @@ impl Project {
 
     /// Gives what had to stay.
     pub fn anonymize(&mut self, reducer: &Reducer) -> Result<Vec<String>> {
+        self.pinned.ignores_names = true;
         let with = |texts: &[Vec<Token>]| {
             let mut renamed = self.clone();
             renamed.units().zip(texts).for_each(|(unit, tokens)| unit.tokens = tokens.clone());

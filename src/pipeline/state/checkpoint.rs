@@ -11,7 +11,7 @@ use crate::driver::{Command, Source};
 use crate::failure::{Detector, Failure, Signature};
 use crate::intake::{Origin, Provenance};
 use crate::lang::{Packed, Token};
-use crate::oracle::{Odds, Pinned};
+use crate::oracle::{Companion, Odds, Pinned};
 use crate::pipeline::diagnose::Diagnosis;
 use crate::pipeline::link::SavedProject;
 use crate::pipeline::session::Session;
@@ -99,6 +99,9 @@ impl SavedUnit {
 pub struct SavedDiagnosis {
     pub toolchain: Fingerprint,
     command: Command,
+    /// That of `--test`.
+    #[serde(default)]
+    script: Option<Companion>,
     origin: Origin,
     source: Option<Source>,
     signature: String,
@@ -114,6 +117,11 @@ impl SavedDiagnosis {
         Self {
             toolchain,
             command: diagnosis.command.clone(),
+            script: diagnosis
+                .command
+                .is_script()
+                .then(|| Companion::under_own_name(&diagnosis.command.program).ok())
+                .flatten(),
             origin: diagnosis.origin.clone(),
             source: diagnosis.source.clone(),
             signature: diagnosis.signature.name.clone(),
@@ -126,7 +134,26 @@ impl SavedDiagnosis {
     }
 
     pub fn restored(self, session: &Session) -> Result<Diagnosis> {
-        let Self { command, origin, source, signature, failure, detector, odds, process, run, .. } = self;
+        let Self {
+            mut command,
+            script,
+            origin,
+            source,
+            signature,
+            failure,
+            detector,
+            odds,
+            process,
+            run,
+            ..
+        } = self;
+        let temporaries = session.scratch.folder()?;
+        if let Some(script) =
+            script.filter(|it| std::fs::read(&command.program).ok().as_deref() != Some(&it.contents))
+        {
+            command.program = temporaries.path().join("test");
+            script.write(&command.program)?;
+        }
         Ok(Diagnosis {
             signature: Signature::named(&signature)?,
             // The cause points into the catalogue, so it is read again.
@@ -134,7 +161,7 @@ impl SavedDiagnosis {
             provenance: Provenance::default(),
             // Each set-up has its own copy.
             control: None,
-            temporaries: session.scratch.folder()?,
+            temporaries,
             built: None,
             command,
             origin,

@@ -34,13 +34,11 @@ impl Fingerprint {
             paths.extend(Some(path).filter(|it| !paths.contains(it)));
         }
         let program = |path: PathBuf| {
-            // A user's script would take the question for a test.
-            let version = (!command.is_script()).then(|| version_of(&path)).flatten();
-            let is_from_path =
-                path == command.program && arguments.contains(&command.name()) && !command.is_script();
-            Some(Program { hash: hash_of(&path)?, version, is_from_path, path })
+            let is_from_path = path == command.program && arguments.contains(&command.name());
+            Some(Program { hash: hash_of(&path)?, version: version_of(&path), is_from_path, path })
         };
-        Self { programs: paths.into_iter().filter_map(program).collect() }
+        // Nothing says which compilers a user's script runs.
+        Self { programs: paths.into_iter().filter(|_| !command.is_script()).filter_map(program).collect() }
     }
 
     /// For a worker, whose own `PATH` is of no account.
