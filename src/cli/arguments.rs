@@ -1,6 +1,6 @@
 use std::ffi::OsString;
 use std::num::NonZeroU16;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
@@ -204,6 +204,22 @@ impl Input {
             jobs,
             tries: self.tries.map(|it| it.get().into()),
         })
+    }
+
+    /// For a resumed run, which must not wait for standard input.
+    pub fn question_again(&self, directory: &Path) -> Result<Question, Problem> {
+        let refuse = |why: String| {
+            Problem::unusable(
+                format!("the run has no copy of the source yet, and {why}"),
+                "start anew with `offrepro reduce`",
+            )
+        };
+        if self.log.as_deref() == Some("-".as_ref()) {
+            return Err(refuse("its log came from standard input".to_owned()));
+        }
+        std::env::set_current_dir(directory)
+            .map_err(|error| refuse(format!("cannot enter {}: {error}", directory.display())))?;
+        self.question()
     }
 
     fn detector(&self, signature: Option<&Signature>) -> Result<Detector, Problem> {

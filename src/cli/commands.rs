@@ -99,18 +99,7 @@ fn resume(options: &Resume) -> Result<Output> {
     let settings = &options.settings(&first)?;
     progress.iter().try_for_each(|it| it.0.toolchain.check_files_and_path())?;
     surroundings.enter();
-    let question = &|| {
-        std::env::set_current_dir(directory).map_err(|error| {
-            Problem::unusable(
-                format!(
-                    "the run has no copy of the source yet, and cannot enter {}: {error}",
-                    directory.display()
-                ),
-                "restore that folder, or start anew with `offrepro reduce`",
-            )
-        })?;
-        first.input.question()
-    };
+    let question = &|| first.input.question_again(directory);
     in_logged_session(options.execution.stats, |session| {
         let reduction = Task { settings, question, session }.resume(&store, progress.map(|it| *it))?;
         Ok(summary(&reduction, &options.execution, session))

@@ -62,7 +62,7 @@ pub fn without_names(error: &str) -> Cow<'_, str> {
 
 pub fn without_folders(text: &str) -> String {
     static FOLDERS: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"(^|[\s'"`=(:,]|-[A-Z])/[^\s'"`:]*/"#).expect("valid"));
+        LazyLock::new(|| Regex::new(r#"(^|[^\w./$]|-[A-Za-z])/[^/\s'"`:][^\s'"`:]*/"#).expect("valid"));
     FOLDERS.replace_all(text, "$1").into_owned()
 }
 
@@ -128,5 +128,11 @@ mod tests {
     fn a_portable_message_has_no_line_of_the_compiler() {
         let parts = portable_parts("internal compiler error: in install_var_field, at omp-low.cc:798");
         assert_eq!(parts, ["internal compiler error: in install_var_field"]);
+    }
+
+    #[test]
+    fn folders_go_wherever_a_path_starts() {
+        let said = "nvc++-Fatal-/opt/x/ptxas [/a/b.o] -I/c/d, 1/2/3 src/e.c https://f.org/g/";
+        assert_eq!(without_folders(said), "nvc++-Fatal-ptxas [b.o] -Id, 1/2/3 src/e.c https://f.org/g/");
     }
 }

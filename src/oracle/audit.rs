@@ -3,6 +3,8 @@
 use std::io;
 use std::time::Duration;
 
+use tempfile::TempDir;
+
 use super::judgement::{KILLED, trouble};
 use super::runner::{Attention, Runner};
 use super::{Input, Odds};
@@ -41,17 +43,20 @@ pub fn audit(text: &str, input: &Input, steps: &[Step], runner: &Runner, cancel:
 
 fn measure(text: &str, input: &Input, steps: &[Step], runner: &Runner, cancel: &Cancel) -> io::Result<Odds> {
     let (folder, pinned, start) = (input.write(text, runner.scratch)?, &runner.pinned, clock::now());
-    let run = |step, attention| {
+    let run = |step, folder: &TempDir, attention| {
         let run = runner.run(step, folder.path(), cancel, attention)?;
         trouble(&run).map_or(Ok(run), |it| Err(io::Error::other(it)))
     };
     let (last, earlier) = steps.split_last().ok_or(io::ErrorKind::InvalidInput)?;
-    earlier.iter().try_for_each(|step| run(step, Attention::None).map(drop))?;
+    earlier.iter().try_for_each(|step| run(step, &folder, Attention::None).map(drop))?;
     let (prepared, mut odds) = (clock::since(start), Odds::default());
     let thorough = THOROUGH_RUNS.max(pinned.odds().repeats_elsewhere().min(3 * THOROUGH_RUNS));
     loop {
-        let run = run(last, Attention::Watched)?;
+        // A script may stumble over what it has left behind.
+        let fresh = pinned.is_for_script().then(|| input.write(text, runner.scratch)).transpose()?;
+        let run = run(last, fresh.as_ref().unwrap_or(&folder), Attention::Watched)?;
         let shows = match pinned.detector.read(&run) {
+            _ if pinned.is_for_script() => run.succeeded(),
             Some((seen, _)) if seen.came_from_outside() => return Err(io::Error::other(KILLED)),
             seen => seen.is_some_and(|(seen, _)| pinned.failure.without_site().recurs_as(&seen)),
         };

@@ -74,6 +74,10 @@ impl Pinned {
         }
     }
 
+    pub(super) fn is_for_script(&self) -> bool {
+        matches!(self.detector, Detector::Success)
+    }
+
     pub(super) fn allows(&self, error: &str) -> bool {
         let is_renamed =
             |it: &String| self.ignores_names && failure::without_names(it) == failure::without_names(error);

@@ -172,7 +172,11 @@ impl<'a> Replay<'a> {
             Some(pinned.detector.read(&runner.run(&step, folder.path(), cancel, Attention::Watched).ok()?)?.0)
         };
         let prepared = clock::since(start);
-        let run_once = || match runner.run_within(timeout, last, folder.path(), cancel, Attention::Watched) {
+        let run_in =
+            |folder: &TempDir| runner.run_within(timeout, last, folder.path(), cancel, Attention::Watched);
+        // A script may stumble over what it has left behind.
+        let run = || if pinned.is_for_script() { run_in(&self.write(text)?) } else { run_in(&folder) };
+        let run_once = || match run() {
             Ok(run) => {
                 let verdict = judge.failure(&run, pinned, cancel, rerun);
                 if verdict.is_same_failure() {

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::{Ledger, Pinned};
 use crate::driver::{self, Step};
-use crate::failure::Detector;
+
 use crate::process::{self, Cancel, Invocation, Limits, Run, Scratch};
 
 /// A candidate may take this many times as long as the slowest of the last few that showed the failure.
@@ -79,7 +79,7 @@ impl<'a> Runner<'a> {
             inspects: attention == Attention::Inspected,
         };
         // A user's script may start a debugger, which a traced process cannot have.
-        let is_script = matches!(self.pinned.detector, Detector::Success) && attention == Attention::Watched;
+        let is_script = self.pinned.is_for_script() && attention == Attention::Watched;
         let runner = if attention == Attention::None || is_script { process::run } else { process::watch };
         let mut run = runner(&invocation, &limits)?;
         driver::complete_from_log(&mut run);

@@ -1,7 +1,7 @@
 //! Runs the user's build under watch, and finds out what fails on which source.
 
 use std::path::PathBuf;
-use std::sync::mpsc::RecvTimeoutError;
+
 use std::time::Duration;
 
 use anyhow::Result;
@@ -17,7 +17,7 @@ use crate::failure::{self, Detector, Failure, Signature};
 use crate::intake::{self, Build, Origin, Provenance};
 use crate::oracle::{Odds, Pinned};
 use crate::problem::Problem;
-use crate::process::{Cancel, Limits, Process, Run, tool_name};
+use crate::process::{Cancel, Invocation, Limits, Process, Run, tool_name};
 use crate::text;
 
 /// Trivial input may take this much longer than the build. A tool that hangs on it does not show the failure.
@@ -77,50 +77,7 @@ pub fn diagnose(question: &Question, session: &Session) -> Result<Diagnosis> {
     }
     let provenance;
     (commands[0], provenance) = link::with_missing_inputs_built(&question.build, built.path(), session)?;
-    let commands = &commands;
-    // A core that the build leaves idle can try trivial input meanwhile.
-    let only_source =
-        Some(commands[0].sources()).filter(|it| it.len() == 1 && commands.len() == 1 && question.jobs > 1);
-    let give_up = Cancel::default();
-    let (found, trivial) = std::thread::scope(|scope| {
-        let (sender, receiver) = std::sync::mpsc::channel();
-        if let Some(sources) = only_source {
-            let give_up = &give_up;
-            scope.spawn(move || {
-                _ = sender.send(fail_on_trivial_input(
-                    &commands[0],
-                    &sources[0],
-                    &question.detector,
-                    scratch,
-                    give_up,
-                ))
-            });
-        } else {
-            drop(sender);
-        }
-        let found = failing_run(question, commands, session);
-        let trivial = found.as_ref().ok().and_then(|(it, _)| {
-            match receiver.recv_timeout(it.run.elapsed + TRIVIAL_GRACE) {
-                Err(RecvTimeoutError::Timeout) => Some(Ok(None)),
-                received => received.ok(),
-            }
-        });
-        give_up.set();
-        (found, trivial)
-    });
-    check_interrupt()?;
-    let (mut diagnosis, started) = found?;
-    if !matches!(origin, Origin::Log(_) | Origin::Watched) {
-        session.progress.note(&format!("using the command from {origin}: {}", diagnosis.command));
-    }
-    let try_trivial = |source| {
-        let cancel = Cancel::default().within(2 * diagnosis.run.elapsed + TRIVIAL_GRACE);
-        trivial.unwrap_or_else(|| {
-            fail_on_trivial_input(&diagnosis.command, source, &question.detector, scratch, &cancel)
-        })
-    };
-    let trivial = diagnosis.source.as_ref().map(try_trivial).transpose()?.flatten();
-    check_interrupt()?;
+    let (mut diagnosis, started, trivial) = with_trivial_failure(question, &commands, session)?;
     if trivial.is_some_and(|trivial| diagnosis.failure.recurs_as(&trivial)) {
         return Err(set_up_at_fault(&diagnosis).into());
     }
@@ -190,6 +147,44 @@ impl<'a> Subject<'a> {
     pub fn path(self) -> PathBuf {
         self.command.path_of(&self.source.name)
     }
+}
+
+/// The failing run, how it was started, and how its command fails on trivial input, if it does.
+fn with_trivial_failure(
+    question: &Question,
+    commands: &[Command],
+    session: &Session,
+) -> Result<(Diagnosis, Invocation, Option<Failure>)> {
+    let (scratch, origin, give_up) = (&session.scratch, &question.build.origin, Cancel::default());
+    let try_trivial = |command: &Command, source: &Source, cancel: &Cancel| {
+        fail_on_trivial_input(command, source, &question.detector, scratch, cancel)
+    };
+    let (sources, (sender, receiver)) = (commands[0].sources(), std::sync::mpsc::channel());
+    let result = std::thread::scope(|scope| {
+        // A core that the build leaves idle can try trivial input meanwhile.
+        let is_early = sources.len() == 1 && commands.len() == 1 && question.jobs > 1;
+        if is_early {
+            scope.spawn(|| drop(sender.send(try_trivial(&commands[0], &sources[0], &give_up))));
+        }
+        let wait_for_both = || {
+            let (diagnosis, started) = failing_run(question, commands, session)?;
+            if !matches!(origin, Origin::Log(_) | Origin::Watched) {
+                session.progress.note(&format!("using the command from {origin}: {}", diagnosis.command));
+            }
+            let patience = diagnosis.run.elapsed + TRIVIAL_GRACE;
+            let trivial = match &diagnosis.source {
+                None => None,
+                Some(_) if is_early => receiver.recv_timeout(patience).unwrap_or(Ok(None))?,
+                Some(source) => try_trivial(&diagnosis.command, source, &give_up.within(2 * patience))?,
+            };
+            Ok((diagnosis, started, trivial))
+        };
+        let result = wait_for_both();
+        give_up.set();
+        result
+    });
+    check_interrupt()?;
+    result
 }
 
 fn set_up_at_fault(diagnosis: &Diagnosis) -> Problem {

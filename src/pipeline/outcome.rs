@@ -41,7 +41,7 @@ impl Original<'_> {
         let is_same = |it: &Diagnosis| self.diagnosis.failure.without_site().recurs_as(&it.failure);
         let present = self.again.map(|run| run().ok().filter(is_same));
         let Some(original) = present.as_ref().map_or(Some(self.diagnosis), Option::as_ref) else {
-            session.progress.note("no workarounds are tried: the original build no longer shows the failure");
+            session.progress.note("no workarounds are tried: the original build is gone, or no longer fails");
             return Ok(());
         };
         session.enter("workarounds");

@@ -63,7 +63,7 @@ fn printed_by_tools(output: &str, commands: &[Vec<String>]) -> String {
         |line: &&str| line.starts_with("reproduced: ") || line.starts_with("Cuda compilation tools");
     let lines: Vec<_> = output.lines().filter(|it| !is_scripts(it)).collect();
     let start = lines.iter().rposition(|it| it.starts_with(&format!("{program} "))).map_or(0, |at| at + 1);
-    text::printable(&failure::without_folders(&failure::excerpt(&lines[start..].join("\n"))))
+    text::printable(&failure::excerpt(&failure::without_folders(&lines[start..].join("\n"))))
 }
 
 /// A link would not do: drivers look for their parts beside the path that started them.

@@ -85,19 +85,15 @@ impl Task<'_> {
             None => anew(),
             Some((saved, checkpoint)) => {
                 self.session.progress.note(&format!("going on from {} tokens", checkpoint.best.size()));
-                let (toolchain, is_untested) =
-                    (saved.toolchain.clone(), matches!(checkpoint.best, Best::Unit(_, Stage::Loaded(_))));
-                match self.run(saved.restored(self.session)?, &toolchain, Some(checkpoint), store) {
-                    // The other ways to a standalone file start from the user's tree.
-                    Err(error)
-                        if is_untested
-                            && error
-                                .downcast_ref()
-                                .is_some_and(|it: &Problem| it.class == Class::NotShown) =>
-                    {
-                        anew()
-                    }
-                    result => result,
+                let is_untested = matches!(checkpoint.best, Best::Unit(_, Stage::Loaded(_)));
+                let toolchain = saved.toolchain.clone();
+                let result = self.run(saved.restored(self.session)?, &toolchain, Some(checkpoint), store);
+                let problem = result.as_ref().err().and_then(|it| it.downcast_ref::<Problem>());
+                // The other ways to a standalone file start from the user's tree.
+                if is_untested && problem.is_some_and(|it| it.class == Class::NotShown) {
+                    anew()
+                } else {
+                    result
                 }
             }
         };
@@ -147,7 +143,8 @@ impl Task<'_> {
             cancel,
             statistics: Default::default(),
         };
-        let rediagnose = || diagnose(&(self.question)()?, session);
+        let tries = Some(diagnosis.odds.repeats());
+        let rediagnose = || diagnose(&Question { tries, ..(self.question)()? }, session);
         let original = Original { diagnosis: &diagnosis, again: checkpoint.is_some().then_some(&rediagnose) };
         let mut bundle = match (checkpoint.map(|it| it.best), diagnosis.subject()) {
             (Some(Best::Link(saved)), _) => link::resume(*saved, &original, &reducer)?,

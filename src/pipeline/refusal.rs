@@ -51,21 +51,21 @@ pub fn classify<'a>(
         };
         return Err(refuse(Refusal::Succeeds, what, next));
     };
-    let passing = |(refusal, problem)| (refusal, Problem { class: Class::Passing, ..problem });
     if failure.came_from_outside() {
-        return Err(passing(refuse(
+        return Err(refuse(
             Refusal::Environment,
             "the build was stopped from outside, or ran out of a resource",
-            "check memory and job limits, or pass --sig memory to reduce a real blow-up",
-        )));
+            "check memory and job limits, and try again; to reduce a real blow-up, pass --sig memory",
+        ));
     }
     let is_users_choice = failure.pattern.is_some() || run.succeeded();
     if let Some(fault) =
         failure::look_alike(&run.output).filter(|it| !is_users_choice || it.is_transient && !run.succeeded())
     {
         let what = format!("the set-up is at fault and not the source: {}", fault.cause);
-        let refused = refuse(Refusal::Environment, &what, &fault.next);
-        return Err(if fault.is_transient { passing(refused) } else { refused });
+        let (refusal, problem) = refuse(Refusal::Environment, &what, &fault.next);
+        let class = if fault.is_transient { Class::Passing } else { problem.class };
+        return Err((refusal, Problem { class, ..problem }));
     }
     let Some(seen) = Signature::of(&failure) else {
         let is_driver = run.processes.last().is_some_and(|root| root.name() == process.name());

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, bail};
 use ustr::UstrSet;
 
 use super::diagnose::Subject;
 use super::load::{Loaded, load};
 use super::reducer::{Goal, History, POLISH_UP_TO, Reducer};
-use super::session::check_interrupt;
+
 use super::setup::Setup;
 use super::state::Stage;
 use super::{polish, slice};
@@ -139,7 +139,7 @@ impl UnitReduction<'_> {
         let warnings = match verdict {
             Verdict::SameFailure(warnings) => warnings.len(),
             Verdict::Inconclusive(trouble) => {
-                return check_interrupt().map_err(Into::into).and(Err(anyhow!(trouble)));
+                bail!("cannot test the saved result: {trouble}")
             }
             _ => return Ok(None),
         };

@@ -109,9 +109,13 @@ fn a_hang_and_a_blow_up_of_the_real_compiler() {
 fn a_script_in_c_vises_style_finds_a_wrong_result() {
     let project = Project::new();
     project.write("src/a.c", C_FILE.replace("1 << 40", "21"));
-    project.write_script("check.sh", "gcc -Werror -Wall a.c -o a >/dev/null 2>&1 && [ \"$(./a)\" = 42 ]");
+    project.write_script(
+        "check.sh",
+        "mkdir once && gcc -Werror -Wall a.c -o a >/dev/null 2>&1 && [ \"$(./a)\" = 42 ]",
+    );
     let summary = json(&project.run("reduce src/a.c --test ./check.sh --json -o ../bundle").success());
     assert_eq!((&summary["signature"], &summary["proved"]), (&"test".into(), &true.into()));
+    assert_eq!(summary["runs"]["shown"], summary["runs"]["tried"]);
     assert!(!project.source().contains("shifted"), "{}", project.source());
     project.verify("cuda-12.0").success();
     assert!(!project.path("a").exists());

@@ -31,7 +31,7 @@ fn no_signal_loses_a_gain_even_when_the_tree_is_gone() {
     }
     project.shell("! tar -tzf ../bundle.tar.gz | grep state && echo notes >../bundle/notes");
     let assert = project.run("resume --json ../bundle").success();
-    assert_says(&assert, &["the original build no longer shows the failure"]);
+    assert_says(&assert, &["the original build is gone"]);
     let summary = json(&assert);
     assert_eq!((&summary["completion"], &summary["proved"]), (&"reduced".into(), &true.into()));
     assert!(summary["tokens"].as_u64().unwrap() <= 60 && summary["input_tokens"].as_u64().unwrap() > 100_000);
@@ -179,4 +179,15 @@ fn a_test_script_goes_on_without_the_tree_that_it_was_in() {
     project.run("resume ../bundle").success();
     assert!(project.source().contains("keep") && !project.source().contains("spare"));
     assert!(project.read_bundle("test").contains("grep -q keep"));
+}
+
+#[test]
+fn a_log_from_standard_input_is_not_waited_for_again() {
+    let project = Project::with_barrier();
+    project.write("log", format!("{} -arch=sm_90 -c poll.cu\n", nvcc("cuda-12.0")));
+    let log = std::fs::File::open(project.path("log")).unwrap();
+    project.finish(project.command("reduce --log - --time-limit 1ms -o ../bundle").stdin(log)).success();
+    let run = Running::start(project.command("resume ../bundle").stdin(std::process::Stdio::piped()));
+    wait_until("it has finished", || !project.bundle().join(".state").exists());
+    assert!(run.succeed().contains("no workarounds are tried"));
 }
