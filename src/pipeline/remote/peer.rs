@@ -1,6 +1,6 @@
 //! One worker, as the run that started it sees it.
 
-use std::io::{self, BufRead, BufReader, Read, Seek, Write};
+use std::io::{self, Read, Seek, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use wait_timeout::ChildExt;
 
 use super::delta::Sent;
-use super::protocol::{HEARTBEAT, Job, Order, Reply, line};
+use super::protocol::{HEARTBEAT, Job, Order, Reply, line, lines};
 use crate::failure::excerpt;
 use crate::lang::Token;
 use crate::oracle::Verdict;
@@ -147,7 +147,8 @@ impl State {
 }
 
 fn listen(output: ChildStdout, state: &Mutex<State>, tell: &dyn Fn(&str)) {
-    for line in BufReader::new(output).split(b'\n').map_while(Result::ok) {
+    let nudge = || lock(state).orders.iter().for_each(|it| drop(it.send(b"\n".to_vec())));
+    for line in lines(output, nudge) {
         // A login script may print anything, and a launcher may put a label before each line.
         let start = line.iter().position(|it| b"{\"".contains(it)).unwrap_or(0);
         let Ok(reply) = serde_json::from_slice(&line[start..]) else { continue };

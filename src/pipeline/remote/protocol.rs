@@ -1,5 +1,6 @@
 //! What a run and a worker say to each other: one line of JSON each time. Both are the same program.
 
+use std::io::{BufRead, BufReader, Read};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -49,6 +50,23 @@ pub enum Reply {
     Opened { search: u64, shows: bool },
     Tested { query: u64, verdict: Verdict, took: Duration },
     Alive,
+}
+
+/// Reads lines, and calls `nudge` whenever only a part of one has come. That should send an empty line
+/// back: srun forwards a long line in pieces, and TCP holds each one for up to 40 ms until the other
+/// end has said something.
+pub fn lines(input: impl Read, nudge: impl Fn()) -> impl Iterator<Item = Vec<u8>> {
+    struct Nudging<R, F>(R, F);
+    impl<R: Read, F: Fn()> Read for Nudging<R, F> {
+        fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+            let count = self.0.read(buffer)?;
+            if buffer[..count].last().is_some_and(|&it| it != b'\n') {
+                (self.1)();
+            }
+            Ok(count)
+        }
+    }
+    BufReader::new(Nudging(input, nudge)).split(b'\n').map_while(Result::ok).filter(|it| !it.is_empty())
 }
 
 pub fn line(message: &impl Serialize) -> Vec<u8> {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use rustc_hash::FxHashMap;
 
 use super::delta::Received;
-use super::protocol::{HEARTBEAT, Job, Order, Reply, VERSION, line};
+use super::protocol::{HEARTBEAT, Job, Order, Reply, VERSION, line, lines};
 use crate::lang::Token;
 use crate::oracle::{Oracle, Replay, Verdict};
 use crate::pipeline::session::Session;
@@ -123,8 +123,9 @@ impl Desk {
 fn read_orders() -> Receiver<Order> {
     let (sender, receiver) = mpsc::channel();
     std::thread::spawn(move || {
-        let orders = std::io::stdin().lines().map_while(|line| serde_json::from_str(&line.ok()?).ok());
-        orders.into_iter().try_for_each(|order| sender.send(order).ok());
+        let mut orders =
+            lines(std::io::stdin(), || write(b"\n")).map_while(|it| serde_json::from_slice(&it).ok());
+        orders.try_for_each(|order| sender.send(order).ok());
         // Nobody is left to want what it is doing.
         let _ = signal_hook::low_level::raise(signal_hook::consts::SIGUSR2);
     });
@@ -132,6 +133,10 @@ fn read_orders() -> Receiver<Order> {
 }
 
 fn say(reply: &Reply) {
+    write(&line(reply));
+}
+
+fn write(line: &[u8]) {
     let mut output = std::io::stdout().lock();
-    let _ = output.write_all(&line(reply)).and_then(|()| output.flush());
+    let _ = output.write_all(line).and_then(|()| output.flush());
 }

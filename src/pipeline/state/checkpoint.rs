@@ -10,7 +10,7 @@ use super::Fingerprint;
 use crate::driver::{Command, Source};
 use crate::failure::{Detector, Failure, Signature};
 use crate::intake::{Origin, Provenance};
-use crate::lang::{Packed, Token};
+use crate::lang::{Packed, Token, Zone};
 use crate::oracle::{Companion, Odds, Pinned};
 use crate::pipeline::diagnose::Diagnosis;
 use crate::pipeline::link::SavedProject;
@@ -71,7 +71,7 @@ pub struct SavedUnit {
 impl SavedUnit {
     pub fn new(tokens: &[Token], setup: &Setup, reserved: Option<&UstrSet>, session: &Session) -> Self {
         let (mut lines, origins) = (BTreeMap::<_, Vec<_>>::new(), session.origins.borrow());
-        for (at, token) in tokens.iter().enumerate() {
+        for (at, token) in tokens.iter().enumerate().filter(|(_, it)| it.zone == Zone::Own) {
             origins
                 .places(token)
                 .into_iter()
