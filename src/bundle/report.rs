@@ -1,7 +1,7 @@
 //! Writes the report, as Markdown or as plain text.
 
 use super::script::command_line;
-use super::{Bundle, Completion, File, Format, Manifest, conclusions, vendor};
+use super::{Bundle, Completion, File, Format, Manifest, VersionResult, conclusions, vendor};
 use crate::oracle::Odds;
 
 /// In Markdown, a longer file is only named.
@@ -167,18 +167,18 @@ fn version_section(manifest: &Manifest, page: Page) -> Vec<String> {
             "Only the version below was tried. `offrepro matrix` tries others.".to_owned(),
         ];
     }
-    vec![page.heading(2, "Versions"), page.block("text", &version_table(versions))]
+    vec![page.heading(2, "Versions"), page.block("text", &version_table(versions, versions))]
 }
 
-/// With its conclusions below it.
-pub fn version_table(versions: &[super::VersionResult]) -> String {
+/// With the conclusions from all that is `known` below it.
+pub fn version_table(versions: &[VersionResult], known: &[VersionResult]) -> String {
     let rows = versions
         .iter()
         .map(|it| format!("{:<14} {:<10} {:<18} {}", it.toolchain, it.version, it.result.words(), it.detail));
     let lines = std::iter::once(format!("{:<14} {:<10} result", "toolchain", "version"))
         .chain(rows)
         .chain([String::new()]);
-    lines.chain(conclusions(versions)).map(|it| it.trim_end().to_owned()).collect::<Vec<_>>().join("\n")
+    lines.chain(conclusions(known)).map(|it| it.trim_end().to_owned()).collect::<Vec<_>>().join("\n")
 }
 
 fn environment(manifest: &Manifest) -> String {

@@ -98,10 +98,10 @@ struct Selection {
 
 impl Toolchains {
     pub fn matrix(&self, bundle: &Path, session: &Session) -> Result<Output> {
-        let results = matrix::matrix(bundle, &self.choice(false), session)?;
+        let [results, known] = matrix::matrix(bundle, &self.choice(false), session)?;
         Ok(Output::new(
-            version_table(&results) + "\n",
-            json!({ "results": results, "conclusions": conclusions(&results) }),
+            version_table(&results, &known) + "\n",
+            json!({ "results": results, "conclusions": conclusions(&known) }),
         ))
     }
 

@@ -91,7 +91,7 @@ impl Entry {
                     .iter()
                     .filter_map(|it| Some((it.toolchain.clone(), Expected::of(it.result)?)));
                 let expected = made_with(&bundle.manifest)
-                    .map(|it| (it, Expected::Fails))
+                    .map(|(it, _)| (it, Expected::Fails))
                     .into_iter()
                     .chain(seen)
                     .collect();

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::{Choice, Trial, release_order};
+use super::{Choice, Trial, made_with, release_order};
 use crate::bundle::{Outcome, Stored, VersionResult};
 use crate::pipeline::{Session, check_interrupt};
 use crate::problem::Problem;
@@ -15,8 +15,9 @@ use crate::process::Limits;
 /// Another release may hang where this one crashes.
 const TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
-/// In the order of their releases. Results of earlier runs stay in the report, unless they were run again.
-pub fn matrix(path: &Path, choice: &Choice, session: &Session) -> Result<Vec<VersionResult>> {
+/// The results of this run, and all that are known: also those of earlier runs, and of the bundle's own
+/// toolchain. Both are in the order of their releases.
+pub fn matrix(path: &Path, choice: &Choice, session: &Session) -> Result<[Vec<VersionResult>; 2]> {
     let bundle = Stored::open(path)?;
     if let Some(absent) = choice.toolkits.iter().find(|it| !it.exists()) {
         return Err(Problem::unusable(
@@ -49,6 +50,14 @@ pub fn matrix(path: &Path, choice: &Choice, session: &Session) -> Result<Vec<Ver
     }
     let mut recorded = bundle.manifest.findings.versions.clone();
     recorded.splice(0..0, results.iter().filter(tells).cloned());
+    recorded.extend(made_with(&bundle.manifest).filter(|_| bundle.manifest.proved).map(
+        |(toolchain, version)| VersionResult {
+            toolchain,
+            version,
+            result: Outcome::Fails,
+            detail: "the bundle was made with it".to_owned(),
+        },
+    ));
     // What a whole toolkit has told stands, even if a lone ptxas of that release cannot tell.
     let is_unsupported = |it: &VersionResult| it.result == Outcome::Unsupported;
     recorded.sort_by(|a, b| {
@@ -59,5 +68,5 @@ pub fn matrix(path: &Path, choice: &Choice, session: &Session) -> Result<Vec<Ver
     if let Err(reason) = bundle.record_versions(path, &recorded) {
         session.progress.note(&format!("the table is not written into the report: {reason}"));
     }
-    Ok(results)
+    Ok([results, recorded])
 }

@@ -21,11 +21,12 @@ pub struct Trial<'a> {
     identity: Option<(PathBuf, String)>,
 }
 
-/// The name of the toolchain that a bundle was made with.
-pub fn made_with(manifest: &Manifest) -> Option<String> {
+/// The name and the version of the toolchain that a bundle was made with.
+pub fn made_with(manifest: &Manifest) -> Option<(String, String)> {
     let (family, _) = family(manifest);
     let is_meant = |it: &&crate::bundle::Tool| (family == "cuda") == Toolkit::holds(&it.name);
-    Some(name(&family, manifest.tools.iter().rev().filter(is_meant).find_map(|it| it.version.as_deref())?))
+    let version = manifest.tools.iter().rev().filter(is_meant).find_map(|it| it.version.clone())?;
+    Some((name(&family, &version), version))
 }
 
 impl<'a> Trial<'a> {

@@ -36,6 +36,8 @@ fn run_on(project: &Project, nvcc: &str, options: &str, code: i32) -> Vec<String
 fn the_matrix_sees_a_bug_come_and_go_and_writes_that_into_both_forms_of_the_bundle() {
     let project = Project::of_case("ptxas-segv-wgmma-const-desc");
     project.reduce("", &project.build_command());
+    let alone = json(&project.run(&format!("matrix ../bundle --json{}", toolkits(&["12.9"]))).success());
+    assert_eq!(alone["conclusions"][0], "fixed in 12.9 (fails on 12.4)");
     let setup = format!("--setup 'export CUDA_HOME={}'", toolkit("cuda-12.2").display());
     let summary = json(
         &project.run(&format!("matrix ../bundle --json {setup}{}", toolkits(&["12.9", "12.4"]))).success(),
