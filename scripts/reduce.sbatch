@@ -31,6 +31,8 @@ if [ -n "$warned" ]; then
   trap '' USR1
   wait "$run"
   [ -e "$folder/.state/request.json" ] || exit 0
-  exec scontrol requeue "$SLURM_JOB_ID"
+  scontrol requeue "$SLURM_JOB_ID" || exit
+  # Slurm now ends this script. An exit of its own could be taken for the end of the requeued job.
+  exec sleep 600
 fi
 exit "$status"

@@ -102,8 +102,8 @@ fn the_batch_template_saves_at_the_warning_requeues_and_resumes() {
         state() {{ squeue -h -o %T; }}
         until [ -e ../bundle/manifest.json ]; do [ -n "$(state)" ] || exit; sleep 0.02; done
         scancel --batch --signal=USR1 1
-        while [ -n "$(state)" ]; do [ "$(state)" != PENDING ] || scontrol update jobid=1 starttime=now; sleep 0.5; done
-        cat log >&2"#,
+        while [ -n "$(state)" ]; do sleep 0.5; done
+        cat log "${{SLURM_CONF%/*}}/slurmctld.log" >&2"#,
         fixture("scripts/reduce.sbatch").display(),
         project.build_command()
     );
