@@ -31,7 +31,7 @@ TaskPlugin=task/none
 MpiDefault=none
 SelectType=select/cons_tres
 SlurmdParameters=config_overrides
-SchedulerParameters=requeue_delay=3,sched_interval=1,batch_sched_delay=0
+SchedulerParameters=sched_interval=1,batch_sched_delay=0
 ReturnToService=2
 MailProg=/bin/true
 StateSaveLocation=$home

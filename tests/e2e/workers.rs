@@ -102,7 +102,11 @@ fn the_batch_template_saves_at_the_warning_requeues_and_resumes() {
         state() {{ squeue -h -o %T; }}
         until [ -e ../bundle/manifest.json ]; do [ -n "$(state)" ] || exit; sleep 0.02; done
         scancel --batch --signal=USR1 1
-        while [ -n "$(state)" ]; do sleep 0.5; done
+        # Slurm would hold the requeued job back for two minutes.
+        while [ -n "$(state)" ]; do
+          [ "$(state)" != PENDING ] || {{ sleep 3; scontrol update jobid=1 starttime=now; }}
+          sleep 0.5
+        done
         cat log "${{SLURM_CONF%/*}}/slurmctld.log" >&2"#,
         fixture("scripts/reduce.sbatch").display(),
         project.build_command()
