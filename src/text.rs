@@ -82,15 +82,19 @@ pub fn shell_line(words: &[String]) -> String {
     words.iter().map(quote).collect::<Vec<_>>().join(" ")
 }
 
+pub fn without_colours(text: &str) -> Cow<'_, str> {
+    static COLOUR: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x1b\[[\d;]*[mK]").expect("valid"));
+    COLOUR.replace_all(text, "")
+}
+
 /// Without colours, and with a mark for each raw byte and each character that XML does not allow.
 pub fn printable(text: &str) -> String {
-    static COLOUR: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x1b\[[\d;]*[mK]").expect("valid"));
     let is_allowed = |it: char| {
         (!it.is_control() || matches!(it, '\n' | '\t'))
             && !matches!(it, '\u{fffe}' | '\u{ffff}')
             && u32::from(it) < RAW_BYTES
     };
-    COLOUR.replace_all(text, "").chars().map(|it| if is_allowed(it) { it } else { '\u{fffd}' }).collect()
+    without_colours(text).chars().map(|it| if is_allowed(it) { it } else { '\u{fffd}' }).collect()
 }
 
 /// The last component of a path.

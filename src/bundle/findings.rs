@@ -12,7 +12,7 @@ pub struct Findings {
     pub triggers: Vec<String>,
     /// `None` if they were not looked for.
     pub workarounds: Option<Vec<Workaround>>,
-    /// Files and their lines, such as `src/a.cu: 3-5, 9`.
+    /// Files and their lines, such as `a.cu: 3-5, 9`.
     pub origins: Vec<String>,
     pub runs: Option<Odds>,
     /// What could not be held fixed, so that the reproducer may show another bug.

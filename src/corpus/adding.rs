@@ -37,7 +37,8 @@ pub fn add(corpus: &Path, path: &Path, name: Option<&str>, ticket: &str) -> Resu
     let others = if corpus.exists() { list(corpus, &[])? } else { Vec::new() };
     let others: Vec<_> =
         others.iter().filter_map(|it| Some((&it.name, &it.entry.as_ref().ok()?.bundle))).collect();
-    if let Some((name, _)) = others.iter().find(|(_, other)| essence(other) == essence(&bundle)) {
+    let own_essence = essence(&bundle);
+    if let Some((name, _)) = others.iter().find(|(_, other)| essence(other) == own_essence) {
         return Ok(Added::Duplicate((*name).clone()));
     }
     let own =

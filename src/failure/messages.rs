@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::text::without_colours;
+
 /// Stands for a part of a message that differs from run to run.
 pub const VARIES: &str = "…";
 
@@ -69,11 +71,10 @@ pub fn without_folders(text: &str) -> String {
 /// Leaves out colours, and the source lines that diagnostics quote: those have a numbered gutter,
 /// or a caret under them. nvcc 12.0 quotes nothing, and later ones always add a caret.
 pub fn without_echoes(output: &str) -> Cow<'_, str> {
-    static COLOUR: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x1b\[[\d;]*[mK]").expect("valid"));
     static ECHO: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?m)^ *(?:\d+|\+\+\+)? +\|.*\n?|^.*\n[ \t~]*\^[ \t~^]*$\n?").expect("valid")
     });
-    match COLOUR.replace_all(output, "") {
+    match without_colours(output) {
         Cow::Borrowed(plain) => ECHO.replace_all(plain, ""),
         Cow::Owned(plain) => Cow::Owned(ECHO.replace_all(&plain, "").into_owned()),
     }

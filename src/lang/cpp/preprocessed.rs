@@ -23,7 +23,7 @@ pub fn read(text: &str, zone_of: impl Fn(&str, bool) -> Zone) -> Preprocessed {
     let mut known = rustc_hash::FxHashMap::<&str, (usize, Zone)>::default();
     let (mut file, mut line, mut zone) = (0, 1, Zone::Own);
     let (mut depth, mut prelude_depth) = (0_usize, None);
-    let mut last_place = None;
+    let (mut last_place, mut own_file) = (None, None);
     let mut spaced = false;
     for (lexeme, piece) in lex(text) {
         match (lexeme, Marker::parse(lexeme, piece)) {
@@ -36,6 +36,7 @@ pub fn read(text: &str, zone_of: impl Fn(&str, bool) -> Zone) -> Preprocessed {
                     result.files.push((path, zone));
                     (result.files.len() - 1, zone)
                 });
+                own_file = (zone == Zone::Own).then(|| ustr::ustr(&result.files[file].0));
                 line = marker.line.wrapping_sub(1);
                 last_place = last_place.filter(|_| marker.nesting == 0);
                 depth = depth.saturating_add_signed(marker.nesting);
@@ -49,8 +50,8 @@ pub fn read(text: &str, zone_of: impl Fn(&str, bool) -> Zone) -> Preprocessed {
                 let starts_line = last_place.replace((file, line)) != Some((file, line));
                 let zone = if prelude_depth.is_some() { Zone::Prelude } else { zone };
                 let token = Token { zone, spaced, starts_line, ..Token::new(piece, kind) };
-                if let (Zone::Own, Some((path, _))) = (zone, result.files.get(file)) {
-                    result.origins.record(&token, (path.as_str().into(), line));
+                if let (Zone::Own, Some(path)) = (zone, own_file) {
+                    result.origins.record(&token, (path, line));
                 }
                 result.tokens.push(token);
                 spaced = false;
