@@ -13,7 +13,7 @@ use regex::Regex;
 use ustr::UstrSet;
 
 use crate::bundle::{Manifest, Stored};
-use crate::failure::{self, Testimony};
+use crate::failure::{self, ParsedOutput};
 use crate::intake::{database, log};
 use crate::lang::cpp::{Sweep, layout, preprocessed};
 use crate::lang::fortran::{self, Layout};
@@ -91,7 +91,7 @@ fn logs() {
             step.inputs();
             step.outputs();
         }
-        Testimony::read(text);
+        ParsedOutput::read(text);
         failure::excerpt(text);
         failure::look_alike(text);
     });

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Findings;
 use crate::driver::driver_of;
-use crate::failure::{Failure, Testimony, portable_parts};
+use crate::failure::{Failure, ParsedOutput, portable_parts};
 use crate::problem::Problem;
 use crate::process::{Ending, Run};
 
@@ -85,7 +85,7 @@ impl Signs {
             phrases.push(failure.tool.clone());
         }
         let status = match run.ending {
-            Ending::Exited(status) if runs_tool && Testimony::read(&run.output).signal.is_none() => {
+            Ending::Exited(status) if runs_tool && ParsedOutput::read(&run.output).signal.is_none() => {
                 Some(status)
             }
             _ => None,

@@ -9,7 +9,7 @@ use super::reruns::{Corpus, Toolchains};
 use crate::bundle::Format;
 use crate::failure::{Detector, Pattern, Signature};
 use crate::intake::{self, Hints};
-use crate::pipeline::{Launch, Question, Settings};
+use crate::pipeline::{DiagnoseRequest, Launch, Settings};
 use crate::problem::Problem;
 use crate::process::{Threshold, Watchdog, machine, tool_name};
 use crate::text;
@@ -180,7 +180,7 @@ pub struct Execution {
 }
 
 impl Input {
-    pub fn question(&self) -> Result<Question, Problem> {
+    pub fn question(&self) -> Result<DiagnoseRequest, Problem> {
         let signature = self.sig.as_deref().map(Signature::named).transpose()?;
         let detector = self.detector(signature)?;
         let command = self.command.iter().map(text::from_os).collect();
@@ -196,7 +196,7 @@ impl Input {
         };
         // Until a first run has shown what a compile needs, only a few run at once.
         let jobs = self.jobs().unwrap_or(machine::processors().min(4));
-        Ok(Question {
+        Ok(DiagnoseRequest {
             build: intake::find(&hints, &detector)?,
             signature,
             detector,
@@ -207,7 +207,7 @@ impl Input {
     }
 
     /// For a resumed run, which must not wait for standard input.
-    pub fn question_again(&self, directory: &Path) -> Result<Question, Problem> {
+    pub fn question_again(&self, directory: &Path) -> Result<DiagnoseRequest, Problem> {
         let refuse = |why: String| {
             Problem::unusable(
                 format!("the run has no copy of the source yet, and {why}"),

@@ -13,7 +13,7 @@ use super::manual;
 use super::progress::Reporter;
 use super::results::{self, Output};
 use crate::failure::Catalogue;
-use crate::oracle::Ledger;
+use crate::oracle::QueryStats;
 use crate::pipeline::{self, Opened, Reduction, Request, Session, Store, Task, Worker, as_problem};
 use crate::problem::{Class, Problem};
 use crate::{process, text};
@@ -120,7 +120,7 @@ fn in_logged_session(
     work: impl FnOnce(&Session) -> Result<Output>,
 ) -> Result<Output> {
     process::supervise()?;
-    let ledger = Arc::new(Ledger::default());
+    let ledger = Arc::new(QueryStats::default());
     let reporter = Reporter::new(Arc::clone(&ledger), lists_checkpoints);
     work(&Session::new(&reporter, ledger)?)
 }

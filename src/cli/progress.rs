@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{HumanCount, ProgressBar, ProgressState, ProgressStyle};
 
-use crate::oracle::Ledger;
+use crate::oracle::QueryStats;
 use crate::pipeline::Progress;
 
 /// A log gets a line when the size has halved, or after this long.
@@ -15,7 +15,7 @@ const LOG_INTERVAL: Duration = Duration::from_secs(10);
 
 pub struct Reporter {
     bar: ProgressBar,
-    ledger: Arc<Ledger>,
+    ledger: Arc<QueryStats>,
     start: Instant,
     phase: RefCell<String>,
     last_logged: Cell<(Instant, usize)>,
@@ -23,7 +23,7 @@ pub struct Reporter {
 }
 
 impl Reporter {
-    pub fn new(ledger: Arc<Ledger>, lists_checkpoints: bool) -> Self {
+    pub fn new(ledger: Arc<QueryStats>, lists_checkpoints: bool) -> Self {
         let counted = Arc::clone(&ledger);
         let queries = move |state: &ProgressState, out: &mut dyn std::fmt::Write| {
             let _ = out.write_str(&rate(&counted, state.elapsed()));
@@ -91,7 +91,7 @@ impl Drop for Reporter {
     }
 }
 
-fn rate(ledger: &Ledger, elapsed: Duration) -> String {
+fn rate(ledger: &QueryStats, elapsed: Duration) -> String {
     let queries = ledger.queries();
     format!("{} queries ({:.1}/s)", HumanCount(queries), queries as f64 / elapsed.as_secs_f64().max(0.001))
 }

@@ -8,8 +8,8 @@ use super::command::include_options;
 use super::flags::Purpose;
 use super::gcc::modules_to;
 use super::{
-    Approach, CUDA_HOME, Command, Dialect, Driver, Evidence, Form, Probing, Product, Recipe, Step, Text,
-    Toolkit,
+    Approach, CUDA_HOME, Command, Dialect, Driver, Evidence, FileForm, Probing, Product, Recipe, Step,
+    TextSource, Toolkit,
 };
 use crate::failure::excerpt;
 use crate::lang::{Language, Spelling};
@@ -93,7 +93,7 @@ impl Driver for Clang {
                 recipe.options.retain(|option| !is_architecture(&option[0]));
                 recipe.options.insert(0, vec![chosen.clone()]);
             }
-            (recipe, Text::Preprocessed(architecture.into_iter().chain([side.to_owned()]).collect()))
+            (recipe, TextSource::Preprocessed(architecture.into_iter().chain([side.to_owned()]).collect()))
         };
         let mut views: Vec<_> = architectures(evidence).into_iter().map(|it| view(device, it)).collect();
         match is_on_device(evidence) {
@@ -102,7 +102,7 @@ impl Driver for Clang {
             None => views.push(view(host, None)),
         }
         let sources =
-            std::iter::once(views[0].0.clone()).chain(whole).map(|it| Approach::new(it, Text::Sources));
+            std::iter::once(views[0].0.clone()).chain(whole).map(|it| Approach::new(it, TextSource::Sources));
         let sources: Vec<_> = sources.collect();
         let preprocessed =
             views.into_iter().map(|(recipe, text)| Approach::new(without_headers(recipe, model), text));
@@ -112,7 +112,7 @@ impl Driver for Clang {
     fn fast_steps(
         &self,
         recipe: &Recipe,
-        form: &Form,
+        form: &FileForm,
         file: &str,
         folder: &Path,
     ) -> anyhow::Result<Vec<Step>> {

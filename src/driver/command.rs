@@ -37,7 +37,7 @@ pub struct Command {
     /// Changes to offrepro's own environment.
     pub environment: Vec<(String, Option<String>)>,
     /// Options and inputs, in their order.
-    pub(super) flags: Vec<Flag>,
+    pub flags: Vec<Flag>,
 }
 
 impl Command {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::flags::{Flag, Options, Purpose};
 use super::{
-    Command, Form, Product, Recipe, Source, Step, clang, gcc, generic, gnu_options, nvcc, nvhpc, tool,
+    Command, FileForm, Product, Recipe, Source, Step, clang, gcc, generic, gnu_options, nvcc, nvhpc, tool,
 };
 use crate::failure::Failure;
 use crate::process::{Invocation, Process, Run, tool_name};
@@ -80,7 +80,7 @@ pub trait Driver: Sync {
     fn fast_steps(
         &self,
         recipe: &Recipe,
-        form: &Form,
+        form: &FileForm,
         file: &str,
         _folder: &Path,
     ) -> anyhow::Result<Vec<Step>> {
@@ -148,14 +148,14 @@ pub struct Evidence<'a> {
 
 pub struct Approach {
     pub recipe: Recipe,
-    pub text: Text,
+    pub text: TextSource,
     /// The failing tool as the user's build ran it, where its inputs are still there.
     pub original: Option<Invocation>,
 }
 
 /// Where the text to reduce comes from.
 #[derive(Clone, PartialEq)]
-pub enum Text {
+pub enum TextSource {
     /// The first run left the preprocessed file, and maybe its PTX.
     Kept(PathBuf, Option<PathBuf>),
     /// The command with these options for its phase and architectures preprocesses the source.
@@ -206,15 +206,16 @@ impl Evidence<'_> {
 
     /// For each recipe the preprocessed text, and then for each the sources.
     pub(super) fn preprocessed_then_sources(&self, recipes: Vec<Recipe>) -> Vec<Approach> {
-        let preprocess = self.source.needs_preprocessing().then(|| Text::Preprocessed(Vec::new()));
-        let with = |text: Text| recipes.iter().map(move |recipe| Approach::new(recipe.clone(), text.clone()));
-        preprocess.into_iter().chain([Text::Sources]).flat_map(with).collect()
+        let preprocess = self.source.needs_preprocessing().then(|| TextSource::Preprocessed(Vec::new()));
+        let with =
+            |text: TextSource| recipes.iter().map(move |recipe| Approach::new(recipe.clone(), text.clone()));
+        preprocess.into_iter().chain([TextSource::Sources]).flat_map(with).collect()
     }
 }
 
 impl Approach {
-    pub(super) fn new(recipe: Recipe, text: Text) -> Self {
-        let recipe = if text == Text::Sources { recipe.for_sources() } else { recipe };
+    pub(super) fn new(recipe: Recipe, text: TextSource) -> Self {
+        let recipe = if text == TextSource::Sources { recipe.for_sources() } else { recipe };
         Self { recipe, text, original: None }
     }
 }

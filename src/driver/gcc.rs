@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::generic::with_include_variables;
-use super::{Approach, Command, Dialect, Driver, Evidence, Form, Probing, Recipe, Step};
+use super::{Approach, Command, Dialect, Driver, Evidence, FileForm, Probing, Recipe, Step};
 use crate::lang::{Language, Spelling};
 
 /// Warnings that mark undefined behaviour, and errors that are quick to read.
@@ -37,12 +37,18 @@ impl Driver for Gcc {
             } else {
                 "ii"
             };
-            Recipe { raw: Form::new(suffix, Spelling::Preprocessed), ..Recipe::new(evidence, phase) }
+            Recipe { raw: FileForm::new(suffix, Spelling::Preprocessed), ..Recipe::new(evidence, phase) }
         };
         evidence.preprocessed_then_sources(evidence.phases().into_iter().map(recipe).collect())
     }
 
-    fn fast_steps(&self, recipe: &Recipe, form: &Form, file: &str, _: &Path) -> anyhow::Result<Vec<Step>> {
+    fn fast_steps(
+        &self,
+        recipe: &Recipe,
+        form: &FileForm,
+        file: &str,
+        _: &Path,
+    ) -> anyhow::Result<Vec<Step>> {
         let step = recipe.step(form, &[file]).with_options(&CHECKING);
         // The linker starts the offload compiler only after it has read every library.
         let is_shared = recipe.phase.iter().any(|word| word == "-shared");

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::contract::is_in_link;
 use super::flags::{Flag, Purpose};
-use super::{Approach, Command, Dialect, Evidence, FirstRun, Recipe, Source, Text, Toolkit};
+use super::{Approach, Command, Dialect, Evidence, FirstRun, Recipe, Source, TextSource, Toolkit};
 use crate::failure::Failure;
 use crate::process::{Invocation, Process, Run};
 use crate::text;
@@ -38,7 +38,7 @@ impl LinkEvidence<'_> {
         let recipes = |command: &Command, product| {
             let evidence = Evidence { command, source: &no_source, first: self.first, product: None };
             let plain =
-                command.driver.approaches(&evidence).into_iter().filter(|it| it.text == Text::Sources);
+                command.driver.approaches(&evidence).into_iter().filter(|it| it.text == TextSource::Sources);
             plain.map(move |it| (Recipe { output: Some("linked".to_owned()), ..it.recipe }, product))
         };
         let bare = self.toolkit().zip(self.architecture()).and_then(|(toolkit, architecture)| {

@@ -21,10 +21,12 @@ mod toolkit;
 
 pub use changes::Change;
 pub use command::{Command, FLAG_VARIABLES};
-pub use contract::{Approach, Driver, Evidence, FirstRun, Probing, Text, driver_of};
+pub use contract::{Approach, Driver, Evidence, FirstRun, Probing, TextSource, driver_of};
 pub use diagnostics::{Diagnostic, diagnostics};
+#[allow(unused_imports)]
+pub use flags::{Flag, Purpose};
 pub use link::{LinkEvidence, Product};
 pub use nvcc::complete_from_log;
-pub use recipe::{CUDA_HOME, Form, Recipe, Step, TEST_SCRIPT};
+pub use recipe::{CUDA_HOME, FileForm, Recipe, Step, TEST_SCRIPT};
 pub use source::{Dialect, Source};
 pub use toolkit::{Toolkit, version_of};

@@ -32,24 +32,24 @@ pub struct Recipe {
     /// The file to write, where a later step must know its name.
     pub output: Option<String>,
     /// For text that brings its part of the prelude along.
-    pub raw: Form,
+    pub raw: FileForm,
     /// For what a person would write.
-    pub plain: Form,
+    pub plain: FileForm,
     /// Whether the text needs the leniency that system headers get, from the start.
     pub is_lenient: bool,
     /// Variables that hold paths, and so cannot go into a bundle.
-    pub(super) local_variables: Vec<(String, Option<String>)>,
+    pub local_variables: Vec<(String, Option<String>)>,
     /// Where the host compiler is, if the user chose one. It is put first on `PATH`.
     #[serde(with = "crate::stored_as::optional_path")]
-    pub(super) host_folder: Option<PathBuf>,
+    pub host_folder: Option<PathBuf>,
     /// `-D`, `-U` and installed headers, which matter only to text that has not been preprocessed.
-    pub(super) source_options: Vec<Vec<String>>,
-    pub(super) source_form: Form,
+    pub source_options: Vec<Vec<String>>,
+    pub source_form: FileForm,
 }
 
 /// One way to write a candidate down and hand it to the driver.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Form {
+pub struct FileForm {
     pub suffix: String,
     pub spelling: Spelling,
     pub options: Vec<String>,
@@ -66,7 +66,7 @@ impl Recipe {
     /// Takes the options that can change the generated code, and stops as `phase` says.
     pub(super) fn new(evidence: &Evidence, phase: Vec<String>) -> Self {
         let Evidence { command, source, .. } = evidence;
-        let plain = Form::new(source.suffix(), Spelling::Expanded);
+        let plain = FileForm::new(source.suffix(), Spelling::Expanded);
         let is_local =
             |(_, value): &(String, Option<String>)| value.as_ref().is_none_or(|it| it.contains('/'));
         let (local_variables, portable): (Vec<_>, Vec<_>) = command
@@ -93,8 +93,8 @@ impl Recipe {
             host_folder: None,
             source_options: Vec::new(),
             source_form: match source.is_preprocessed() {
-                true => Form::new(source.own_suffix(), Spelling::Preprocessed),
-                false => Form::new(source.suffix(), source.dialect.spelling()),
+                true => FileForm::new(source.own_suffix(), Spelling::Preprocessed),
+                false => FileForm::new(source.suffix(), source.dialect.spelling()),
             },
         };
         for flag in command.harmless_flags("") {
@@ -158,7 +158,7 @@ impl Recipe {
     }
 
     /// The command as a bundle has it.
-    pub fn command(&self, form: &Form, files: &[&str]) -> Vec<String> {
+    pub fn command(&self, form: &FileForm, files: &[&str]) -> Vec<String> {
         let variables: Vec<String> =
             self.variables().map(|(name, value)| format!("{name}={value}")).collect();
         let prefix = if variables.is_empty() { Vec::new() } else { vec!["env".to_owned()] };
@@ -166,7 +166,7 @@ impl Recipe {
     }
 
     /// The whole driver as one step.
-    pub fn step(&self, form: &Form, files: &[&str]) -> Step {
+    pub fn step(&self, form: &FileForm, files: &[&str]) -> Step {
         let program = text::from_os(&self.program);
         let running = self.driver.running_options().iter().map(|&it| it.to_owned());
         let arguments = self.arguments(form, files).into_iter().map(|word| self.localised(&word));
@@ -187,7 +187,7 @@ impl Recipe {
         self.host_folder.iter().chain(&tools).fold(invocation, |it, folder| it.with_first_on_path(folder))
     }
 
-    fn arguments(&self, form: &Form, files: &[&str]) -> Vec<String> {
+    fn arguments(&self, form: &FileForm, files: &[&str]) -> Vec<String> {
         let options = self.options.iter().filter(|option| option[0].starts_with('-')).flatten();
         // A library is searched only for what the inputs before it lack.
         let (libraries, phase): (Vec<_>, Vec<_>) = self.phase.iter().partition(|word| word.starts_with("-l"));
@@ -223,7 +223,7 @@ impl Recipe {
     }
 }
 
-impl Form {
+impl FileForm {
     pub fn new(suffix: &str, spelling: Spelling) -> Self {
         Self { suffix: suffix.to_owned(), spelling, options: Vec::new() }
     }

@@ -1,6 +1,6 @@
 //! The script of `--test`, which knows the file's name and does all else itself.
 
-use super::{Approach, Driver, Evidence, Recipe, Text};
+use super::{Approach, Driver, Evidence, Recipe, TextSource};
 
 pub struct Script;
 
@@ -14,7 +14,7 @@ impl Driver for Script {
     }
 
     fn approaches(&self, evidence: &Evidence) -> Vec<Approach> {
-        let mut approach = Approach::new(Recipe::new(evidence, Vec::new()), Text::Sources);
+        let mut approach = Approach::new(Recipe::new(evidence, Vec::new()), TextSource::Sources);
         approach.recipe.plain.suffix = evidence.source.own_suffix().to_owned();
         approach.recipe.raw = approach.recipe.plain.clone();
         vec![approach]

@@ -2,7 +2,7 @@
 
 use super::flags::Options;
 use super::flags::Purpose::*;
-use super::{Approach, Driver, Evidence, Recipe, Text, Toolkit};
+use super::{Approach, Driver, Evidence, Recipe, TextSource, Toolkit};
 
 #[rustfmt::skip]
 const OPTIONS: Options = Options {
@@ -49,7 +49,7 @@ impl Driver for Tool {
         };
         let recipe =
             Recipe { toolkit: Toolkit::of_tool(&evidence.command.program), ..Recipe::new(evidence, phase) };
-        vec![Approach::new(recipe, Text::Sources)]
+        vec![Approach::new(recipe, TextSource::Sources)]
     }
 
     fn is_essential(&self, _: &Recipe, option: &str) -> bool {

@@ -3,7 +3,7 @@ use std::fmt;
 use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
 
-use super::testimony::{Cause, Testimony};
+use super::testimony::{Cause, ParsedOutput};
 use crate::process::{Ending, Fault, Process, Run, Site, Threshold};
 
 /// Scripts ask these questions, and a "no" is no failure.
@@ -50,7 +50,7 @@ impl Failure {
             let cause = Some(Cause::Signature(name));
             return Some((Self { tool, exceeds: Some(threshold), cause, ..Self::default() }, process));
         }
-        let Testimony { statement, signal: said_signal, victim } = Testimony::read(&run.output);
+        let ParsedOutput { statement, signal: said_signal, victim } = ParsedOutput::read(&run.output);
         let watched_signal = match (&process.fault, process.ending) {
             (Some(fault), _) => Some(fault.signal),
             (None, Ending::Signalled(signal)) => Some(signal),
@@ -80,7 +80,7 @@ impl Failure {
     }
 
     fn despite_success(run: &Run) -> Option<(Self, &Process)> {
-        let statement = Testimony::read(&run.output).statement.filter(|it| it.succeeds)?;
+        let statement = ParsedOutput::read(&run.output).statement.filter(|it| it.succeeds)?;
         let speaker = run.processes.iter().find(|it| Some(it.name()) == statement.speaker.as_deref());
         let process = speaker.or(run.processes.last())?;
         let failure = Self {

@@ -14,4 +14,4 @@ pub use detector::Detector;
 pub use member::Failure;
 pub use messages::{errors, excerpt, guilty_function, portable_parts, without_folders, without_names};
 pub use signature::Signature;
-pub use testimony::{SIGNAL_WORDS, Testimony, look_alike};
+pub use testimony::{ParsedOutput, SIGNAL_WORDS, look_alike};

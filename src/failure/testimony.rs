@@ -28,7 +28,7 @@ pub enum Cause {
 }
 
 #[derive(Debug, Default)]
-pub struct Testimony {
+pub struct ParsedOutput {
     pub statement: Option<Statement>,
     pub signal: Option<i32>,
     /// The tool that is said to have died.
@@ -46,7 +46,7 @@ pub struct Statement {
     pub is_vague: bool,
 }
 
-impl Testimony {
+impl ParsedOutput {
     pub fn read(output: &str) -> Self {
         let output = without_echoes(output);
         let death = Catalogue::get().death.iter().find_map(|it| it.pattern.0.captures(&output));

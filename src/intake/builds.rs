@@ -6,7 +6,7 @@ use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
 use super::log::{self, Log, LoggedFailure};
-use super::lookup::{Build, Hints, Origin};
+use super::lookup::{Build, CommandSource, Hints};
 use super::step::{BuildStep, is_step_program, normalised};
 use super::{Provenance, database, limits, wrappers};
 use crate::failure::{self, Detector};
@@ -110,7 +110,7 @@ fn is_outermost(process: &Process) -> bool {
 
 pub fn failing_step(
     log: &Log,
-    origin: Origin,
+    origin: CommandSource,
     mut provenance: Provenance,
     hints: &Hints,
     here: &Path,

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::shell;
 use super::step::{BuildStep, normalised};
-use crate::failure::Testimony;
+use crate::failure::ParsedOutput;
 use crate::process::Invocation;
 use crate::text;
 
@@ -111,7 +111,7 @@ fn names_object(failures: &[LoggedFailure]) -> bool {
 fn is_accusing(line: &str) -> bool {
     let is_worth_reading = ["rror", "atal", "ault", "ignal", "bort"].iter().any(|part| line.contains(part));
     is_worth_reading && {
-        let testimony = Testimony::read(line);
+        let testimony = ParsedOutput::read(line);
         testimony.statement.is_some() || testimony.signal.is_some()
     }
 }

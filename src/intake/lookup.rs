@@ -30,7 +30,7 @@ pub struct Hints {
 pub struct Build {
     /// To be tried in order, until one fails.
     pub commands: Vec<Command>,
-    pub origin: Origin,
+    pub origin: CommandSource,
     /// The source that is being asked about, or the command's first, or what it links.
     pub source: PathBuf,
     pub provenance: Provenance,
@@ -39,7 +39,7 @@ pub struct Build {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Origin {
+pub enum CommandSource {
     CommandLine,
     Database(#[serde(with = "crate::stored_as::path")] PathBuf),
     Log(#[serde(with = "crate::stored_as::path")] PathBuf),
@@ -47,7 +47,7 @@ pub enum Origin {
     Guess,
 }
 
-impl Origin {
+impl CommandSource {
     pub fn name(&self) -> &'static str {
         match self {
             Self::CommandLine => "command-line",
@@ -59,7 +59,7 @@ impl Origin {
     }
 }
 
-impl fmt::Display for Origin {
+impl fmt::Display for CommandSource {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::CommandLine => write!(out, "the command line"),
@@ -98,21 +98,21 @@ fn locate(hints: &Hints, detector: &Detector) -> Result<Build, Problem> {
     if let Some(line) = &hints.build {
         return builds::failing_step(
             &builds::watch(line, detector, &here)?,
-            Origin::Watched,
+            CommandSource::Watched,
             provenance,
             hints,
             &here,
         );
     }
     if let Some((log, path)) = log.zip(hints.log.clone()).filter(|_| hints.command.is_empty()) {
-        return builds::failing_step(&log, Origin::Log(path), provenance, hints, &here);
+        return builds::failing_step(&log, CommandSource::Log(path), provenance, hints, &here);
     }
     let build = |commands, origin, source| {
         Ok(Build { commands, origin, source, provenance, substitutions: Vec::new() })
     };
     if !hints.command.is_empty() {
         let (commands, source) = interpret(&hints.command, &here, file.as_deref())?;
-        return build(commands, Origin::CommandLine, source);
+        return build(commands, CommandSource::CommandLine, source);
     }
     let Some(source) = file else {
         return Err(Problem::unusable(
@@ -122,10 +122,10 @@ fn locate(hints: &Hints, detector: &Detector) -> Result<Build, Problem> {
     };
     if let Some(script) = &hints.test {
         let command = Command::for_script(&executable(&here, script)?, &source, &here);
-        return build(vec![command], Origin::CommandLine, source);
+        return build(vec![command], CommandSource::CommandLine, source);
     }
     let Some((path, entries)) = database::find(&source, hints.database.as_deref(), &here)? else {
-        return build(guess::commands(&source, &here)?, Origin::Guess, source);
+        return build(guess::commands(&source, &here)?, CommandSource::Guess, source);
     };
     let (commands, problems): (Vec<_>, Vec<_>) = entries
         .iter()
@@ -135,7 +135,7 @@ fn locate(hints: &Hints, detector: &Detector) -> Result<Build, Problem> {
         return Err(problem.with("command from", path.display()));
     }
     let commands = commands.into_iter().flatten().flat_map(|(commands, _)| commands).collect();
-    build(commands, Origin::Database(path), source)
+    build(commands, CommandSource::Database(path), source)
 }
 
 /// The commands to try, and the source that they are about.

@@ -14,7 +14,7 @@ mod step;
 mod wrappers;
 
 pub use headers::with_own_headers;
-pub use lookup::{Build, Hints, Origin, find};
+pub use lookup::{Build, CommandSource, Hints, find};
 pub use modules::{with_modules, without_modules};
 pub use provenance::Provenance;
 pub use step::normalised;

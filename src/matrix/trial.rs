@@ -164,7 +164,7 @@ fn judged(proof: Proof) -> (Outcome, String, String) {
 }
 
 fn is_killed(output: &str) -> bool {
-    let signal = failure::Testimony::read(output).signal;
+    let signal = failure::ParsedOutput::read(output).signal;
     signal.is_some_and(|it| !process::Fault::is_fault(it)) || output.contains("with status 137")
 }
 

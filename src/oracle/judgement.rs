@@ -2,7 +2,7 @@
 
 use ustr::Ustr;
 
-use super::{Complaint, Input, Pinned, Verdict};
+use super::{CompileError, FailureId, Input, Verdict};
 use crate::driver::{Diagnostic, diagnostics};
 use crate::failure::{self, Detector, Failure};
 use crate::lang::Printed;
@@ -17,7 +17,7 @@ pub struct Judge<'a> {
 
 impl Judge<'_> {
     /// The warnings of a step that must succeed, or the verdict if it did not.
-    pub fn success(&self, run: &Run) -> Result<Vec<Complaint>, Verdict> {
+    pub fn success(&self, run: &Run) -> Result<Vec<CompileError>, Verdict> {
         if let Some(trouble) = trouble(run) {
             return Err(Verdict::Inconclusive(trouble));
         }
@@ -27,11 +27,11 @@ impl Judge<'_> {
         }
     }
 
-    /// For the step that should fail. `rerun` is as for `Pinned::is_met_by`.
+    /// For the step that should fail. `rerun` is as for `FailureId::is_met_by`.
     pub fn failure(
         &self,
         run: &Run,
-        pinned: &Pinned,
+        pinned: &FailureId,
         cancel: &Cancel,
         rerun: impl FnMut(Option<&Invocation>) -> Option<Failure>,
     ) -> Verdict {
@@ -65,8 +65,8 @@ impl Judge<'_> {
     }
 
     /// The errors, and the warnings.
-    fn complaints(&self, run: &Run) -> (Vec<Complaint>, Vec<Complaint>) {
-        let convert = |diagnostic: Diagnostic| Complaint {
+    fn complaints(&self, run: &Run) -> (Vec<CompileError>, Vec<CompileError>) {
+        let convert = |diagnostic: Diagnostic| CompileError {
             place: diagnostic.line.and_then(|line| self.lines.line(line)),
             context: diagnostic.context.iter().filter_map(|&line| self.lines.line(line)).collect(),
             missing: diagnostic.missing.as_deref().map(Ustr::from),

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 #[derive(Default)]
-pub struct Ledger {
+pub struct QueryStats {
     queries: AtomicU64,
     stages: Mutex<BTreeMap<String, StageTotals>>,
 }
@@ -21,7 +21,7 @@ pub struct StageTotals {
     pub seconds: f64,
 }
 
-impl Ledger {
+impl QueryStats {
     pub fn queries(&self) -> u64 {
         self.queries.load(Ordering::Relaxed)
     }

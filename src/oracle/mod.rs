@@ -13,8 +13,8 @@ mod verdict;
 
 pub use audit::Audit;
 pub use input::{Companion, Input, SYSTEM_HEADER_MARKER};
-pub use ledger::Ledger;
+pub use ledger::QueryStats;
 pub use odds::Odds;
-pub use pinned::Pinned;
+pub use pinned::FailureId;
 pub use replay::Replay;
-pub use verdict::{Both, Complaint, Oracle, Verdict};
+pub use verdict::{Both, CompileError, Oracle, Verdict};

@@ -11,7 +11,7 @@ use crate::failure::{self, Detector, Failure};
 use crate::process::{Invocation, Site, Threshold, machine};
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Pinned {
+pub struct FailureId {
     pub failure: Failure,
     pub detector: Detector,
     /// The ordinary errors that the user's own build printed. No other may appear.
@@ -48,7 +48,7 @@ pub struct Sites {
     original_reruns: usize,
 }
 
-impl Pinned {
+impl FailureId {
     /// For a command that must exit 0.
     pub fn success(timeout: Duration) -> Self {
         Self::new(Failure::default(), Detector::Success, timeout)
@@ -168,10 +168,10 @@ mod tests {
         Failure { tool: "cicc".into(), signal: Some("SIGSEGV".into()), site, ..Failure::default() }
     }
 
-    fn pinned() -> Pinned {
-        Pinned {
+    fn pinned() -> FailureId {
+        FailureId {
             original: Some(Invocation::default()),
-            ..Pinned::new(at(1), Detector::Catalogue, Duration::ZERO)
+            ..FailureId::new(at(1), Detector::Catalogue, Duration::ZERO)
         }
     }
 

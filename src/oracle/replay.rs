@@ -12,7 +12,7 @@ use ustr::Ustr;
 use super::audit::audit;
 use super::judgement::{Judge, KILLED};
 use super::runner::{Attention, Runner};
-use super::{Audit, Complaint, Input, Ledger, Odds, Oracle, Pinned, Verdict, probe};
+use super::{Audit, CompileError, FailureId, Input, Odds, Oracle, QueryStats, Verdict, probe};
 use crate::driver::{Probing, Step};
 use crate::failure::Failure;
 use crate::lang::{Printed, Spelling, Token, print, ptx};
@@ -44,9 +44,9 @@ impl<'a> Replay<'a> {
     pub fn new(
         input: Input,
         steps: Vec<Step>,
-        pinned: Pinned,
+        pinned: FailureId,
         scratch: &'a Scratch,
-        ledger: &'a Ledger,
+        ledger: &'a QueryStats,
     ) -> Self {
         let (second_front_end, control, probing, guard) = (None, None, None, None);
         let runner = Runner::new(pinned, scratch, ledger);
@@ -54,7 +54,12 @@ impl<'a> Replay<'a> {
     }
 
     /// For steps that need no candidate.
-    pub fn of_steps(steps: Vec<Step>, pinned: Pinned, scratch: &'a Scratch, ledger: &'a Ledger) -> Self {
+    pub fn of_steps(
+        steps: Vec<Step>,
+        pinned: FailureId,
+        scratch: &'a Scratch,
+        ledger: &'a QueryStats,
+    ) -> Self {
         Self::new(Input::alone("unused".to_owned(), Spelling::Written), steps, pinned, scratch, ledger)
     }
 
@@ -164,7 +169,10 @@ impl<'a> Replay<'a> {
         let missing = self.guard.as_ref().map(|guard| guard(folder.path())).unwrap_or_default();
         if !missing.is_empty() {
             return Ok(Verdict::Rejected(
-                missing.into_iter().map(|missing| Complaint { missing, ..Complaint::default() }).collect(),
+                missing
+                    .into_iter()
+                    .map(|missing| CompileError { missing, ..CompileError::default() })
+                    .collect(),
             ));
         }
         let rerun = |original: Option<&Invocation>| {
@@ -209,7 +217,7 @@ impl<'a> Replay<'a> {
         let allowed = self.runner.pinned.undefined.as_ref()?;
         let new = ptx::undefined_functions(ptx).into_iter().filter(|name| !allowed.contains(*name));
         let complain =
-            |name| Complaint { missing: ptx::Symbol::new(name).own_name(), ..Complaint::default() };
+            |name| CompileError { missing: ptx::Symbol::new(name).own_name(), ..CompileError::default() };
         let complaints: Vec<_> = new.map(complain).collect();
         (!complaints.is_empty()).then_some(Verdict::Rejected(complaints))
     }

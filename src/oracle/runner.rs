@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use super::{Ledger, Pinned};
+use super::{FailureId, QueryStats};
 use crate::driver::{self, Step};
 
 use crate::process::{self, Cancel, Invocation, Limits, Run, Scratch};
@@ -25,14 +25,14 @@ pub enum Attention {
 }
 
 pub struct Runner<'a> {
-    pub pinned: Pinned,
+    pub pinned: FailureId,
     pub scratch: &'a Scratch,
-    pub ledger: &'a Ledger,
+    pub ledger: &'a QueryStats,
     recent: Mutex<VecDeque<Duration>>,
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(pinned: Pinned, scratch: &'a Scratch, ledger: &'a Ledger) -> Self {
+    pub fn new(pinned: FailureId, scratch: &'a Scratch, ledger: &'a QueryStats) -> Self {
         Self { pinned, scratch, ledger, recent: Mutex::default() }
     }
 

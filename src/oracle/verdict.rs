@@ -38,9 +38,9 @@ pub trait Oracle: Sync {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Verdict {
     /// Carries the places where the front end sees undefined behaviour.
-    SameFailure(Vec<Complaint>),
+    SameFailure(Vec<CompileError>),
     /// Does not compile. Carries the errors, so that the search can put back what is missing.
-    Rejected(Vec<Complaint>),
+    Rejected(Vec<CompileError>),
     /// Compiles, or fails in another way.
     Lost,
     /// Says nothing about the candidate, so it is never cached.
@@ -55,7 +55,7 @@ impl Verdict {
 
 /// Places are spans of the candidate's tokens.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Complaint {
+pub struct CompileError {
     pub place: Option<Span>,
     /// Where templates were instantiated from, innermost first.
     pub context: Vec<Span>,

@@ -6,13 +6,13 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::diagnose::Subject;
+use super::diagnose::SourceBuild;
 use super::load::gathered;
 use super::session::{Session, check_interrupt};
 use crate::driver::Step;
 use crate::failure;
 use crate::lang::{Spelling, print};
-use crate::oracle::{Companion, Input, Pinned, Replay};
+use crate::oracle::{Companion, FailureId, Input, Replay};
 use crate::problem::Problem;
 use crate::process::{self, Invocation, Limits};
 use crate::text;
@@ -27,7 +27,7 @@ pub struct Control {
 
 impl Control {
     /// Fails unless the command accepts the source as it is.
-    pub fn checked(given: &str, subject: Subject, session: &Session) -> Result<Self> {
+    pub fn checked(given: &str, subject: SourceBuild, session: &Session) -> Result<Self> {
         let (here, source) = (std::env::current_dir()?, subject.path().canonicalize()?);
         let name = text::from_os(subject.path().file_name().unwrap_or_default());
         let whole = gathered(subject, session)?;
@@ -72,7 +72,7 @@ impl Control {
         let invocation = Invocation::new(["/bin/sh", "-c", &self.line], Path::new(""));
         let steps = vec![Step { tool: "passes-with".to_owned(), invocation }];
         let input = Input { spelling, ..self.input.clone() };
-        Replay::new(input, steps, Pinned::success(self.timeout), &session.scratch, &session.ledger)
+        Replay::new(input, steps, FailureId::success(self.timeout), &session.scratch, &session.ledger)
     }
 
     /// For a report, with no path of this machine and with the reproducer's name.

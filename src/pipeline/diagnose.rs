@@ -14,8 +14,8 @@ use super::observe::{fail_on_trivial_input, observe};
 use super::session::{Session, check_interrupt};
 use crate::driver::{Command, Evidence, FirstRun, LinkEvidence, Source};
 use crate::failure::{self, Detector, Failure, Signature};
-use crate::intake::{self, Build, Origin, Provenance};
-use crate::oracle::{Odds, Pinned};
+use crate::intake::{self, Build, CommandSource, Provenance};
+use crate::oracle::{FailureId, Odds};
 use crate::problem::Problem;
 use crate::process::{Cancel, Invocation, Limits, Process, Run, tool_name};
 use crate::text;
@@ -23,7 +23,7 @@ use crate::text;
 /// Trivial input may take this much longer than the build. A tool that hangs on it does not show the failure.
 const TRIVIAL_GRACE: Duration = Duration::from_secs(5);
 
-pub struct Question {
+pub struct DiagnoseRequest {
     pub build: Build,
     pub signature: Option<&'static Signature>,
     pub detector: Detector,
@@ -36,7 +36,7 @@ pub struct Question {
 
 pub struct Diagnosis {
     pub command: Command,
-    pub origin: Origin,
+    pub origin: CommandSource,
     /// `None` for a link, which fails on its inputs together.
     pub source: Option<Source>,
     pub provenance: Provenance,
@@ -57,22 +57,22 @@ pub struct Diagnosis {
 
 /// One source, and the command that compiles it.
 #[derive(Clone, Copy)]
-pub struct Subject<'a> {
+pub struct SourceBuild<'a> {
     pub command: &'a Command,
     pub source: &'a Source,
     pub diagnosis: &'a Diagnosis,
 }
 
-pub fn diagnose(question: &Question, session: &Session) -> Result<Diagnosis> {
+pub fn diagnose(question: &DiagnoseRequest, session: &Session) -> Result<Diagnosis> {
     let Build { origin, substitutions, provenance, .. } = &question.build;
     session.enter("diagnose");
-    if *origin == Origin::Guess {
+    if *origin == CommandSource::Guess {
         session.progress.note("no compile_commands.json lists the file, so likely nvcc flags are tried");
     }
     let (scratch, mut commands, built) =
         (&session.scratch, question.build.commands.clone(), session.scratch.folder()?);
     session.note_substitutions(substitutions, provenance.runs_substitutions);
-    if let Origin::Log(_) | Origin::Watched = origin {
+    if let CommandSource::Log(_) | CommandSource::Watched = origin {
         session.progress.note(&format!("will run the step that fails in {origin}: {}", commands[0]));
     }
     let provenance;
@@ -112,8 +112,8 @@ pub fn diagnose(question: &Question, session: &Session) -> Result<Diagnosis> {
 }
 
 impl Diagnosis {
-    pub fn subject(&self) -> Option<Subject<'_>> {
-        Some(Subject { command: &self.command, source: self.source.as_ref()?, diagnosis: self })
+    pub fn subject(&self) -> Option<SourceBuild<'_>> {
+        Some(SourceBuild { command: &self.command, source: self.source.as_ref()?, diagnosis: self })
     }
 
     pub fn link_evidence(&self) -> LinkEvidence<'_> {
@@ -125,16 +125,17 @@ impl Diagnosis {
         FirstRun { failure, run, process, reads_diagnostics: self.detector.reads_diagnostics() }
     }
 
-    pub fn pinned(&self) -> Pinned {
+    pub fn pinned(&self) -> FailureId {
         let timeout = 4 * self.run.elapsed + Duration::from_secs(20);
         let errors = failure::errors(&self.run.output).into_iter().collect();
-        let pinned = Pinned { errors, ..Pinned::new(self.failure.clone(), self.detector.clone(), timeout) };
+        let pinned =
+            FailureId { errors, ..FailureId::new(self.failure.clone(), self.detector.clone(), timeout) };
         pinned.set_odds(self.odds);
         pinned
     }
 }
 
-impl<'a> Subject<'a> {
+impl<'a> SourceBuild<'a> {
     pub fn evidence(self) -> Evidence<'a> {
         Evidence {
             command: self.command,
@@ -151,7 +152,7 @@ impl<'a> Subject<'a> {
 
 /// The failing run, how it was started, and how its command fails on trivial input, if it does.
 fn with_trivial_failure(
-    question: &Question,
+    question: &DiagnoseRequest,
     commands: &[Command],
     session: &Session,
 ) -> Result<(Diagnosis, Invocation, Option<Failure>)> {
@@ -168,7 +169,7 @@ fn with_trivial_failure(
         }
         let wait_for_both = || {
             let (diagnosis, started) = failing_run(question, commands, session)?;
-            if !matches!(origin, Origin::Log(_) | Origin::Watched) {
+            if !matches!(origin, CommandSource::Log(_) | CommandSource::Watched) {
                 session.progress.note(&format!("using the command from {origin}: {}", diagnosis.command));
             }
             let patience = diagnosis.run.elapsed + TRIVIAL_GRACE;

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::diagnose::{Diagnosis, Question};
+use super::diagnose::{DiagnoseRequest, Diagnosis};
 use super::observe::{Observation, observe};
 use super::refusal::{Refusal, classify};
 use super::session::{Session, check_interrupt};
 use crate::driver::{Command, FirstRun, LinkEvidence, Source};
-use crate::intake::{Origin, Provenance};
+use crate::intake::{CommandSource, Provenance};
 use crate::oracle::Odds;
 use crate::problem::Problem;
 use crate::process::{Invocation, Limits, Process, Run, Scratch, clock};
@@ -21,12 +21,13 @@ const TRIES: std::ops::RangeInclusive<usize> = 6..=20;
 const TRYING_TIME: Duration = Duration::from_secs(60);
 
 pub fn failing_run(
-    question: &Question,
+    question: &DiagnoseRequest,
     commands: &[Command],
     session: &Session,
 ) -> Result<(Diagnosis, Invocation)> {
     let (start, mut wave, mut tried) = (clock::now(), commands.to_vec(), 0);
-    let may_be_flaky = question.build.origin != Origin::Guess && question.detector.watchdog().is_none();
+    let may_be_flaky =
+        question.build.origin != CommandSource::Guess && question.detector.watchdog().is_none();
     loop {
         tried += wave.len() / commands.len().max(1);
         let problem = match first_failing(question, &wave, &session.scratch)? {
@@ -57,7 +58,7 @@ pub fn failing_run(
 /// A run that shows the failure and how it was started, or the most telling reason that none does.
 type Found = Result<(Diagnosis, Invocation), (Refusal, Problem)>;
 
-fn first_failing(question: &Question, commands: &[Command], scratch: &Scratch) -> Result<Found> {
+fn first_failing(question: &DiagnoseRequest, commands: &[Command], scratch: &Scratch) -> Result<Found> {
     let mut refusals = Vec::new();
     for wave in commands.chunks(question.jobs) {
         let limits = Limits::default();
@@ -86,7 +87,7 @@ fn first_failing(question: &Question, commands: &[Command], scratch: &Scratch) -
     }
     let (refusal, mut problem) =
         refusals.into_iter().min_by_key(|(refusal, _)| *refusal).context("there is no command to run")?;
-    if let (Origin::Guess, [first, ..]) = (&question.build.origin, &question.build.commands[..]) {
+    if let (CommandSource::Guess, [first, ..]) = (&question.build.origin, &question.build.commands[..]) {
         problem
             .details
             .push(("tried", format!("{} guessed commands, such as {first}", question.build.commands.len())));
@@ -98,7 +99,7 @@ fn first_failing(question: &Question, commands: &[Command], scratch: &Scratch) -
     Ok(Err((refusal, problem)))
 }
 
-pub fn conclude(question: &Question, observation: Observation) -> Found {
+pub fn conclude(question: &DiagnoseRequest, observation: Observation) -> Found {
     let Observation { command, started, run, temporaries } = observation;
     let (signature, failure, process) = classify(question, &command, &run)?;
     let link = LinkEvidence {

@@ -12,7 +12,7 @@ use crate::bundle::File;
 use crate::driver::Step;
 use crate::failure::{self, Failure};
 use crate::lang::{Language, Spelling, Token, Unit, ir, print};
-use crate::oracle::{Input, Oracle, Pinned, Replay};
+use crate::oracle::{FailureId, Input, Oracle, Replay};
 use crate::problem::Problem;
 use crate::process::{self, Cancel, Invocation, Limits};
 use crate::text;
@@ -48,7 +48,7 @@ pub fn reduced(tokens: &[Token], setup: &Setup, reducer: &Reducer) -> Result<Opt
         };
         if is_same_in_another_tool(&setup.pinned.failure, &seen) {
             session.enter("reduce IR");
-            let oracle = oracle(Pinned::new(seen.clone(), Default::default(), setup.pinned.timeout));
+            let oracle = oracle(FailureId::new(seen.clone(), Default::default(), setup.pinned.timeout));
             let smaller = with_llvm_reduce(ir::tokens(&text), &oracle, &seen, reducer)?;
             let version = recipe.program_name().rsplit_once('-').map(|it| format!("{tool}-{}", it.1));
             let name = version.filter(|it| which::which(it).is_ok()).unwrap_or(tool.to_owned());

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use ustr::UstrSet;
 
-use super::diagnose::Subject;
+use super::diagnose::SourceBuild;
 use super::ir_stage;
 use super::session::Session;
-use crate::driver::{Approach, Text};
+use crate::driver::{Approach, TextSource};
 use crate::intake;
 use crate::lang::cpp::{Form, preprocessed};
 use crate::lang::{Kind, Language, Token, Unit, Zone, count_tokens, ir, print, ptx};
@@ -38,11 +38,11 @@ pub struct Gathered {
 }
 
 /// `None` if the driver cannot preprocess in this way.
-pub fn load(approach: &Approach, subject: Subject, session: &Session) -> Result<Option<Loaded>> {
+pub fn load(approach: &Approach, subject: SourceBuild, session: &Session) -> Result<Option<Loaded>> {
     let read = |path: &Path| text::read(path).with_context(|| format!("cannot read {}", path.display()));
     let mut loaded = match &approach.text {
-        Text::Kept(path, _) => from_preprocessed(read(path)?, subject, session)?,
-        Text::Preprocessed(options) => {
+        TextSource::Kept(path, _) => from_preprocessed(read(path)?, subject, session)?,
+        TextSource::Preprocessed(options) => {
             let folder = session.scratch.folder()?;
             let output = folder.path().join("preprocessed");
             let invocation = subject.command.preprocessing(subject.source, options, &output);
@@ -51,16 +51,16 @@ pub fn load(approach: &Approach, subject: Subject, session: &Session) -> Result<
             };
             from_preprocessed(text, subject, session)?
         }
-        Text::Sources if subject.source.is_preprocessed() => {
+        TextSource::Sources if subject.source.is_preprocessed() => {
             let mut tokens = from_preprocessed(read(&subject.path())?, subject, session)?.unit.tokens.clone();
             // No driver adds a prelude to such a file.
             tokens.iter_mut().filter(|it| it.zone == Zone::Prelude).for_each(|it| it.zone = Zone::Library);
             from_sources(Gathered { tokens, ..Gathered::default() }, subject)
         }
-        Text::Sources => from_sources(gathered(subject, session)?, subject),
+        TextSource::Sources => from_sources(gathered(subject, session)?, subject),
     };
     loaded.ptx = match &approach.text {
-        Text::Kept(_, Some(path)) => Some(read(path)?),
+        TextSource::Kept(_, Some(path)) => Some(read(path)?),
         _ => subject.diagnosis.process.details.ptx.clone(),
     };
     Ok(Some(loaded))
@@ -69,7 +69,7 @@ pub fn load(approach: &Approach, subject: Subject, session: &Session) -> Result<
 /// The sources of one unit of a link, without the Fortran modules that the `linked` ones provide.
 pub fn load_member(
     approach: &Approach,
-    subject: Subject,
+    subject: SourceBuild,
     linked: &[PathBuf],
     session: &Session,
 ) -> Result<Option<Loaded>> {
@@ -79,11 +79,11 @@ pub fn load_member(
     }
 }
 
-pub fn gathered(subject: Subject, session: &Session) -> Result<Gathered> {
+pub fn gathered(subject: SourceBuild, session: &Session) -> Result<Gathered> {
     gathered_apart_from(&[], subject, session)
 }
 
-fn gathered_apart_from(linked: &[PathBuf], subject: Subject, session: &Session) -> Result<Gathered> {
+fn gathered_apart_from(linked: &[PathBuf], subject: SourceBuild, session: &Session) -> Result<Gathered> {
     let (command, path) = (subject.command, subject.path());
     let alone = |tokens| Gathered { tokens, ..Gathered::default() };
     let gathered = match subject.source.dialect.language() {
@@ -113,7 +113,7 @@ fn gathered_apart_from(linked: &[PathBuf], subject: Subject, session: &Session) 
     gathered.with_context(|| format!("cannot read {}, or a file that it includes", path.display()))
 }
 
-fn from_sources(gathered: Gathered, subject: Subject) -> Loaded {
+fn from_sources(gathered: Gathered, subject: SourceBuild) -> Loaded {
     let dialect = subject.source.dialect;
     Loaded {
         input_tokens: count_tokens(&print(&gathered.tokens, dialect.spelling()).text),
@@ -125,7 +125,7 @@ fn from_sources(gathered: Gathered, subject: Subject) -> Loaded {
     }
 }
 
-fn from_preprocessed(text: String, subject: Subject, session: &Session) -> Result<Loaded> {
+fn from_preprocessed(text: String, subject: SourceBuild, session: &Session) -> Result<Loaded> {
     intake::limits::check_size(&format!("{}, preprocessed,", subject.source.name), text.len() as u64)?;
     let command = subject.command;
     let real = |path: &Path| path.canonicalize().ok();

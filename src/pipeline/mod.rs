@@ -27,7 +27,7 @@ mod unit_reduction;
 mod verify;
 mod workarounds;
 
-pub use diagnose::{Diagnosis, Question, diagnose};
+pub use diagnose::{DiagnoseRequest, Diagnosis, diagnose};
 pub use reduce::{Reduction, Settings, Task, as_problem};
 pub use remote::{Launch, Worker};
 pub use session::{Progress, Session, check_interrupt};

@@ -17,7 +17,7 @@ use super::tools::{host_compiler, tools};
 use crate::bundle::{self, Bundle, Completion, File, Findings, Host, Manifest, Signs, Sizes, Tool};
 use crate::driver::Recipe;
 use crate::lang::{Token, count_tokens};
-use crate::oracle::Pinned;
+use crate::oracle::FailureId;
 use crate::process::{clock, interruption, machine};
 use crate::text;
 
@@ -106,7 +106,7 @@ impl<'a> Packager<'a> {
         sources: Vec<File>,
         commands: Vec<Vec<String>>,
         recipes: &[&Recipe],
-        pinned: &Pinned,
+        pinned: &FailureId,
         completion: Completion,
     ) -> Bundle {
         let failure = pinned.stable_failure();

@@ -7,7 +7,7 @@ use anyhow::Result;
 use rayon::ThreadPoolBuilder;
 
 use super::anonymize::NEUTRAL_STEM;
-use super::diagnose::{Diagnosis, Question, diagnose};
+use super::diagnose::{DiagnoseRequest, Diagnosis, diagnose};
 use super::outcome::Original;
 use super::package::Packager;
 use super::reducer::Reducer;
@@ -37,7 +37,7 @@ pub struct Settings {
 pub struct Task<'a> {
     pub settings: &'a Settings,
     /// Looks at the user's tree, and may run their build.
-    pub question: &'a dyn Fn() -> Result<Question, Problem>,
+    pub question: &'a dyn Fn() -> Result<DiagnoseRequest, Problem>,
     pub session: &'a Session<'a>,
 }
 
@@ -103,7 +103,7 @@ impl Task<'_> {
         })
     }
 
-    fn anew(&self, question: &Question, store: &Store) -> Result<Reduction> {
+    fn anew(&self, question: &DiagnoseRequest, store: &Store) -> Result<Reduction> {
         let diagnosis = diagnose(question, self.session)?;
         let toolchain = Fingerprint::of(&diagnosis, &store.request.arguments);
         store.set_diagnosis(SavedDiagnosis::new(&diagnosis, toolchain.clone()));
@@ -144,7 +144,7 @@ impl Task<'_> {
             statistics: Default::default(),
         };
         let tries = Some(diagnosis.odds.repeats());
-        let rediagnose = || diagnose(&Question { tries, ..(self.question)()? }, session);
+        let rediagnose = || diagnose(&DiagnoseRequest { tries, ..(self.question)()? }, session);
         let original = Original { diagnosis: &diagnosis, again: checkpoint.is_some().then_some(&rediagnose) };
         let mut bundle = match (checkpoint.map(|it| it.best), diagnosis.subject()) {
             (Some(Best::Link(saved)), _) => link::resume(*saved, &original, &reducer)?,

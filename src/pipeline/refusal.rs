@@ -1,6 +1,6 @@
 //! Decides whether a run shows the failure that the user asks about, and says why not.
 
-use super::diagnose::Question;
+use super::diagnose::DiagnoseRequest;
 use crate::driver::Command;
 use crate::failure::{self, Detector, Failure, Signature};
 use crate::problem::{Class, Problem};
@@ -16,7 +16,7 @@ pub enum Refusal {
 }
 
 pub fn classify<'a>(
-    question: &Question,
+    question: &DiagnoseRequest,
     command: &Command,
     run: &'a Run,
 ) -> Result<(&'static Signature, Failure, &'a Process), (Refusal, Problem)> {

@@ -7,7 +7,7 @@ use std::time::Instant;
 use rustc_hash::FxHashSet;
 
 use crate::lang::Origins;
-use crate::oracle::Ledger;
+use crate::oracle::QueryStats;
 use crate::problem::Problem;
 use crate::process::{self, Scratch, clock, machine};
 
@@ -26,7 +26,7 @@ pub struct Interrupted;
 
 pub struct Session<'a> {
     pub scratch: Scratch,
-    pub ledger: Arc<Ledger>,
+    pub ledger: Arc<QueryStats>,
     pub progress: &'a dyn Progress,
     pub start: Instant,
     pub origins: RefCell<Origins>,
@@ -35,7 +35,7 @@ pub struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(progress: &'a dyn Progress, ledger: Arc<Ledger>) -> Result<Self, Problem> {
+    pub fn new(progress: &'a dyn Progress, ledger: Arc<QueryStats>) -> Result<Self, Problem> {
         let scratch = Scratch::new().map_err(|error| {
             Problem::unusable(
                 format!("cannot make a temporary folder: {error}"),

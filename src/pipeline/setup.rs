@@ -8,16 +8,16 @@ use serde::{Deserialize, Serialize};
 use ustr::Ustr;
 
 use super::control::Control;
-use super::diagnose::{Diagnosis, Subject};
+use super::diagnose::{Diagnosis, SourceBuild};
 use super::link::LinkGuard;
 use super::load::Loaded;
 use super::observe::script_file_name;
 use super::session::Session;
 use crate::bundle::File;
-use crate::driver::{Approach, Form, Recipe, Step, Text};
+use crate::driver::{Approach, FileForm, Recipe, Step, TextSource};
 use crate::failure::Detector;
 use crate::lang::{Language, Spelling, Token, Unit, print, ptx};
-use crate::oracle::{Companion, Input, Oracle, Pinned, Replay, SYSTEM_HEADER_MARKER};
+use crate::oracle::{Companion, FailureId, Input, Oracle, Replay, SYSTEM_HEADER_MARKER};
 use crate::process::{Cancel, Invocation};
 use crate::text;
 
@@ -27,7 +27,7 @@ pub struct Setup {
     /// The reproducer's name, without its suffix.
     pub stem: String,
     pub recipe: Recipe,
-    pub pinned: Pinned,
+    pub pinned: FailureId,
     pub preamble: Ustr,
     /// Whether the failure shows only under the driver, and not when its tools are run alone.
     pub needs_driver: bool,
@@ -53,8 +53,8 @@ pub fn stem_of(source: &Path) -> String {
 }
 
 impl Setup {
-    pub fn new(approach: &Approach, loaded: &Loaded, subject: Subject) -> Self {
-        let Subject { command, source, diagnosis } = subject;
+    pub fn new(approach: &Approach, loaded: &Loaded, subject: SourceBuild) -> Self {
+        let SourceBuild { command, source, diagnosis } = subject;
         let Diagnosis { detector, process, .. } = diagnosis;
         let mut recipe = approach.recipe.clone();
         // Only the prelude tells whether an unknown driver has CUDA's words.
@@ -63,7 +63,7 @@ impl Setup {
         }
         let is_relocatable = Step::new(Invocation::new(&process.words, Path::new(""))).is_relocatable();
         let undefined = loaded.ptx.as_deref().filter(|_| !is_relocatable).map(ptx::undefined_functions);
-        let pinned = Pinned {
+        let pinned = FailureId {
             undefined: undefined.map(|names| names.into_iter().map(String::from).collect()),
             original: approach.original.clone().map(|it| {
                 Invocation { directory: command.directory.clone(), ..it }
@@ -82,7 +82,7 @@ impl Setup {
             pinned,
             // A message can come from any step, and from the options of a shortcut too.
             needs_driver: matches!(detector, Detector::Message(_)),
-            is_preprocessed: (approach.text != Text::Sources || source.is_preprocessed())
+            is_preprocessed: (approach.text != TextSource::Sources || source.is_preprocessed())
                 && loaded.unit.language == Language::Cpp,
             companions: loaded.companions.clone(),
             control: diagnosis.control.clone(),
@@ -99,7 +99,7 @@ impl Setup {
         File { name: self.file_name(form), text: [preamble, &print(tokens, form.spelling).text].concat() }
     }
 
-    fn file_name(&self, form: &Form) -> String {
+    fn file_name(&self, form: &FileForm) -> String {
         if form.suffix.is_empty() { self.stem.clone() } else { format!("{}.{}", self.stem, form.suffix) }
     }
 
@@ -200,7 +200,7 @@ impl Setup {
         Ok(Err(last_seen))
     }
 
-    fn with_driver<'a>(&self, form: &Form, preamble: Ustr, session: &'a Session) -> Replay<'a> {
+    fn with_driver<'a>(&self, form: &FileForm, preamble: Ustr, session: &'a Session) -> Replay<'a> {
         let file = self.file_name(form);
         let steps = [vec![self.recipe.step(form, &[&file])], self.then.clone()].concat();
         let input = Input {

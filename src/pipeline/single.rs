@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::anonymize::{NEUTRAL_STEM, anonymize};
-use super::diagnose::Subject;
+use super::diagnose::SourceBuild;
 use super::load::Loaded;
 use super::outcome::Original;
 use super::reducer::Reducer;
@@ -21,7 +21,7 @@ use crate::process::{Cancel, interruption};
 /// A bundle, or what was seen instead of the failure.
 type Attempted = Result<Result<Bundle, String>>;
 
-pub fn reduce(subject: Subject, original: &Original, reducer: &Reducer) -> Result<Bundle> {
+pub fn reduce(subject: SourceBuild, original: &Original, reducer: &Reducer) -> Result<Bundle> {
     let approaches = subject.command.driver.approaches(&subject.evidence());
     let save = |gain: &Gain| save(gain, reducer);
     let adapt = |setup: Setup| match reducer.settings.anonymizes {
@@ -61,7 +61,7 @@ pub fn reduce(subject: Subject, original: &Original, reducer: &Reducer) -> Resul
 pub fn resume(
     saved: SavedUnit,
     stage: Stage,
-    subject: Subject,
+    subject: SourceBuild,
     original: &Original,
     reducer: &Reducer,
 ) -> Result<Bundle> {
@@ -112,7 +112,7 @@ fn save(gain: &Gain, reducer: &Reducer) {
 
 /// What is left to do once the text is as small as it gets.
 struct Finish<'a> {
-    subject: Subject<'a>,
+    subject: SourceBuild<'a>,
     original: &'a Original<'a>,
     reducer: &'a Reducer<'a>,
 }

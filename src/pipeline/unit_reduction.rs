@@ -5,14 +5,14 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use ustr::UstrSet;
 
-use super::diagnose::Subject;
+use super::diagnose::SourceBuild;
 use super::load::{Loaded, load};
 use super::reducer::{Goal, History, POLISH_UP_TO, Reducer};
 
 use super::setup::Setup;
 use super::state::Stage;
 use super::{polish, slice};
-use crate::driver::{Approach, Text};
+use crate::driver::{Approach, TextSource};
 use crate::intake::limits;
 use crate::lang::{Token, Unit, Zone, tokens};
 use crate::oracle::{Audit, Both, Oracle, Replay, Verdict};
@@ -22,7 +22,7 @@ use crate::text;
 
 pub struct UnitReduction<'a> {
     pub reducer: &'a Reducer<'a>,
-    pub subject: Subject<'a>,
+    pub subject: SourceBuild<'a>,
     pub approaches: &'a [Approach],
     /// Fits each set-up to what the unit is a part of.
     pub adapt: &'a dyn Fn(Setup) -> Setup,
@@ -182,7 +182,7 @@ impl UnitReduction<'_> {
     }
 
     fn with_macros(&self) -> Result<Option<Reduced>> {
-        let Some(approach) = self.approaches.iter().find(|it| it.text == Text::Sources) else {
+        let Some(approach) = self.approaches.iter().find(|it| it.text == TextSource::Sources) else {
             return Ok(None);
         };
         let progress = self.reducer.session.progress;

@@ -5,7 +5,7 @@ use ustr::{Ustr, UstrMap, UstrSet};
 
 use crate::lang::cpp::{Declaration, Sweep};
 use crate::lang::{Edit, Edited, Span, TokenId, Unit};
-use crate::oracle::Complaint;
+use crate::oracle::CompileError;
 
 /// Later errors are mostly echoes of earlier ones.
 const MAX_COMPLAINTS: usize = 100;
@@ -29,7 +29,7 @@ pub struct Findings {
 }
 
 impl Evidence<'_> {
-    pub fn weigh(&self, complaints: &[Complaint]) -> Findings {
+    pub fn weigh(&self, complaints: &[CompileError]) -> Findings {
         let mut swept = UstrMap::<Vec<&Declaration>>::default();
         for declaration in self.sweep.swept() {
             let names = declaration
@@ -49,7 +49,7 @@ impl Evidence<'_> {
     /// Goes from the surest kind of evidence to the vaguest, and stops at the first that fits.
     fn weigh_one(
         &self,
-        complaint: &Complaint,
+        complaint: &CompileError,
         swept: &UstrMap<Vec<&Declaration>>,
         subjects: &[UstrSet],
         findings: &mut Findings,
@@ -132,7 +132,7 @@ impl Evidence<'_> {
 }
 
 /// The names that a candidate still uses although the edits took their last declaration.
-pub fn dangling_names(base: &Unit, edits: &[&Edit], unit: &Unit, candidate: &Edited) -> Vec<Complaint> {
+pub fn dangling_names(base: &Unit, edits: &[&Edit], unit: &Unit, candidate: &Edited) -> Vec<CompileError> {
     let removed = edits.iter().flat_map(|edit| edit.splices()).flat_map(|splice| splice.span.clone());
     let is_named_outside_bodies = |&at: &usize| {
         base.outline.declares(at) && base.owner(at).is_some_and(|it| it.names().any(|name| name == at))
@@ -153,10 +153,10 @@ pub fn dangling_names(base: &Unit, edits: &[&Edit], unit: &Unit, candidate: &Edi
         names.remove(&unit.text(at));
     }
     let uses = candidate.tokens.iter().enumerate().filter(|(_, token)| names.remove(&token.text));
-    uses.map(|(at, token)| Complaint {
+    uses.map(|(at, token)| CompileError {
         place: Some(at..at + 1),
         missing: Some(token.text),
-        ..Complaint::default()
+        ..CompileError::default()
     })
     .collect()
 }

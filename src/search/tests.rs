@@ -8,7 +8,7 @@ use ustr::{UstrSet, ustr};
 
 use super::{Search, State, Statistics, Stop};
 use crate::lang::{Language, Token, Unit, spell, tokens};
-use crate::oracle::{Complaint, Oracle, Verdict};
+use crate::oracle::{CompileError, Oracle, Verdict};
 use crate::pass::{PASSES, View};
 use crate::process::Cancel;
 
@@ -73,9 +73,10 @@ fn puts_back_what_the_compiler_misses() {
     let reduced = reduce("struct hidden {}; void user(hidden) {} void k() { bug(); }", 1, |candidate| {
         match has(candidate, "hidden") {
             true => fails_if(has(candidate, "bug")),
-            false => {
-                Verdict::Rejected(vec![Complaint { missing: Some(ustr("hidden")), ..Complaint::default() }])
-            }
+            false => Verdict::Rejected(vec![CompileError {
+                missing: Some(ustr("hidden")),
+                ..CompileError::default()
+            }]),
         }
     });
     assert!(reduced.text.contains("hidden") && !reduced.text.contains("user"), "{}", reduced.text);
@@ -84,7 +85,7 @@ fn puts_back_what_the_compiler_misses() {
 #[test]
 fn never_accepts_new_undefined_behaviour() {
     let reduced = reduce("void k() { set(); read(); }", 2, |candidate| match has(candidate, "read") {
-        true => Verdict::SameFailure(vec![Complaint::default(); usize::from(!has(candidate, "set"))]),
+        true => Verdict::SameFailure(vec![CompileError::default(); usize::from(!has(candidate, "set"))]),
         false => Verdict::Lost,
     });
     assert!(reduced.text.contains("set"), "{}", reduced.text);

@@ -8,7 +8,7 @@ use super::steps::steps;
 use crate::driver::command::{include_options, split};
 use crate::driver::flags::{Options, Purpose};
 use crate::driver::{
-    Approach, Command, Driver, Evidence, Form, Probing, Product, Recipe, Step, Text, Toolkit,
+    Approach, Command, Driver, Evidence, FileForm, Probing, Product, Recipe, Step, TextSource, Toolkit,
 };
 use crate::failure::excerpt;
 use crate::lang::Spelling;
@@ -68,7 +68,7 @@ impl Driver for Nvcc {
             let options = [format!("-arch={architecture}"), "-rdc=true".to_owned()];
             let mut recipe = recipe(evidence, vec![Stage::Assembler.phase().to_owned()], Some(&options[..1]));
             recipe.options.extend((!recipe.has_option("-rdc")).then(|| options[1..].to_vec()));
-            let texts = [Text::Preprocessed(options.to_vec()), Text::Sources];
+            let texts = [TextSource::Preprocessed(options.to_vec()), TextSource::Sources];
             return texts.map(|text| Approach::new(recipe.clone(), text)).into();
         }
         // A message may come from any tool, also from one that succeeds.
@@ -86,14 +86,21 @@ impl Driver for Nvcc {
         };
         let kept = culprits.iter().map(|culprit| Approach {
             original: culprit.invocation.clone(),
-            ..Approach::new(staged(culprit), Text::Kept(culprit.preprocessed.clone(), culprit.ptx.clone()))
+            ..Approach::new(
+                staged(culprit),
+                TextSource::Kept(culprit.preprocessed.clone(), culprit.ptx.clone()),
+            )
         });
         let phases = evidence.phases().into_iter().filter(|phase| !phase.iter().any(|word| word == "-fPIC"));
         // The device link alone needs no `main`.
         let device_link = (evidence.first.failure.tool == "nvlink").then(|| vec!["-dlink".to_owned()]);
         let whole = device_link.into_iter().chain(phases).map(|phase| recipe(evidence, phase, None));
-        let sources =
-            culprits.first().map(staged).into_iter().chain(whole).map(|it| Approach::new(it, Text::Sources));
+        let sources = culprits
+            .first()
+            .map(staged)
+            .into_iter()
+            .chain(whole)
+            .map(|it| Approach::new(it, TextSource::Sources));
         kept.chain(sources).collect()
     }
 
@@ -104,7 +111,7 @@ impl Driver for Nvcc {
     fn fast_steps(
         &self,
         recipe: &Recipe,
-        form: &Form,
+        form: &FileForm,
         file: &str,
         folder: &Path,
     ) -> anyhow::Result<Vec<Step>> {
@@ -159,7 +166,7 @@ fn recipe(evidence: &Evidence, phase: Vec<String>, architecture: Option<&[String
     let mut recipe = Recipe::new(evidence, phase);
     recipe.toolkit = Toolkit::of_tool(&command.program);
     (recipe.raw, recipe.plain) =
-        (Form::new("cup", Spelling::Preprocessed), Form::new("cu", Spelling::Written));
+        (FileForm::new("cup", Spelling::Preprocessed), FileForm::new("cu", Spelling::Written));
     if let Some(architecture) = architecture {
         // A default architecture is left unsaid: the next toolkit may no longer have it.
         let chosen: Vec<_> = command.of_purpose(&[Purpose::Architecture]).map(|flag| &flag.words).collect();

@@ -12,7 +12,7 @@ use crate::bundle::Workaround;
 use crate::driver::{Change, Command, Step};
 use crate::intake::Provenance;
 use crate::lang::Language;
-use crate::oracle::{Pinned, Replay};
+use crate::oracle::{FailureId, Replay};
 use crate::pipeline::diagnose::Diagnosis;
 use crate::pipeline::reducer::Reducer;
 use crate::pipeline::workarounds::{self, Trial};
@@ -39,7 +39,7 @@ pub struct WholeLink<'a> {
     pub items: &'a [Item],
     pub provenance: &'a Provenance,
     pub diagnosis: &'a Diagnosis,
-    pub pinned: &'a Pinned,
+    pub pinned: &'a FailureId,
     pub reducer: &'a Reducer<'a>,
 }
 

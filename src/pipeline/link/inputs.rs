@@ -12,7 +12,7 @@ use super::symbols;
 use crate::driver::{Command, Source, Step};
 use crate::failure;
 use crate::intake::{Build, Provenance, normalised};
-use crate::oracle::{Pinned, Replay};
+use crate::oracle::{FailureId, Replay};
 use crate::pipeline::diagnose::Diagnosis;
 use crate::pipeline::reducer::Reducer;
 use crate::pipeline::session::{Session, check_interrupt};
@@ -175,7 +175,7 @@ pub fn fewest(
     items: Vec<Item>,
     provenance: &Provenance,
     diagnosis: &Diagnosis,
-    pinned: &Pinned,
+    pinned: &FailureId,
     reducer: &Reducer,
 ) -> Vec<Item> {
     let (scratch, ledger) = (&reducer.session.scratch, &*reducer.session.ledger);

@@ -13,13 +13,13 @@ use super::inputs::{self, Item, archiving};
 use super::members::{Compiled, Member, Origin};
 use super::{modules, symbols};
 use crate::bundle::{Bundle, Completion, File};
-use crate::driver::{Change, Command, Product, Recipe, Source, Step, Text};
+use crate::driver::{Change, Command, Product, Recipe, Source, Step, TextSource};
 use crate::intake::Provenance;
 
 use crate::lang::{Language, Token};
-use crate::oracle::{Companion, Pinned, Replay};
+use crate::oracle::{Companion, FailureId, Replay};
 use crate::pipeline::anonymize::{NEUTRAL_STEM, anonymize};
-use crate::pipeline::diagnose::{Diagnosis, Subject};
+use crate::pipeline::diagnose::{Diagnosis, SourceBuild};
 use crate::pipeline::load::load_member;
 use crate::pipeline::package::Packager;
 use crate::pipeline::reducer::Reducer;
@@ -37,7 +37,7 @@ const MAX_COPIED_BYTES: u64 = 4 << 20;
 pub struct Project {
     pub members: Vec<Member>,
     pub link: Recipe,
-    pub pinned: Pinned,
+    pub pinned: FailureId,
     pub product: Product,
 }
 
@@ -47,7 +47,7 @@ impl Project {
         items: &[Item],
         provenance: &Provenance,
         diagnosis: &Diagnosis,
-        pinned: &Pinned,
+        pinned: &FailureId,
         reducer: &Reducer,
     ) -> Result<Option<Self>> {
         let compiles =
@@ -256,8 +256,8 @@ impl Project {
             };
             if let Some((command, source)) = compile.clone() {
                 let approaches = diagnosis.link_evidence().for_unit(&command, &source, self.product);
-                let subject = Subject { command: &command, source: &source, diagnosis };
-                let Some(approach) = approaches.iter().find(|it| it.text == Text::Sources) else {
+                let subject = SourceBuild { command: &command, source: &source, diagnosis };
+                let Some(approach) = approaches.iter().find(|it| it.text == TextSource::Sources) else {
                     return Ok(false);
                 };
                 let Some(loaded) = load_member(approach, subject, &linked, session)? else {

@@ -14,7 +14,7 @@ use super::project::Project;
 use super::saved::SavedProject;
 use crate::bundle::Completion;
 use crate::lang::{Token, Unit, Zone};
-use crate::pipeline::diagnose::{Diagnosis, Subject};
+use crate::pipeline::diagnose::{Diagnosis, SourceBuild};
 use crate::pipeline::reducer::Reducer;
 use crate::pipeline::state::{Best, Stage};
 use crate::pipeline::unit_reduction::{Gain, Reduced, UnitReduction};
@@ -78,7 +78,7 @@ impl Rounds<'_> {
         };
         let reduction = UnitReduction {
             reducer,
-            subject: Subject {
+            subject: SourceBuild {
                 command: &unit.origin.command,
                 source: &unit.origin.source,
                 diagnosis: self.diagnosis,

@@ -9,8 +9,8 @@ use super::members::{Compiled, Member, Origin};
 use super::project::Project;
 use crate::driver::{Command, Product, Recipe, Source};
 use crate::lang::{Token, print};
-use crate::oracle::{Companion, Pinned};
-use crate::pipeline::diagnose::{Diagnosis, Subject};
+use crate::oracle::{Companion, FailureId};
+use crate::pipeline::diagnose::{Diagnosis, SourceBuild};
 use crate::pipeline::load::gathered;
 use crate::pipeline::package::COPY_STEM;
 use crate::pipeline::reducer::Reducer;
@@ -22,7 +22,7 @@ use crate::text;
 pub struct SavedProject {
     members: Vec<SavedMember>,
     link: Recipe,
-    pub pinned: Pinned,
+    pub pinned: FailureId,
     product: Product,
 }
 
@@ -91,7 +91,7 @@ impl SavedProject {
                     let tokens = unit.tokens(session);
                     let spelled = |tokens: &[Token]| print(tokens, source.dialect.spelling()).text;
                     let (text, subject) =
-                        (spelled(&tokens), Subject { command: &command, source: &source, diagnosis });
+                        (spelled(&tokens), SourceBuild { command: &command, source: &source, diagnosis });
                     if !gathered(subject, session).is_ok_and(|it| spelled(&it.tokens) == text) {
                         let copy = format!("{COPY_STEM}{index}.{}", source.own_suffix());
                         std::fs::write(folder.join(text::to_path(&copy)), text::encode(&text))?;

@@ -12,7 +12,7 @@ use super::peer::Peer;
 use super::protocol::{Job, VERSION};
 use crate::driver::Probing;
 use crate::lang::Token;
-use crate::oracle::{Audit, Ledger, Oracle, Verdict};
+use crate::oracle::{Audit, Oracle, QueryStats, Verdict};
 use crate::pipeline::session::Session;
 use crate::pipeline::setup::Setup;
 use crate::pipeline::state::{Fingerprint, Surroundings};
@@ -60,7 +60,7 @@ impl Fleet {
         setup: &Setup,
         start: &[Token],
         jobs: usize,
-        ledger: &'a Ledger,
+        ledger: &'a QueryStats,
     ) -> Spread<'a> {
         self.searches.set(self.searches.get() + 1);
         self.peers.iter().for_each(|peer| peer.open(self.searches.get(), setup, start));
@@ -87,7 +87,7 @@ pub struct Spread<'a> {
     local: &'a dyn Oracle,
     jobs: usize,
     free_here: AtomicUsize,
-    ledger: &'a Ledger,
+    ledger: &'a QueryStats,
 }
 
 impl Spread<'_> {

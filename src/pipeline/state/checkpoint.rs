@@ -9,9 +9,9 @@ use ustr::{Ustr, UstrSet};
 use super::Fingerprint;
 use crate::driver::{Command, Source};
 use crate::failure::{Detector, Failure, Signature};
-use crate::intake::{Origin, Provenance};
+use crate::intake::{CommandSource, Provenance};
 use crate::lang::{Packed, Token, Zone};
-use crate::oracle::{Companion, Odds, Pinned};
+use crate::oracle::{Companion, FailureId, Odds};
 use crate::pipeline::diagnose::Diagnosis;
 use crate::pipeline::link::SavedProject;
 use crate::pipeline::session::Session;
@@ -40,7 +40,7 @@ impl Best {
         }
     }
 
-    pub fn pinned(&mut self) -> &mut Pinned {
+    pub fn pinned(&mut self) -> &mut FailureId {
         match self {
             Self::Unit(unit, _) => &mut unit.setup.pinned,
             Self::Link(project) => &mut project.pinned,
@@ -102,7 +102,7 @@ pub struct SavedDiagnosis {
     /// That of `--test`.
     #[serde(default)]
     script: Option<Companion>,
-    origin: Origin,
+    origin: CommandSource,
     source: Option<Source>,
     signature: String,
     failure: Failure,
