@@ -1,11 +1,12 @@
 //! Keeps every worker busy with the scheduler's jobs.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, mpsc};
 
 use ustr::UstrSet;
 
 use super::attempt::{Fate, Outcome, State};
+use super::panic_count;
+use super::panics::survive_panic;
 use super::scheduler::{Job, Scheduler};
 use super::statistics::Statistics;
 use crate::oracle::Oracle;
@@ -107,6 +108,9 @@ impl Search<'_> {
                 }
             }
         });
+        if cfg!(test) {
+            assert_eq!(panic_count(), 0, "a pass or a job panicked");
+        }
         let stop = match troubles.pop() {
             _ if self.cancel.is_set() => Stop::Cancelled,
             Some(trouble) if troubles.len() + 1 >= MAX_TROUBLE => Stop::Trouble(trouble),
@@ -117,7 +121,7 @@ impl Search<'_> {
 
     /// A candidate that our own parser panics on is only a refused candidate.
     fn work(&self, job: &Job, cancel: &Cancel) -> Outcome {
-        let attempt = AssertUnwindSafe(|| {
+        let attempt = survive_panic("a job", || {
             let outcome = job.run(self.oracle, cancel);
             // Analysed here, the next unit does not hold up the scheduler.
             if let Some(state) = &outcome.accepted {
@@ -126,7 +130,7 @@ impl Search<'_> {
             }
             outcome
         });
-        catch_unwind(attempt)
-            .unwrap_or_else(|_| Outcome { fates: vec![Fate::Unclear; job.picks.len()], ..Outcome::default() })
+        attempt
+            .unwrap_or_else(|| Outcome { fates: vec![Fate::Unclear; job.picks.len()], ..Outcome::default() })
     }
 }

@@ -4,6 +4,7 @@ mod attempt;
 mod beliefs;
 mod blame;
 mod dispatch;
+mod panics;
 mod potential;
 mod proposals;
 mod scheduler;
@@ -15,4 +16,5 @@ mod tests;
 
 pub use attempt::{Attempt, State};
 pub use dispatch::{STACK_BYTES, Search, Stop};
+pub use panics::panic_count;
 pub use statistics::Statistics;

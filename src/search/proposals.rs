@@ -1,11 +1,11 @@
 //! Runs the passes on a unit, and prices what they propose.
 
 use std::hash::{Hash, Hasher};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use rustc_hash::{FxHashSet, FxHasher};
 use ustr::UstrSet;
 
+use super::panics::survive_panic;
 use super::potential::{PER_TOKEN, potential};
 use crate::lang::{Edit, Kind, Unit};
 use crate::pass::{Extent, PASSES, Pass, View};
@@ -86,7 +86,7 @@ pub fn propose(unit: &Unit, reserved: &UstrSet, focus: usize) -> Vec<Proposal> {
 /// Passes work by heuristics on text that may be anything. One that panics is only skipped.
 fn edits_of(pass: &Pass, view: &View) -> Vec<Edit> {
     let mut edits = Vec::new();
-    let _ = catch_unwind(AssertUnwindSafe(|| (pass.propose)(view, &mut edits)));
+    survive_panic(pass.name, || (pass.propose)(view, &mut edits));
     edits
 }
 
