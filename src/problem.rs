@@ -1,56 +1,70 @@
-//! Errors that the user can act on.
+//! Errors that the user can act on: each says what went wrong and what to do next.
 
 use std::fmt;
 
+/// The kind of a problem, which decides the exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
-    /// The failure does not show, or is another one.
+    /// The build does not fail, or fails in another way than was asked for.
     NotShown,
-    /// Bad usage or a broken environment.
+    /// The usage is wrong or the environment is broken.
     Unusable,
-    /// The same, for a reason that may pass, such as a full disk.
+    /// The environment is broken for a reason that may pass, such as a full disk.
     Passing,
 }
 
+/// An error with a next step for the user.
 #[derive(Debug)]
 pub struct Problem {
     pub class: Class,
+    /// What went wrong, on one line.
     pub what: String,
+    /// Further facts, each after its label, such as the command and what it printed.
     pub details: Vec<(&'static str, String)>,
+    /// What the user can do about it.
     pub next: String,
 }
 
 impl Problem {
     pub fn not_shown(what: impl Into<String>, next: impl Into<String>) -> Self {
-        Self { class: Class::NotShown, what: what.into(), details: Vec::new(), next: next.into() }
+        Self::new(Class::NotShown, what.into(), next.into())
     }
 
     pub fn unusable(what: impl Into<String>, next: impl Into<String>) -> Self {
-        Self { class: Class::Unusable, ..Self::not_shown(what, next) }
+        Self::new(Class::Unusable, what.into(), next.into())
     }
 
     pub fn passing(what: impl Into<String>, next: impl Into<String>) -> Self {
-        Self { class: Class::Passing, ..Self::not_shown(what, next) }
+        Self::new(Class::Passing, what.into(), next.into())
     }
 
-    /// On one line, without the next step.
-    pub fn summary(&self) -> String {
-        self.details
-            .iter()
-            .fold(self.what.clone(), |line, (label, detail)| format!("{line}; {label}: {detail}"))
+    fn new(class: Class, what: String, next: String) -> Self {
+        Self { class, what, details: Vec::new(), next }
     }
 
+    /// Adds a detail. The full message leaves out a detail that is empty.
     pub fn with(mut self, label: &'static str, detail: impl fmt::Display) -> Self {
         self.details.push((label, detail.to_string()));
         self
+    }
+
+    /// What went wrong and the details, joined by semicolons, without the next step.
+    pub fn summary(&self) -> String {
+        let mut line = self.what.clone();
+        for (label, detail) in &self.details {
+            line += &format!("; {label}: {detail}");
+        }
+        line
     }
 }
 
 impl fmt::Display for Problem {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(out, "{}", self.what)?;
-        for (label, detail) in self.details.iter().filter(|(_, detail)| !detail.is_empty()) {
-            writeln!(out, "  {label}: {}", detail.replace('\n', "\n    "))?;
+        for (label, detail) in &self.details {
+            if !detail.is_empty() {
+                writeln!(out, "  {label}: {}", detail.replace('\n', "\n    "))?;
+            }
         }
         write!(out, "  next: {}", self.next)
     }
