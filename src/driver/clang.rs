@@ -9,7 +9,7 @@ use super::flags::Purpose;
 use super::gcc::modules_to;
 use super::{
     Approach, CUDA_HOME, Command, Dialect, Driver, Evidence, FileForm, Probing, Product, Recipe, Step,
-    TextSource, Toolkit,
+    TextSource, Toolkit, Traits,
 };
 use crate::failure::excerpt;
 use crate::lang::{Language, Spelling};
@@ -49,6 +49,10 @@ enum Model {
 impl Driver for Clang {
     fn name(&self) -> &'static str {
         "clang"
+    }
+
+    fn traits(&self) -> &'static Traits {
+        &Traits { emits_llvm_ir: true, borrows_toolkit: true, ..Traits::USUAL }
     }
 
     fn answers_to(&self, program: &str) -> bool {

@@ -80,7 +80,8 @@ impl Command {
             _ => None,
         });
         // nvcc's `-x` holds for the inputs before it too.
-        let mut chosen = self.flag("-x").filter(|_| self.driver.name() == "nvcc").map(Flag::value);
+        let mut chosen =
+            self.flag("-x").filter(|_| self.driver.traits().language_option_is_global).map(Flag::value);
         let mut sources = Vec::new();
         for flag in &self.flags {
             if flag.purpose == Purpose::Language {
@@ -116,7 +117,7 @@ impl Command {
     pub fn search_path(&self) -> Vec<PathBuf> {
         let names = ["-iquote", "-I", "-J", "-isystem", "-idirafter", "-fintrinsic-modules-path"];
         let values = names.into_iter().flat_map(|name| self.values_of(name));
-        let separator = if self.driver.name() == "nvcc" { ',' } else { '\0' };
+        let separator = if self.driver.traits().takes_comma_lists { ',' } else { '\0' };
         values.flat_map(|value| value.split(separator)).map(|folder| self.path_of(folder)).collect()
     }
 

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::flags::{Flag, Options, Purpose};
 use super::{
-    Command, FileForm, Product, Recipe, Source, Step, clang, gcc, generic, gnu_options, nvcc, nvhpc, tool,
+    Command, FileForm, Product, Recipe, Source, Step, Traits, clang, gcc, generic, gnu_options, nvcc, nvhpc,
+    tool,
 };
 use crate::failure::Failure;
 use crate::process::{Invocation, Process, Run, tool_name};
@@ -27,30 +28,54 @@ pub fn driver_of(program: &str) -> &'static dyn Driver {
     DRIVERS.into_iter().find(|driver| driver.answers_to(tool_name(program))).unwrap_or(&generic::Generic)
 }
 
+/// The driver whose [`Driver::name`] this is.
+pub fn named(name: &str) -> Option<&'static dyn Driver> {
+    let others: [&dyn Driver; 2] = [&generic::Generic, &super::script::Script];
+    DRIVERS.into_iter().chain(others).find(|driver| driver.name() == name)
+}
+
 /// How a driver is stored.
 pub(super) mod by_name {
     use serde::de::Error;
     use serde::{Deserialize, Deserializer, Serializer};
 
-    use super::{DRIVERS, Driver, generic::Generic};
-    use crate::driver::script::Script;
+    use super::{Driver, named};
 
     pub fn serialize<S: Serializer>(driver: &&dyn Driver, out: S) -> Result<S::Ok, S::Error> {
         out.serialize_str(driver.name())
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<&'static dyn Driver, D::Error> {
-        let (name, others) = (String::deserialize(from)?, [&Generic as &dyn Driver, &Script]);
-        DRIVERS
-            .into_iter()
-            .chain(others)
-            .find(|it| it.name() == name)
-            .ok_or_else(|| Error::custom("unknown driver"))
+        let name = String::deserialize(from)?;
+        named(&name).ok_or_else(|| Error::custom("unknown driver"))
     }
 }
 
 pub trait Driver: Sync {
+    /// For display, for storage and for the table of workarounds. To learn what a driver does, ask [`Self::traits`].
     fn name(&self) -> &'static str;
+
+    fn traits(&self) -> &'static Traits {
+        &Traits::USUAL
+    }
+
+    /// How the driver at `program` was built, if its vendor asks for that in a report.
+    #[allow(dead_code)]
+    fn configuration(&self, _program: &Path) -> Option<String> {
+        None
+    }
+
+    /// The name and version of the compiler to which the driver left the host's code in this run.
+    #[allow(dead_code)]
+    fn host_compiler(&self, _run: &Run) -> Option<String> {
+        None
+    }
+
+    /// What a report should say about a `tool` that the driver at `program` has run.
+    #[allow(dead_code)]
+    fn note_on_tool(&self, _program: &Path, _tool: &Path) -> Option<String> {
+        None
+    }
 
     fn answers_to(&self, program: &str) -> bool;
 

@@ -3,8 +3,10 @@
 use std::path::Path;
 
 use super::generic::with_include_variables;
-use super::{Approach, Command, Dialect, Driver, Evidence, FileForm, Probing, Recipe, Step};
+use super::{Approach, Command, Dialect, Driver, Evidence, FileForm, Probing, Recipe, Step, Traits};
+use crate::failure::without_folders;
 use crate::lang::{Language, Spelling};
+use crate::process;
 
 /// Warnings that mark undefined behaviour, and errors that are quick to read.
 const CHECKING: [&str; 3] = ["-Wuninitialized", "-Wreturn-type", "-fmax-errors=50"];
@@ -16,6 +18,18 @@ pub struct Gcc;
 impl Driver for Gcc {
     fn name(&self) -> &'static str {
         "gcc"
+    }
+
+    fn traits(&self) -> &'static Traits {
+        &Traits { borrows_toolkit: true, ..Traits::USUAL }
+    }
+
+    /// GCC's bug tracker asks how the compiler was configured.
+    fn configuration(&self, program: &Path) -> Option<String> {
+        let banner = process::ask(program, "-v")?;
+        let is_wanted = |line: &&str| line.starts_with("Target: ") || line.starts_with("Configured with: ");
+        let lines: Vec<&str> = banner.lines().filter(is_wanted).collect();
+        Some(without_folders(&lines.join("; ")))
     }
 
     fn answers_to(&self, program: &str) -> bool {

@@ -1,13 +1,17 @@
 //! Any driver that offrepro knows nothing of, such as icpx, Cray's, or a script.
 
 use super::command::include_options;
-use super::{Approach, Driver, Evidence, Recipe};
+use super::{Approach, Driver, Evidence, Recipe, Traits};
 
 pub struct Generic;
 
 impl Driver for Generic {
     fn name(&self) -> &'static str {
         "generic"
+    }
+
+    fn traits(&self) -> &'static Traits {
+        &Traits { is_known: false, ..Traits::USUAL }
     }
 
     fn answers_to(&self, _program: &str) -> bool {

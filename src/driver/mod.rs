@@ -18,10 +18,12 @@ mod script;
 mod source;
 mod tool;
 mod toolkit;
+mod traits;
 
 pub use changes::Change;
 pub use command::{Command, FLAG_VARIABLES};
-pub use contract::{Approach, Driver, Evidence, FirstRun, Probing, TextSource, driver_of};
+#[allow(unused_imports)]
+pub use contract::{Approach, Driver, Evidence, FirstRun, Probing, TextSource, driver_of, named};
 pub use diagnostics::{Diagnostic, diagnostics};
 #[allow(unused_imports)]
 pub use flags::{Flag, Purpose};
@@ -30,3 +32,4 @@ pub use nvcc::complete_from_log;
 pub use recipe::{CUDA_HOME, FileForm, Recipe, Step, TEST_SCRIPT};
 pub use source::{Dialect, Source};
 pub use toolkit::{Toolkit, version_of};
+pub use traits::Traits;

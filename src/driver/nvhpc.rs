@@ -1,9 +1,12 @@
 //! nvc, nvc++, nvfortran and their PGI names. Only documented options are used, and no approach
 //! is trusted before it has shown the failure.
 
+use std::path::Path;
+
 use super::gcc::modules_to;
 use super::generic::with_include_variables;
-use super::{Approach, Command, Driver, Evidence, Recipe};
+use super::{Approach, Command, Driver, Evidence, Recipe, Toolkit, Traits};
+use crate::process::tool_name;
 use crate::text;
 
 /// Its front end includes these before the user's first line, and its line markers may not say so.
@@ -15,6 +18,26 @@ pub struct Nvhpc;
 impl Driver for Nvhpc {
     fn name(&self) -> &'static str {
         "nvhpc"
+    }
+
+    fn traits(&self) -> &'static Traits {
+        &Traits { reads_nvhpc_cuda_home: true, ..Traits::USUAL }
+    }
+
+    fn note_on_tool(&self, program: &Path, tool: &Path) -> Option<String> {
+        let is_of_toolkit = Toolkit::holds(tool_name(&text::from_os(tool)));
+        if !is_of_toolkit || !tool.is_file() {
+            return None;
+        }
+        // A release of the HPC SDK keeps its `cuda` folder beside its `compilers` folder.
+        let resolved = program.canonicalize().unwrap_or_default();
+        let compilers = resolved.ancestors().find(|folder| folder.ends_with("compilers"));
+        let release = compilers.and_then(Path::parent).or(resolved.parent());
+        if release.is_some_and(|folder| tool.starts_with(folder)) {
+            return None;
+        }
+        let name = text::from_os(program.file_name()?);
+        Some(format!("from another CUDA installation, not the one that comes with {name}"))
     }
 
     fn answers_to(&self, program: &str) -> bool {

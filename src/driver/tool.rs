@@ -2,7 +2,7 @@
 
 use super::flags::Options;
 use super::flags::Purpose::*;
-use super::{Approach, Driver, Evidence, Recipe, TextSource, Toolkit};
+use super::{Approach, Driver, Evidence, Recipe, TextSource, Toolkit, Traits};
 
 #[rustfmt::skip]
 const OPTIONS: Options = Options {
@@ -30,6 +30,10 @@ pub struct Tool;
 impl Driver for Tool {
     fn name(&self) -> &'static str {
         "tool"
+    }
+
+    fn traits(&self) -> &'static Traits {
+        &Traits { reads_llvm_ir: true, reports_tool_crashes: false, ..Traits::USUAL }
     }
 
     fn answers_to(&self, program: &str) -> bool {

@@ -9,17 +9,36 @@ use crate::driver::command::{include_options, split};
 use crate::driver::flags::{Options, Purpose};
 use crate::driver::{
     Approach, Command, Driver, Evidence, FileForm, Probing, Product, Recipe, Step, TextSource, Toolkit,
+    Traits, version_of,
 };
 use crate::failure::excerpt;
 use crate::lang::Spelling;
 use crate::process::{Process, Run};
 use crate::text;
 
+const HOST_COMPILERS: [&str; 6] = ["gcc", "g++", "c++", "clang", "nvc++", "icpx"];
+
 pub struct Nvcc;
 
 impl Driver for Nvcc {
     fn name(&self) -> &'static str {
         "nvcc"
+    }
+
+    fn traits(&self) -> &'static Traits {
+        &Traits {
+            takes_pic_option: false,
+            brings_own_toolkit: true,
+            reports_tool_crashes: false,
+            language_option_is_global: true,
+            takes_comma_lists: true,
+            ..Traits::USUAL
+        }
+    }
+
+    fn host_compiler(&self, run: &Run) -> Option<String> {
+        let host = run.processes.iter().find(|process| HOST_COMPILERS.contains(&process.name()))?;
+        Some(format!("{} {}", host.name(), version_of(&host.executable)?))
     }
 
     fn answers_to(&self, program: &str) -> bool {

@@ -1,0 +1,43 @@
+//! The fixed facts about a driver, which callers ask for instead of comparing its name.
+
+/// What sets one driver apart from the others.
+#[allow(dead_code)]
+pub struct Traits {
+    /// False for a program that offrepro knows nothing of, which may be no compiler at all.
+    pub is_known: bool,
+    /// It can write a source as LLVM IR, which is then reduced further.
+    pub emits_llvm_ir: bool,
+    /// It can be given LLVM IR as its input, so `llvm-reduce` can work on that input.
+    pub reads_llvm_ir: bool,
+    /// It takes `-fPIC` as an option of its own.
+    pub takes_pic_option: bool,
+    /// It is part of a CUDA toolkit, so the toolkit's tools that it runs have its version.
+    pub brings_own_toolkit: bool,
+    /// It runs the tools of whichever CUDA toolkit it finds, so a script must check that they are there.
+    pub borrows_toolkit: bool,
+    /// It runs the toolkit that a variable names, if there is one, in place of the one that it comes with.
+    pub reads_nvhpc_cuda_home: bool,
+    /// When one of its tools is killed, it says which in its own words, and exits with a status of
+    /// its own. Otherwise the signal shows in its exit status.
+    pub reports_tool_crashes: bool,
+    /// `-x` also sets the language of the inputs before it.
+    pub language_option_is_global: bool,
+    /// The value of an option such as `-I` may be a list with commas between its items.
+    pub takes_comma_lists: bool,
+}
+
+impl Traits {
+    /// Those of a driver that behaves like gcc. Each driver states how it differs from these.
+    pub(super) const USUAL: Self = Self {
+        is_known: true,
+        emits_llvm_ir: false,
+        reads_llvm_ir: false,
+        takes_pic_option: true,
+        brings_own_toolkit: false,
+        borrows_toolkit: false,
+        reads_nvhpc_cuda_home: false,
+        reports_tool_crashes: true,
+        language_option_is_global: false,
+        takes_comma_lists: false,
+    };
+}
