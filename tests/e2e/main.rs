@@ -10,6 +10,7 @@ mod languages;
 mod large;
 mod links;
 mod odd_input;
+mod old_states;
 mod project;
 mod reports;
 mod reruns;

@@ -13,6 +13,11 @@ use tempfile::TempDir;
 /// The barrier bug of ptxas 12.0 to 12.2, which needs `-arch=sm_90`.
 pub const BARRIER: &str = r#"asm volatile("{ .reg .pred p; mbarrier.test_wait.acquire.cluster.shared::cta.b64 p, [%0], 0; }" :: "r"(0));"#;
 
+/// The program under test: the one that `OFFREPRO` names, or else the one that cargo has built.
+pub fn program() -> String {
+    std::env::var("OFFREPRO").unwrap_or_else(|_| env!("CARGO_BIN_EXE_offrepro").to_owned())
+}
+
 pub fn toolchains() -> PathBuf {
     std::env::var_os("TC").expect("TC names the toolchains: run the tests with scripts/test.sh").into()
 }
@@ -122,7 +127,7 @@ impl Project {
     }
 
     pub fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_offrepro"));
+        let mut command = Command::new(program());
         command.args(shell_words::split(line).unwrap()).current_dir(self.path(""));
         command
             .env("TMPDIR", self.temporary())

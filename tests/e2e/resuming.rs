@@ -5,7 +5,7 @@ use std::process::Command;
 use assert_cmd::assert::OutputAssertExt;
 use nix::sys::signal::Signal;
 
-use crate::project::{Project, assert_says, files_under, fixture, json, nvcc, toolkit};
+use crate::project::{Project, assert_says, files_under, json, nvcc, toolkit};
 use crate::running::{Running, wait_until};
 
 #[test]
@@ -127,41 +127,10 @@ fn a_full_disk_is_not_taken_for_the_bug_and_loses_nothing() {
 }
 
 #[test]
-fn states_of_format_version_1_still_resume() {
-    for sample in ["state-v1-unit", "state-v1-link"] {
-        let project = Project::new();
-        for (path, bytes) in files_under(&fixture("tests/samples").join(sample)) {
-            let mut state: serde_json::Value = serde_json::from_slice(&bytes).unwrap();
-            // The distribution may have rebuilt its compilers.
-            for program in state
-                .pointer_mut("/contents/toolchain/programs")
-                .into_iter()
-                .flat_map(|it| it.as_array_mut().unwrap())
-            {
-                program["hash"] = blake3::hash(&std::fs::read(program["path"].as_str().unwrap()).unwrap())
-                    .to_string()
-                    .into();
-            }
-            project.write(
-                &format!("../bundle/.state/{}", path.file_name().unwrap().display()),
-                state.to_string(),
-            );
-        }
-        project.write("../bundle/.state/lock", "");
-        let summary = json(&project.run("resume --json ../bundle").success());
-        assert_eq!(
-            (&summary["completion"], &summary["proved"]),
-            (&"reduced".into(), &true.into()),
-            "{sample}"
-        );
-    }
-}
-
-#[test]
 fn a_damaged_or_newer_state_is_refused_and_left_alone() {
     let project = Project::with_barrier();
     project.reduce("--time-limit 1ms", &format!("{} -arch=sm_90 -c poll.cu", nvcc("cuda-12.0")));
-    for (contents, reason) in [("{", "is damaged"), (r#"{"format_version": 2}"#, "format version 2")] {
+    for (contents, reason) in [("{", "is damaged"), (r#"{"format_version": 99}"#, "format version 99")] {
         project.write("../bundle/.state/checkpoint.json", contents);
         let before = files_under(&project.bundle());
         assert_says(&project.run("resume ../bundle").code(2), &[reason]);
