@@ -2,128 +2,164 @@
 
 use ustr::{Ustr, UstrMap};
 
-use super::View;
-use super::substitute::{Bindings, fitted, parenthesised};
-use crate::lang::cpp::{Declaration, Form, Role, expressions};
+use super::snippets::{fitted, parenthesised};
+use super::substitute::Bindings;
+use super::view::View;
+use crate::lang::cpp::{Declaration, Form, Role, Statement, expressions};
 use crate::lang::{Edit, Span};
 
-/// Same-named members to try for one use.
+/// How many members of the same name are tried for one use.
 const MAX_CHOICES: usize = 4;
 
+/// Replaces every use of a `typedef`, a `using` alias or a variable template by its definition.
 pub fn inline(view: &View, edits: &mut Vec<Edit>) {
-    for alias in view.declarations.iter().filter(|it| matches!(it.form, Form::Alias | Form::Variable)) {
-        let is_alias =
-            alias.form == Form::Alias || (alias.template.is_some() && alias.specialises(view).is_none());
-        let (Some(name), true) = (alias.name, is_alias) else { continue };
-        let Some(meaning) = meaning(view, alias.head..alias.span.end, name) else { continue };
-        let scope = view.class_of(alias).map_or(0..view.len(), |class| class.span.clone());
-        let uses: Vec<_> = match view.class_of(alias) {
-            _ if !view.has_room(name, scope.clone(), meaning.len()) => continue,
-            Some(_) => view.plain_uses_in(view.text(name), scope).collect(),
-            None if view.is_crowded(name) => continue,
-            None => view.uses(view.text(name)).filter(|&at| view.local_declaration(at).is_none()).collect(),
-        };
-        let mut edit = Edit::default();
-        if !view.is_crowded(name) && view.uses(view.text(name)).nth(uses.len()).is_none() {
-            edit.remove(alias.span.clone());
+    for declaration in &view.declarations {
+        let is_variable_template = declaration.form == Form::Variable
+            && declaration.template.is_some()
+            && declaration.specialises(view).is_none();
+        if declaration.form == Form::Alias || is_variable_template {
+            edits.extend(inlining_declaration(view, declaration));
         }
-        for at in uses.into_iter().filter(|at| !alias.span.contains(at)) {
-            let owner = view.owner(at).filter(|it| it.form == Form::Using);
-            let mut bindings = Bindings::default();
-            bindings.bind_template(view, alias, Some(at + 1).filter(|&open| view.opens(open, "<")));
-            let place = view.name_start(at)..view.part_end(at);
-            match owner {
-                Some(using) => edit.remove(using.span.clone()),
-                None => {
-                    edit.replace(place.clone(), fitted(view, place, bindings.applied(view, meaning.clone())))
-                }
-            }
-        }
-        edits.push(edit);
     }
-    for statement in view.statements.iter().filter(|it| matches!(view.at(it.span.start), "using" | "typedef"))
-    {
-        let Role::Declares(name) = statement.role else { continue };
-        let Some(meaning) = meaning(view, statement.span.clone(), name) else { continue };
-        if !view.has_room(name, view.scope_of(name), meaning.len()) {
+    for statement in &view.statements {
+        if matches!(view.at(statement.span.start), "using" | "typedef") {
+            edits.extend(inlining_local(view, statement));
+        }
+    }
+}
+
+/// Inlines an alias of a namespace everywhere, or an alias of a class within that class.
+fn inlining_declaration(view: &View, alias: &Declaration) -> Option<Edit> {
+    let name = alias.name?;
+    let meaning = meaning(view, alias.head..alias.span.end, name)?;
+    let class = view.class_of(alias);
+    let scope = class.map_or(0..view.len(), |class| class.span.clone());
+    if !view.has_room(name, scope.clone(), meaning.len()) {
+        return None;
+    }
+    let uses: Vec<usize> = match class {
+        Some(_) => view.plain_uses_in(view.text(name), scope).collect(),
+        None if view.is_crowded(name) => return None,
+        None => view.uses(view.text(name)).filter(|&at| view.local_declaration(at).is_none()).collect(),
+    };
+    let mut edit = Edit::default();
+    let replaces_every_use = !view.is_crowded(name) && view.uses(view.text(name)).nth(uses.len()).is_none();
+    if replaces_every_use {
+        edit.remove(alias.span.clone());
+    }
+    for at in uses.into_iter().filter(|at| !alias.span.contains(at)) {
+        if let Some(import) = view.owner(at).filter(|owner| owner.form == Form::Using) {
+            edit.remove(import.span.clone());
             continue;
         }
-        let mut edit = Edit::removing(statement.span.clone());
-        for at in view.plain_uses_in(view.text(name), view.scope_of(name)) {
-            edit.replace(at..at + 1, fitted(view, at..at + 1, view.copy(meaning.clone())));
-        }
-        edits.push(edit);
+        let value = Bindings::at_use(view, alias, at).applied(view, meaning.clone());
+        let place = view.qualified_name(at);
+        edit.replace(place.clone(), fitted(view, place, value));
     }
+    Some(edit)
 }
 
-/// Replaces `Class<A>::member` by the member's definition, in each class that may be meant.
+/// Inlines an alias that is declared inside a function.
+fn inlining_local(view: &View, statement: &Statement) -> Option<Edit> {
+    let Role::Declares(name) = statement.role else { return None };
+    let meaning = meaning(view, statement.span.clone(), name)?;
+    if !view.has_room(name, view.scope_of(name), meaning.len()) {
+        return None;
+    }
+    let mut edit = Edit::removing(statement.span.clone());
+    for at in view.uses_of_local(name) {
+        edit.replace(at..at + 1, fitted(view, at..at + 1, view.copy(meaning.clone())));
+    }
+    Some(edit)
+}
+
+/// Replaces `Class<A>::member` by the member's definition. There is one edit for each class that may be meant.
 pub fn resolve_member(view: &View, edits: &mut Vec<Edit>) {
     let mut members_by_name = UstrMap::default();
-    for &at in view
-        .positions
-        .iter()
-        .filter(|&&at| view.is_name(at) && view.before(at) == "::" && !view.outline.declares(at))
-    {
-        let scope = view.skip_back(at - 1);
-        let arguments = Some(scope).filter(|&open| view.opens(open, "<"));
-        let class_name = view.at(scope.wrapping_sub(usize::from(arguments.is_some())));
-        let members =
-            members_by_name.entry(view.text(at)).or_insert_with(|| Members::named(view, view.text(at)));
-        let choices = match members.by_class.get(&Ustr::from(class_name)) {
-            Some(named) => named,
-            None if members.all.len() > MAX_CHOICES => continue,
-            None => &members.all,
-        };
-        for &(class, member) in choices.iter().rev().take(MAX_CHOICES) {
-            let Some(meaning) =
-                member.name.and_then(|name| meaning(view, member.head..member.span.end, name))
-            else {
-                continue;
-            };
-            let mut bindings = Bindings::default();
-            bindings.bind_template(view, class, arguments);
-            bindings.bind_template(view, member, Some(at + 1).filter(|&open| view.opens(open, "<")));
-            let place = view.name_start(at)..view.part_end(at);
-            let mut value = fitted(view, place.clone(), bindings.applied(view, meaning.clone()));
-            if member.form == Form::Variable && !expressions::is_atom(view, meaning) {
-                value = parenthesised(value);
-            }
-            edits.push(Edit::replacing(place, value));
+    for &at in &view.positions {
+        if !view.is_name(at) || view.before(at) != "::" || view.outline.declares(at) {
+            continue;
+        }
+        let qualifier_end = view.skip_back(at - 1);
+        let class_arguments = view.opens(qualifier_end, "<").then_some(qualifier_end);
+        let class_name =
+            if class_arguments.is_some() { view.before(qualifier_end) } else { view.at(qualifier_end) };
+        let name = view.text(at);
+        let members = members_by_name.entry(name).or_insert_with(|| Members::named(view, name));
+        for member in members.choices(class_name).iter().rev().take(MAX_CHOICES) {
+            edits.extend(resolving(view, at, member, class_arguments));
         }
     }
 }
 
-/// The types and constants of one name, each after its class.
+/// Replaces the qualified name that ends at `at` by the definition of one member.
+fn resolving(view: &View, at: usize, member: &Member, class_arguments: Option<usize>) -> Option<Edit> {
+    let declaration = member.declaration;
+    let meaning = meaning(view, declaration.head..declaration.span.end, declaration.name?)?;
+    let mut bindings = Bindings::default();
+    bindings.bind_template(view, member.class, class_arguments);
+    bindings.bind_template(view, declaration, view.template_arguments(at));
+    let place = view.qualified_name(at);
+    let mut value = fitted(view, place.clone(), bindings.applied(view, meaning.clone()));
+    if declaration.form == Form::Variable && !expressions::is_atom(view, meaning) {
+        value = parenthesised(value);
+    }
+    Some(Edit::replacing(place, value))
+}
+
+/// A type or a constant that a class declares.
+#[derive(Clone, Copy)]
+struct Member<'a> {
+    class: &'a Declaration,
+    declaration: &'a Declaration,
+}
+
+/// All member types and constants of one name.
 #[derive(Default)]
 struct Members<'a> {
-    all: Vec<(&'a Declaration, &'a Declaration)>,
-    by_class: UstrMap<Vec<(&'a Declaration, &'a Declaration)>>,
+    all: Vec<Member<'a>>,
+    by_class: UstrMap<Vec<Member<'a>>>,
 }
 
 impl<'a> Members<'a> {
     fn named(view: &'a View, name: Ustr) -> Self {
         let mut members = Self::default();
-        for member in view.declarations_of(name).filter(|it| matches!(it.form, Form::Alias | Form::Variable))
-        {
-            let Some(class) = view.class_of(member) else { continue };
-            members.all.push((class, member));
-            if let Some(key) = class.key(view) {
-                members.by_class.entry(key).or_default().push((class, member));
+        for declaration in view.declarations_of(name) {
+            if !matches!(declaration.form, Form::Alias | Form::Variable) {
+                continue;
+            }
+            let Some(class) = view.class_of(declaration) else { continue };
+            let member = Member { class, declaration };
+            members.all.push(member);
+            if let Some(class_name) = class.key(view) {
+                members.by_class.entry(class_name).or_default().push(member);
             }
         }
         members
     }
+
+    /// The members that `class_name::` may select. A name that is no such class, as a template parameter
+    /// is not, may stand for any of them, which is worth trying only if there are few.
+    fn choices(&self, class_name: &str) -> &[Member<'a>] {
+        match self.by_class.get(&Ustr::from(class_name)) {
+            Some(members) => members,
+            None if self.all.len() > MAX_CHOICES => &[],
+            None => &self.all,
+        }
+    }
 }
 
-/// What stands after the `=`, or before the name of a plain `typedef`.
+/// What a declaration defines `name` to be: the text after `=`, or before the name of a plain `typedef`.
 fn meaning(view: &View, declaration: Span, name: usize) -> Option<Span> {
-    let end = declaration.end - 1;
-    let meaning = match view.find(name..end, "=") {
-        Some(equals) => equals + 1..end,
-        None if view.at(declaration.start) == "typedef" && name + 1 == end => declaration.start + 1..name,
+    let semicolon = declaration.end - 1;
+    let is_plain_typedef = view.at(declaration.start) == "typedef" && name + 1 == semicolon;
+    let meaning = match view.find(name..semicolon, "=") {
+        Some(equals) => equals + 1..semicolon,
+        None if is_plain_typedef => declaration.start + 1..name,
         None => return None,
     };
-    (!meaning.is_empty() && view.find(meaning.clone(), ",").is_none()).then_some(meaning)
+    let declares_more = view.find(meaning.clone(), ",").is_some();
+    if meaning.is_empty() || declares_more { None } else { Some(meaning) }
 }
 
 #[cfg(test)]

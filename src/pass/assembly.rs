@@ -1,138 +1,222 @@
-//! Trims inline `asm` by instruction and operand.
+//! Trims inline `asm` by instruction and by operand.
 
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::View;
-use super::substitute::comma_separated;
-use crate::lang::cpp::Role;
-use crate::lang::{Edit, Kind, Span, Token, tokens};
+use super::snippets::comma_separated;
+use super::view::View;
+use crate::lang::cpp::{Role, Statement};
+use crate::lang::{Edit, Kind, Span, tokens};
 
-/// Each variant is a copy of the text, so a longer statement loses its instructions in runs.
+/// Each variant is a whole copy of the text. A statement with more instructions than this therefore loses
+/// them in runs, and not one by one.
 const MAX_VARIANTS: usize = 100;
 
+/// A reference to an operand, such as `%2`. It also matches `%%`, so that `%%2` is not taken for one.
 static REFERENCE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"%%|%(\d+)").expect("valid"));
 static INSTRUCTION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[.@\w][^;]*;").expect("valid"));
+/// The declaration of a scratch register, such as `.reg .pred p;`.
 static REGISTER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\.reg\s*\.\w+\s+(\w+)\s*;").expect("valid"));
+/// Comments, white space, and the escapes for a new line and a tab.
 static SPACE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?://.*?(?:\\n|$)|\\[nt]|\s)+").expect("valid"));
 
+/// Proposes shorter forms of each `asm` statement.
+pub fn trim(view: &View, edits: &mut Vec<Edit>) {
+    for assembly in view.statements.iter().filter_map(|statement| Assembly::parse(view, statement)) {
+        for text in assembly.shorter_texts(view) {
+            edits.push(assembly.rebuilt(view, &text));
+        }
+    }
+}
+
+/// The parts of an `asm` statement.
 pub struct Assembly {
+    /// The text between the statement's parentheses.
     pub inside: Span,
     /// The string literals joined, with their escapes as written.
     text: String,
-    /// Outputs first, as `%N` counts them.
-    pub operands: Vec<Span>,
+    /// Outputs come first, so that the index is the `N` of `%N`.
+    pub operands: Vec<Operand>,
+    /// How many of the operands are outputs.
     pub outputs: usize,
 }
 
-pub fn trim(view: &View, edits: &mut Vec<Edit>) {
-    for statement in view.statements.iter().filter(|it| it.role == Role::Asm) {
-        let Some(assembly) =
-            view.find(statement.span.clone(), "(").and_then(|open| Assembly::parse(view, open))
-        else {
-            continue;
-        };
-        edits.extend(assembly.variants(view).iter().map(|text| assembly.rebuilt(view, text)));
+/// An operand such as `"=r"(x)`.
+pub struct Operand {
+    pub span: Span,
+}
+
+impl Operand {
+    /// The letter of the constraint, such as `r` or `f`.
+    pub fn register_class(&self, view: &View) -> &'static str {
+        view.at(self.span.start).trim_matches(['"', '+', '='])
+    }
+
+    /// The expression in the parentheses.
+    pub fn value(&self, view: &View) -> Span {
+        view.inside(self.span.start + 1)
+    }
+
+    /// The operand's value, if that is a single number.
+    pub fn literal(&self, view: &View) -> Option<&'static str> {
+        let value = self.span.start + 2;
+        let is_literal = self.span.len() == 4 && view.kind(value) == Some(Kind::Number);
+        is_literal.then_some(view.at(value))
+    }
+
+    fn is_read(&self, view: &View) -> bool {
+        !view.at(self.span.start).contains('=')
     }
 }
 
 impl Assembly {
-    pub fn parse(view: &View, open: usize) -> Option<Self> {
-        let inside = view.inside(open);
-        let mut sections = vec![inside.clone()];
-        for at in view.top_level(inside.clone()).filter(|&at| matches!(view.at(at), ":" | "::")) {
-            sections.last_mut()?.end = at;
-            sections.extend((view.at(at) == "::").then_some(at..at));
-            sections.push(at + 1..inside.end);
+    /// Returns `None` for any other statement, and for `asm` that uses macros or named operands.
+    pub fn parse(view: &View, statement: &Statement) -> Option<Self> {
+        if statement.role != Role::Asm {
+            return None;
         }
-        let literals = sections[0].clone().map(|at| view.at(at).strip_prefix('"')?.strip_suffix('"'));
-        let text = SPACE.replace_all(&literals.collect::<Option<String>>()?, " ").trim().to_owned();
-        let section =
+        let inside = view.inside(view.find(statement.span.clone(), "(")?);
+        let sections = sections(view, inside.clone());
+        let mut text = String::new();
+        for at in sections[0].clone() {
+            text += view.at(at).strip_prefix('"')?.strip_suffix('"')?;
+        }
+        let text = SPACE.replace_all(&text, " ").trim().to_owned();
+        let items =
             |index: usize| sections.get(index).map(|span| view.split(span.clone(), ",")).unwrap_or_default();
-        let operands = [section(1), section(2)].concat();
-        let is_plain = operands.iter().all(|it| view.kind(it.start) == Some(Kind::Quoted));
-        is_plain.then(|| Self { inside, text, operands, outputs: section(1).len() })
+        let outputs = items(1);
+        let inputs = items(2);
+        let mut operands = Vec::new();
+        for span in outputs.iter().chain(&inputs) {
+            if view.kind(span.start) != Some(Kind::Quoted) {
+                return None;
+            }
+            operands.push(Operand { span: span.clone() });
+        }
+        Some(Self { inside, text, operands, outputs: outputs.len() })
     }
 
-    fn variants(&self, view: &View) -> Vec<String> {
+    /// The texts to try. The first is unchanged, since rebuilding alone drops clobbers and unused operands.
+    fn shorter_texts(&self, view: &View) -> Vec<String> {
         let text = &self.text;
-        let mut variants = vec![text.clone()];
-        let without_all = |spans: &[Span]| {
-            let starts = std::iter::once(0).chain(spans.iter().map(|span| span.end));
-            let ends = spans.iter().map(|span| span.start).chain([text.len()]);
-            starts.zip(ends).map(|(start, end)| text[start..end].trim_start()).collect::<String>()
-        };
+        let mut texts = vec![text.clone()];
         let instructions: Vec<Span> = INSTRUCTION.find_iter(text).map(|found| found.range()).collect();
-        variants
-            .extend(instructions.chunks(instructions.len().div_ceil(MAX_VARIANTS).max(1)).map(without_all));
+        let run_length = instructions.len().div_ceil(MAX_VARIANTS).max(1);
+        for run in instructions.chunks(run_length) {
+            texts.push(without(text, run));
+        }
         if let Some(inner) = text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
-            variants.push(inner.trim().to_owned());
+            texts.push(inner.trim().to_owned());
         }
         for register in REGISTER.captures_iter(text).take(MAX_VARIANTS) {
-            let Ok(mention) = Regex::new(&format!(r"\b{}\b", &register[1])) else { continue };
-            // The last instruction that mentions the register reads a constant; the others go.
-            let mut users: Vec<Span> =
-                instructions.iter().filter(|&span| mention.is_match(&text[span.clone()])).cloned().collect();
-            users.pop();
-            variants.push(mention.replace_all(&without_all(&users), "1").into_owned());
+            texts.extend(without_register(text, &instructions, &register[1]));
         }
-        let class = |operand: &Span| view.at(operand.start).trim_matches(['"', '+', '=']);
-        for (index, operand) in self.operands.iter().enumerate() {
-            let mut stand_ins = Vec::new();
-            if index >= self.outputs {
-                let is_literal = operand.len() == 4 && view.kind(operand.start + 2) == Some(Kind::Number);
-                stand_ins.extend(is_literal.then(|| view.at(operand.start + 2).to_owned()));
-                stand_ins.extend(
-                    if matches!(class(operand), "f" | "d") { ["0.0", "1.0"] } else { ["0", "1"] }
-                        .map(String::from),
-                );
+        for index in 0..self.operands.len() {
+            for stand_in in self.stand_ins(view, index) {
+                let replacement = |other| if other == index { Some(stand_in.clone()) } else { None };
+                texts.push(with_references_replaced(text, replacement));
             }
-            // A register that is only written holds nothing to read.
-            let is_read = |operand: &Span| !view.at(operand.start).contains('=');
-            let fits = |other: &Span| class(other) == class(operand) && (is_read(other) || !is_read(operand));
-            let twin = self.operands[..index].iter().position(fits);
-            stand_ins.extend(twin.map(|twin| format!("%{twin}")));
-            variants.extend(
-                stand_ins
-                    .iter()
-                    .map(|stand_in| renumbered(text, |it| (it == index).then(|| stand_in.clone()))),
-            );
         }
-        variants
+        texts
     }
 
-    /// Writes the statement with this text and only the operands that the text mentions.
+    /// What the text could say in place of one operand: a constant, or an earlier operand of its class.
+    fn stand_ins(&self, view: &View, index: usize) -> Vec<String> {
+        let operand = &self.operands[index];
+        let class = operand.register_class(view);
+        let mut stand_ins = Vec::new();
+        if index >= self.outputs {
+            stand_ins.extend(operand.literal(view).map(String::from));
+            let constants = if matches!(class, "f" | "d") { ["0.0", "1.0"] } else { ["0", "1"] };
+            stand_ins.extend(constants.map(String::from));
+        }
+        // A register that is only written holds nothing to read, so it cannot stand in for one that is read.
+        let can_stand_in = |other: &Operand| {
+            other.register_class(view) == class && (other.is_read(view) || !operand.is_read(view))
+        };
+        if let Some(earlier) = self.operands[..index].iter().position(can_stand_in) {
+            stand_ins.push(format!("%{earlier}"));
+        }
+        stand_ins
+    }
+
+    /// Writes the statement with this text, and with only the operands that the text mentions.
     fn rebuilt(&self, view: &View, text: &str) -> Edit {
         let mentioned: Vec<usize> =
-            REFERENCE.captures_iter(text).filter_map(|it| it.get(1)?.as_str().parse().ok()).collect();
+            REFERENCE.captures_iter(text).filter_map(|reference| operand_index(&reference)).collect();
         let kept: Vec<usize> = (0..self.operands.len()).filter(|index| mentioned.contains(index)).collect();
-        let mut text =
-            renumbered(text, |index| Some(format!("%{}", kept.iter().position(|&it| it == index)?)));
+        let mut text = with_references_replaced(text, |old_index| {
+            let new_index = kept.iter().position(|&index| index == old_index)?;
+            Some(format!("%{new_index}"))
+        });
+        // In an `asm` statement without operands, `%` is not an escape.
         if kept.is_empty() {
             text = text.replace("%%", "%");
         }
         let (outputs, inputs) = kept.split_at(kept.partition_point(|&index| index < self.outputs));
         let list = |indices: &[usize]| {
-            comma_separated(indices.iter().map(|&index| view.copy(self.operands[index].clone())))
+            comma_separated(indices.iter().map(|&index| view.copy(self.operands[index].span.clone())))
         };
-        let lists: Vec<Vec<Token>> = match (outputs, inputs) {
-            ([], []) => Vec::new(),
-            (_, []) => vec![tokens(":"), list(outputs)],
-            ([], _) => vec![tokens("::"), list(inputs)],
-            _ => vec![tokens(":"), list(outputs), tokens(":"), list(inputs)],
-        };
-        Edit::replacing(self.inside.clone(), [tokens(&format!("\"{text}\"")), lists.concat()].concat())
+        let mut inside = tokens(&format!("\"{text}\""));
+        if !outputs.is_empty() {
+            inside.extend(tokens(":"));
+            inside.extend(list(outputs));
+        }
+        if !inputs.is_empty() {
+            inside.extend(tokens(if outputs.is_empty() { "::" } else { ":" }));
+            inside.extend(list(inputs));
+        }
+        Edit::replacing(self.inside.clone(), inside)
     }
 }
 
-fn renumbered(text: &str, replacement: impl Fn(usize) -> Option<String>) -> String {
-    let replace = |found: &Captures| {
-        let index = found.get(1).and_then(|digits| digits.as_str().parse().ok());
-        index.and_then(&replacement).unwrap_or_else(|| found[0].to_owned())
+/// Splits the inside of an `asm` statement at its colons. The token `::` counts as two.
+fn sections(view: &View, inside: Span) -> Vec<Span> {
+    let mut sections = Vec::new();
+    let mut start = inside.start;
+    for colon in view.top_level(inside.clone()).filter(|&at| matches!(view.at(at), ":" | "::")) {
+        sections.push(start..colon);
+        if view.at(colon) == "::" {
+            sections.push(colon..colon);
+        }
+        start = colon + 1;
+    }
+    sections.push(start..inside.end);
+    sections
+}
+
+/// The text without these ranges of bytes, which are in ascending order.
+fn without(text: &str, ranges: &[Span]) -> String {
+    let mut rest = String::new();
+    let mut start = 0;
+    for range in ranges {
+        rest += text[start..range.start].trim_start();
+        start = range.end;
+    }
+    rest + text[start..].trim_start()
+}
+
+/// Removes the instructions that mention a scratch register, except the last, which reads a constant instead.
+fn without_register(text: &str, instructions: &[Span], register: &str) -> Option<String> {
+    let mention = Regex::new(&format!(r"\b{register}\b")).ok()?;
+    let mut users = instructions.to_vec();
+    users.retain(|instruction| mention.is_match(&text[instruction.clone()]));
+    users.pop();
+    Some(mention.replace_all(&without(text, &users), "1").into_owned())
+}
+
+/// Replaces each `%N` for which `replacement` returns a text.
+fn with_references_replaced(text: &str, replacement: impl Fn(usize) -> Option<String>) -> String {
+    let replace = |reference: &Captures| {
+        operand_index(reference).and_then(&replacement).unwrap_or_else(|| reference[0].to_owned())
     };
     REFERENCE.replace_all(text, replace).into_owned()
+}
+
+fn operand_index(reference: &Captures) -> Option<usize> {
+    reference.get(1)?.as_str().parse().ok()
 }
 
 #[cfg(test)]

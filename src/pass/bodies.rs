@@ -1,52 +1,69 @@
-//! Removes the bodies of functions and classes.
+//! Removes the bodies of functions, lambdas and classes.
 
-use super::View;
+use super::view::View;
 use crate::lang::cpp::statements::lambda_start;
 use crate::lang::cpp::{Declaration, Form};
 use crate::lang::{Edit, Syntax, tokens};
 
+/// ptxas refuses a call to a device function that has no body. The failure may come before ptxas, so it is
+/// still worth a try, but only in a unit of at most this many tokens, where a query is cheap.
+const LARGEST_UNIT_FOR_BARE_DEVICE_FUNCTIONS: usize = 1500;
+
+/// Turns a function into a declaration or a stub, and empties a lambda.
 pub fn remove(view: &View, edits: &mut Vec<Edit>) {
-    let has_kernel = view.outline.declarations.iter().any(|it| it.is_kernel(view));
+    let has_kernel = view.outline.declarations.iter().any(|declaration| declaration.is_kernel(view));
+    let device_code_needs_bodies = has_kernel && view.size() > LARGEST_UNIT_FOR_BARE_DEVICE_FUNCTIONS;
     for function in view.of_form(Form::Function) {
         let Some(body) = function.body else { continue };
-        // ptxas refuses a call to a device function that has no body.
-        let needs_body = has_kernel && function.runs_on_device(view) && view.size() > 1500;
-        if !needs_body && !function.is_kernel(view) && !function.deduces_result(view) {
+        let needs_body = (device_code_needs_bodies && function.runs_on_device(view))
+            || function.is_kernel(view)
+            || function.deduces_result(view);
+        if !needs_body {
             edits.extend(without_body(view, function));
         }
         if !view.inside(body).is_empty() {
-            let stub = if function.returns_value(view) { stub_for(view, function) } else { "{}" };
-            edits.push(Edit::replacing(function.colon.unwrap_or(body)..function.span.end, tokens(stub)));
+            let start = function.colon.unwrap_or(body);
+            edits.push(Edit::replacing(start..function.span.end, tokens(stub_for(view, function))));
         }
     }
-    let lambdas =
-        view.positions.iter().filter(|&&at| view.opens(at, "{") && lambda_start(view, at).is_some());
-    edits.extend(lambdas.map(|&body| Edit::removing(view.inside(body))));
+    for body in view.openers("{") {
+        if lambda_start(view, body).is_some() {
+            edits.push(Edit::removing(view.inside(body)));
+        }
+    }
 }
 
+/// Removes the bases and members of a class, or leaves only a forward declaration of it.
 pub fn empty_class(view: &View, edits: &mut Vec<Edit>) {
     for class in view.of_form(Form::Class) {
         let Some(body) = class.body else { continue };
-        let start = class.colon.unwrap_or(body);
-        edits.push(Edit::replacing(start..view.skip(body), tokens("{}")));
+        let definition = class.colon.unwrap_or(body)..view.skip(body);
+        edits.push(Edit::replacing(definition.clone(), tokens("{}")));
         if class.name.is_some() && class.other_names.is_empty() {
-            edits.push(Edit::removing(start..view.skip(body)));
+            edits.push(Edit::removing(definition));
         }
     }
 }
 
-/// Leaves a declaration of the function, or nothing if it is declared elsewhere.
+/// Leaves only a declaration of the function. A function with a qualified name is already declared in its
+/// class or namespace, and so it goes altogether.
 pub fn without_body(syntax: &Syntax, function: &Declaration) -> Option<Edit> {
     let body = function.body?;
-    Some(if function.qualifier(syntax).is_empty() {
-        Edit::replacing(function.colon.unwrap_or(body)..function.span.end, tokens(";"))
-    } else {
-        Edit::removing(function.span.clone())
-    })
+    if !function.qualifier(syntax).is_empty() {
+        return Some(Edit::removing(function.span.clone()));
+    }
+    let start = function.colon.unwrap_or(body);
+    Some(Edit::replacing(start..function.span.end, tokens(";")))
 }
 
+/// The shortest body that returns what the function promises.
 fn stub_for(view: &View, function: &Declaration) -> &'static str {
-    match function.leading_type(view).map(|span| view.before(span.end)) {
+    if !function.returns_value(view) {
+        return "{}";
+    }
+    let last_word_of_type = function.leading_type(view).map(|span| view.before(span.end));
+    match last_word_of_type {
+        // Neither `auto` nor `decltype(auto)` can be deduced from `{}`.
         Some("auto" | ")") if function.trailing_type(view).is_none() => "{ return 0; }",
         Some("&") if view.class_of(function).is_some() && view.mentions(function.span.clone(), "this") => {
             "{ return *this; }"

@@ -1,13 +1,17 @@
-//! Every pass, with what the scheduler assumes of it until it has seen results.
+//! The list of all passes, with what the scheduler assumes about each until it has seen results.
 
 use super::{
-    View, aliases, assembly, bodies, classes, declarations, directives, expressions, fortran, fragments,
-    inline, ir, kernels, lists, namespaces, parameters, ptx, specifiers, statements, templates, types,
-    variables,
+    View, aliases, assembly, bodies, classes, declarations, device_memory, directives, expressions, fortran,
+    fragments, inline, ir, kernels, lists, members, namespaces, parameters, ptx, specifiers, statements,
+    templates, types, variables,
 };
+use crate::lang::Language::{Fortran, Ir, Ptx};
 use crate::lang::{Edit, Language};
+use Extent::{Below, Everywhere, NearRoots};
 
+/// One kind of edit, and how likely it is to succeed.
 pub struct Pass {
+    /// The name under which `--stats` lists the pass.
     pub name: &'static str,
     pub language: Language,
     pub extent: Extent,
@@ -15,45 +19,28 @@ pub struct Pass {
     pub compiles: f64,
     /// The chance that an edit which compiles keeps the failure.
     pub keeps: f64,
-    /// Whether an edit moves text about, and so frees little of what the old text kept alive.
+    /// Whether an edit moves text rather than deleting it. Moved text still uses what it used before, so
+    /// such an edit leaves few other declarations unused.
     pub moves_text: bool,
     pub propose: Propose,
 }
 
+/// Appends to the list every edit that a pass can find in the view.
 pub type Propose = fn(&View, &mut Vec<Edit>);
 
 /// Where a pass is worth its time.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Extent {
     Everywhere,
+    /// Only in the declarations closest to the roots, such as the kernel that fails and what it calls.
     NearRoots,
     /// Only in a unit of at most this many tokens.
     Below(usize),
 }
 
-const fn cut(name: &'static str, extent: Extent, compiles: f64, keeps: f64, propose: Propose) -> Pass {
-    Pass { name, language: Language::Cpp, extent, compiles, keeps, moves_text: false, propose }
-}
-
-const fn rewrite(name: &'static str, compiles: f64, keeps: f64, propose: Propose) -> Pass {
-    Pass { moves_text: true, ..cut(name, NearRoots, compiles, keeps, propose) }
-}
-
-const fn on(
-    language: Language,
-    name: &'static str,
-    extent: Extent,
-    chances: [f64; 2],
-    propose: Propose,
-) -> Pass {
-    Pass { language, ..cut(name, extent, chances[0], chances[1], propose) }
-}
-
-use Extent::{Below, Everywhere, NearRoots};
-use Language::{Fortran, Ir, Ptx};
-
 #[rustfmt::skip]
 pub const PASSES: &[Pass] = &[
+    //  name                        extent       compiles, keeps
     cut("remove-include",           Everywhere,  0.60, 0.90, directives::remove_include),
     cut("remove-region",            Everywhere,  0.90, 0.85, directives::remove_region),
     cut("resolve-conditional",      Everywhere,  0.70, 0.70, directives::resolve_conditional),
@@ -74,8 +61,8 @@ pub const PASSES: &[Pass] = &[
     cut("expression-to-default",    NearRoots,   0.55, 0.60, expressions::to_default),
     cut("expression-to-one",        NearRoots,   0.45, 0.40, expressions::to_one),
     cut("expression-to-operand",    NearRoots,   0.50, 0.60, expressions::to_operand),
-    cut("expression-to-variable",   NearRoots,   0.35, 0.60, variables::from_expression),
-    cut("variable-to-memory",       NearRoots,   0.45, 0.60, variables::to_device_memory),
+    cut("expression-to-variable",   NearRoots,   0.35, 0.60, device_memory::from_expression),
+    cut("variable-to-memory",       NearRoots,   0.45, 0.60, device_memory::from_object),
     cut("variable-to-parameter",    NearRoots,   0.70, 0.70, variables::to_parameter),
     cut("merge-variables",          Below(1500), 0.60, 0.60, variables::merge),
     cut("function-to-kernel",       NearRoots,   0.60, 0.20, kernels::from_intrinsic_user),
@@ -97,28 +84,45 @@ pub const PASSES: &[Pass] = &[
     rewrite("pick-specialisation",               0.45, 0.80, templates::pick_specialisation),
     rewrite("flatten-namespace",                 0.80, 0.95, namespaces::flatten),
     rewrite("merge-base",                        0.50, 0.90, classes::merge_base),
-    rewrite("lift-member",                       0.45, 0.85, classes::lift_member),
+    rewrite("lift-member",                       0.45, 0.85, members::lift),
     rewrite("unwrap-class",                      0.35, 0.70, classes::unwrap),
-    on(Ptx,     "ptx-remove-unused",        Everywhere,  [0.95, 0.95], ptx::remove_unused),
-    on(Ptx,     "ptx-remove-item",          Everywhere,  [0.80, 0.80], ptx::remove_item),
-    on(Ptx,     "ptx-remove-instructions",  Everywhere,  [0.95, 0.50], ptx::remove_instructions),
-    on(Ptx,     "ptx-remove-statement",     Everywhere,  [0.85, 0.80], ptx::remove_statement),
-    on(Ptx,     "ptx-shorten",              Everywhere,  [0.90, 0.95], ptx::shorten),
-    on(Ptx,     "ptx-simplify",             Below(2000), [0.60, 0.70], ptx::simplify),
-    on(Fortran, "fortran-remove-unused",    Everywhere,  [0.90, 0.90], fortran::remove_unused),
-    on(Fortran, "fortran-remove-body",      Everywhere,  [0.95, 0.70], fortran::remove_body),
-    on(Fortran, "fortran-remove-statement", Everywhere,  [0.80, 0.75], fortran::remove_statement),
-    on(Fortran, "fortran-remove-with-uses", Below(20000), [0.45, 0.60], fortran::remove_with_uses),
-    on(Fortran, "fortran-unwrap",           Below(20000), [0.55, 0.65], fortran::unwrap),
-    on(Fortran, "fortran-trim-directive",   Below(5000), [0.70, 0.70], fortran::trim_directive),
-    on(Fortran, "fortran-remove-argument",  Below(5000), [0.60, 0.80], fortran::remove_argument),
-    on(Fortran, "fortran-simplify",         Below(5000), [0.55, 0.70], fortran::simplify_expression),
-    on(Fortran, "fortran-remove-item",      Below(5000), [0.35, 0.80], fortran::remove_item),
-    on(Fortran, "fortran-remove-words",     Below(250),  [0.08, 0.60], fortran::remove_words),
-    on(Ir,      "ir-strip-metadata",        Everywhere,  [0.90, 0.80], ir::strip_metadata),
-    on(Ir,      "ir-remove-unused",         Everywhere,  [0.95, 0.85], ir::remove_unused),
-    on(Ir,      "ir-remove-body",           Everywhere,  [0.90, 0.75], ir::remove_body),
-    on(Ir,      "ir-simplify-blocks",       Everywhere,  [0.70, 0.60], ir::simplify_blocks),
-    on(Ir,      "ir-remove-instruction",    Everywhere,  [0.85, 0.75], ir::remove_instruction),
-    on(Ir,      "ir-remove-words",          Below(5000), [0.85, 0.90], ir::remove_words),
+    cut("ptx-remove-unused",        Everywhere,  0.95, 0.95, ptx::remove_unused).on(Ptx),
+    cut("ptx-remove-item",          Everywhere,  0.80, 0.80, ptx::remove_item).on(Ptx),
+    cut("ptx-remove-instructions",  Everywhere,  0.95, 0.50, ptx::remove_instructions).on(Ptx),
+    cut("ptx-remove-statement",     Everywhere,  0.85, 0.80, ptx::remove_statement).on(Ptx),
+    cut("ptx-shorten",              Everywhere,  0.90, 0.95, ptx::shorten).on(Ptx),
+    cut("ptx-simplify",             Below(2000), 0.60, 0.70, ptx::simplify).on(Ptx),
+    cut("fortran-remove-unused",    Everywhere,  0.90, 0.90, fortran::remove_unused).on(Fortran),
+    cut("fortran-remove-body",      Everywhere,  0.95, 0.70, fortran::remove_body).on(Fortran),
+    cut("fortran-remove-statement", Everywhere,  0.80, 0.75, fortran::remove_statement).on(Fortran),
+    cut("fortran-remove-with-uses", Below(20000), 0.45, 0.60, fortran::remove_with_uses).on(Fortran),
+    cut("fortran-unwrap",           Below(20000), 0.55, 0.65, fortran::unwrap).on(Fortran),
+    cut("fortran-trim-directive",   Below(5000), 0.70, 0.70, fortran::trim_directive).on(Fortran),
+    cut("fortran-remove-argument",  Below(5000), 0.60, 0.80, fortran::remove_argument).on(Fortran),
+    cut("fortran-simplify",         Below(5000), 0.55, 0.70, fortran::simplify_expression).on(Fortran),
+    cut("fortran-remove-item",      Below(5000), 0.35, 0.80, fortran::remove_item).on(Fortran),
+    cut("fortran-remove-words",     Below(250),  0.08, 0.60, fortran::remove_words).on(Fortran),
+    cut("ir-strip-metadata",        Everywhere,  0.90, 0.80, ir::strip_metadata).on(Ir),
+    cut("ir-remove-unused",         Everywhere,  0.95, 0.85, ir::remove_unused).on(Ir),
+    cut("ir-remove-body",           Everywhere,  0.90, 0.75, ir::remove_body).on(Ir),
+    cut("ir-simplify-blocks",       Everywhere,  0.70, 0.60, ir::simplify_blocks).on(Ir),
+    cut("ir-remove-instruction",    Everywhere,  0.85, 0.75, ir::remove_instruction).on(Ir),
+    cut("ir-remove-words",          Below(5000), 0.85, 0.90, ir::remove_words).on(Ir),
 ];
+
+/// A C++ pass that deletes text, or replaces it by something shorter.
+const fn cut(name: &'static str, extent: Extent, compiles: f64, keeps: f64, propose: Propose) -> Pass {
+    Pass { name, language: Language::Cpp, extent, compiles, keeps, moves_text: false, propose }
+}
+
+/// A C++ pass that moves text from one place to another, as inlining does.
+const fn rewrite(name: &'static str, compiles: f64, keeps: f64, propose: Propose) -> Pass {
+    Pass { moves_text: true, ..cut(name, NearRoots, compiles, keeps, propose) }
+}
+
+impl Pass {
+    /// Marks a pass as one for another language than C++.
+    const fn on(self, language: Language) -> Self {
+        Self { language, ..self }
+    }
+}

@@ -1,17 +1,25 @@
 //! Removes whole declarations.
 
-use super::View;
+use super::edits::{base_or_initialiser, remove_statement, removing_declarations_of};
+use super::view::View;
 use crate::lang::cpp::{Declaration, Form, Role};
-use crate::lang::{Edit, Span, tokens};
+use crate::lang::{Edit, tokens};
 
 /// More uses than this are not worth tracing.
 const MAX_USES: usize = 40;
+/// How many occurrences of a name are searched for a second declaration of it.
+const MAX_SEARCHED: usize = 160;
 
+/// Removes a declaration that nothing is seen to need.
 pub fn remove_orphan(view: &View, edits: &mut Vec<Edit>) {
-    let orphans = view.declarations.iter().filter(|it| view.reach().is_orphan(view, it));
-    edits.extend(orphans.map(|it| Edit::removing(it.span.clone())));
+    for declaration in &view.declarations {
+        if view.reach().is_orphan(view, declaration) {
+            edits.push(Edit::removing(declaration.span.clone()));
+        }
+    }
 }
 
+/// Removes any declaration, unless it is plain that the rest would not compile without it.
 pub fn remove(view: &View, edits: &mut Vec<Edit>) {
     for declaration in &view.declarations {
         let is_needed = if declaration.is_scope() {
@@ -27,84 +35,76 @@ pub fn remove(view: &View, edits: &mut Vec<Edit>) {
 
 /// Removes a function, field or variable together with the statements and initialisers that use it.
 pub fn remove_with_uses(view: &View, edits: &mut Vec<Edit>) {
-    for declaration in view.declarations.iter().filter(|it| it.other_names.is_empty() && !it.is_scope()) {
-        let Some(name) = declaration.name.filter(|&at| view.is_name(at)) else { continue };
-        if view.occurrences(view.text(name)).len() > MAX_USES {
-            continue;
-        }
-        let mut edit = Edit::default();
-        let is_constructor =
-            view.class_of(declaration).is_some_and(|it| it.key(view) == declaration.key(view));
-        let all: Vec<_> = view.editable(view.text(name)).collect();
-        all.iter().for_each(|it| edit.remove(it.span.clone()));
-        let is_first = all.first().is_some_and(|it| it.span == declaration.span);
-        if is_first
-            && !is_constructor
-            && remove_uses(view, view.uses(view.text(name)).collect(), &mut edit).is_some()
-        {
-            edits.push(edit);
-        }
+    for declaration in &view.declarations {
+        edits.extend(removing_with_uses(view, declaration));
     }
-    for statement in view.statements.iter().filter(|it| it.in_block) {
+    for statement in view.statements.iter().filter(|statement| statement.in_block) {
         let Role::Declares(name) = statement.role else { continue };
-        let mut edit = Edit::removing(statement.span.clone());
-        if remove_uses(view, view.plain_uses_in(view.text(name), view.scope_of(name)).collect(), &mut edit)
-            .is_some()
-        {
-            edits.push(edit);
-        }
+        let edit = Edit::removing(statement.span.clone());
+        edits.extend(with_uses_removed(view, edit, view.uses_of_local(name).collect()));
     }
 }
 
+fn removing_with_uses(view: &View, declaration: &Declaration) -> Option<Edit> {
+    if !declaration.other_names.is_empty() || declaration.is_scope() || view.is_constructor(declaration) {
+        return None;
+    }
+    let name = view.text(view.identifier(declaration)?);
+    if view.occurrences(name).len() > MAX_USES {
+        return None;
+    }
+    // All declarations of the name go in one edit, which is proposed for the first of them.
+    if view.editable(name).next()?.span != declaration.span {
+        return None;
+    }
+    with_uses_removed(view, removing_declarations_of(view, name), view.uses(name).collect())
+}
+
+/// Whether this is the only declaration of a name that is used elsewhere.
 fn is_needed_by_name(view: &View, declaration: &Declaration, name: usize) -> bool {
-    let mut elsewhere =
-        view.occurrences(view.text(name)).iter().filter(|at| !declaration.span.contains(at)).peekable();
+    let occurrences = view.occurrences(view.text(name)).iter();
+    let mut elsewhere = occurrences.filter(|at| !declaration.span.contains(at)).peekable();
     view.outline.declares(name)
         && elsewhere.peek().is_some()
-        && !elsewhere.take(4 * MAX_USES).any(|&at| view.outline.declares(at))
+        && !elsewhere.take(MAX_SEARCHED).any(|&at| view.outline.declares(at))
 }
 
-fn remove_uses(view: &View, mut pending: Vec<usize>, edit: &mut Edit) -> Option<()> {
-    let mut budget = MAX_USES;
+/// Extends an edit to remove the code around each of the `pending` uses, and then the uses of whatever that
+/// code declared. Returns `None` if there are too many, or if a whole class would have to go.
+fn with_uses_removed(view: &View, mut edit: Edit, mut pending: Vec<usize>) -> Option<Edit> {
+    let mut removed = 0;
     while let Some(at) = pending.pop() {
         if edit.covers(at) {
             continue;
         }
-        budget = budget.checked_sub(1)?;
-        match view.statement_at(at) {
-            Some(statement) if statement.role == Role::Return => {
-                edit.replace(statement.span.clone(), tokens("return {};"));
+        removed += 1;
+        if removed > MAX_USES {
+            return None;
+        }
+        if let Some(statement) = view.statement_at(at) {
+            match statement.role {
+                Role::Return => edit.replace(statement.span.clone(), tokens("return {};")),
+                _ => remove_statement(statement, &mut edit),
             }
-            Some(statement) => {
-                edit.replace(statement.span.clone(), tokens(if statement.in_block { "" } else { ";" }));
-                if let Role::Declares(name) = statement.role {
-                    pending.extend(view.plain_uses_in(view.text(name), view.scope_of(name)));
-                }
+            if let Role::Declares(name) = statement.role {
+                pending.extend(view.uses_of_local(name));
             }
-            None => {
-                let owner = view.owner(at)?;
-                match colon_item(view, owner, at) {
-                    Some(item) => edit.remove(item),
-                    None if owner.form == Form::Class => return None,
-                    None => {
-                        edit.remove(owner.span.clone());
-                        let is_needed = |&name: &usize| is_needed_by_name(view, owner, name);
-                        pending.extend(
-                            owner.names().filter(is_needed).flat_map(|name| view.uses(view.text(name))),
-                        );
-                    }
-                }
-            }
+            continue;
+        }
+        let owner = view.owner(at)?;
+        if let Some(item) = base_or_initialiser(view, owner, at) {
+            edit.remove(item);
+            continue;
+        }
+        if owner.form == Form::Class {
+            return None;
+        }
+        edit.remove(owner.span.clone());
+        for name in owner.names().filter(|&name| is_needed_by_name(view, owner, name)) {
+            pending.extend(view.uses(view.text(name)));
         }
     }
-    Some(())
-}
-
-/// The base class or member initialiser at a position, with the punctuation that goes with it.
-pub fn colon_item(view: &View, declaration: &Declaration, at: usize) -> Option<Span> {
-    let (colon, body) = (declaration.colon?, declaration.body?);
-    let item = view.item_at(colon + 1..body, at).filter(|item| item.contains(&at))?;
-    Some(if item == (colon + 1..body) { colon..body } else { view.with_comma(item) })
+    Some(edit)
 }
 
 #[cfg(test)]

@@ -1,108 +1,143 @@
-//! Trims OpenMP and OpenACC directives by clause, and removes directives that come in pairs.
+//! Trims OpenMP and OpenACC directives, and removes the preprocessor's directives.
 
-use super::View;
+use super::edits::keeping;
+use super::view::View;
 use crate::lang::cpp::pragmas::{closes_region, is_offload_model, opens_region};
 use crate::lang::{Edit, Kind, Span, Syntax, apply, spell, tokens};
 
-/// Each edit holds a copy of the directive. Later parts move up as these go.
+/// The most edits for one directive, since each holds a copy of it. Later clauses move up as these go.
 const MAX_TRIMS: usize = 200;
-/// The directives that can govern one statement.
+/// The most directives that are expected in a row before one statement.
 const MAX_STACKED: usize = 16;
 
+/// Shortens an OpenMP or OpenACC directive. A directive is one token, so its text is lexed again here.
 pub fn trim_clause(view: &View, edits: &mut Vec<Edit>) {
-    for &at in view.positions.iter().filter(|&&at| is_offload_model(view.at(at))) {
+    for at in offload_directives(view) {
         let words = Syntax::new(tokens(&view.at(at)[1..]));
-        // The first two words are `pragma` and the model's name.
-        for span in clause_spans(&words, 2..words.len()).into_iter().take(MAX_TRIMS) {
+        // The first two words are `pragma`, and `omp` or `acc`.
+        for span in removable_parts(&words, 2..words.len()).into_iter().take(MAX_TRIMS) {
             let shorter = spell(&apply(&words.tokens, [&Edit::removing(span)]).tokens);
-            edits.push(Edit::replacing(at..at + 1, vec![view.tokens[at].with_text(&format!("#{shorter}"))]));
+            let directive = view.tokens[at].with_text(&format!("#{shorter}"));
+            edits.push(Edit::replacing(at..at + 1, vec![directive]));
         }
     }
 }
 
-/// What can go from a directive: all clauses, one, a word of its name, a modifier, a variable or a section.
-pub fn clause_spans(syntax: &Syntax, words: Span) -> Vec<Span> {
-    let mut spans = Vec::new();
+/// What can go from the words of a directive: one clause or word of its name, all from there to the end,
+/// or a part of a clause's arguments.
+pub fn removable_parts(syntax: &Syntax, words: Span) -> Vec<Span> {
+    let mut parts = Vec::new();
+    // The two ends of a region must agree, so neither is trimmed alone.
     if matches!(syntax.at(words.start), "end" | "begin") {
-        return spans;
+        return parts;
     }
     for at in syntax.top_level(words.clone()).filter(|&at| syntax.tokens[at].is_wordlike()) {
         let has_arguments = syntax.opens(at + 1, "(") && syntax.skip(at + 1) <= words.end;
         let end = if has_arguments { syntax.skip(at + 1) } else { at + 1 };
-        if words.start < at || end < words.end {
-            spans.push(syntax.with_comma(at..end));
+        let is_first = at == words.start;
+        let is_last = end >= words.end;
+        if !(is_first && is_last) {
+            parts.push(syntax.with_comma(at..end));
         }
-        if words.start < at && end < words.end {
-            spans.push(at..words.end);
+        if !is_first && !is_last {
+            parts.push(at..words.end);
         }
         if has_arguments {
-            let inside = syntax.inside(at + 1);
-            let list = syntax.find(inside.clone(), ":").map_or(inside.start, |colon| colon + 1)..inside.end;
-            spans.push(inside.start..list.start);
-            let items = syntax.split(list, ",");
-            for item in items.iter().filter(|it| !it.is_empty()) {
-                spans.extend((items.len() > 1).then(|| syntax.with_comma(item.clone())));
-                spans.push(item.start + 1..item.end);
-            }
+            parts.extend(removable_arguments(syntax, at + 1));
         }
     }
-    spans.retain(|span| !span.is_empty());
-    spans
+    parts.retain(|part| !part.is_empty());
+    parts
 }
 
-/// `declare target` and its kin with their ends, with and without what lies between.
+/// What can go from `(to: a[0:2], b)`: the modifier `to:`, either variable, or the section `[0:2]`.
+fn removable_arguments(syntax: &Syntax, open: usize) -> Vec<Span> {
+    let inside = syntax.inside(open);
+    let list_start = syntax.find(inside.clone(), ":").map_or(inside.start, |colon| colon + 1);
+    let modifier = inside.start..list_start;
+    let mut parts = vec![modifier];
+    let items = syntax.split(list_start..inside.end, ",");
+    for item in items.iter().filter(|item| !item.is_empty()) {
+        if items.len() > 1 {
+            parts.push(syntax.with_comma(item.clone()));
+        }
+        parts.push(item.start + 1..item.end);
+    }
+    parts
+}
+
+/// Removes both ends of a region such as `declare target`, and keeps what lies between them.
 pub fn remove_region(view: &View, edits: &mut Vec<Edit>) {
-    let mut open = Vec::new();
+    let mut open_regions = Vec::new();
     for at in directives(view) {
         if opens_region(view.at(at)) {
-            open.push(at);
-        } else if let Some(start) = closes_region(view.at(at)).then(|| open.pop()).flatten() {
-            edits.push(super::statements::keeping(start..at + 1, start + 1..at));
+            open_regions.push(at);
+        } else if closes_region(view.at(at))
+            && let Some(start) = open_regions.pop()
+        {
+            edits.push(keeping(start..at + 1, start + 1..at));
         }
     }
 }
 
-/// An offload directive goes with its statement, or keeps an empty one.
+/// Removes an offload directive together with the statement that it governs, or empties that statement.
 pub fn remove_governed(view: &View, edits: &mut Vec<Edit>) {
-    for &at in view.positions.iter().filter(|&&at| is_offload_model(view.at(at))) {
-        let Some(first) = (at..=at + MAX_STACKED).find(|&it| view.kind(it) != Some(Kind::Directive)) else {
-            continue;
-        };
-        if let Some(statement) = view.statement_at(first).filter(|it| it.span.start == first) {
+    for at in offload_directives(view) {
+        let is_code = |&next: &usize| view.kind(next) != Some(Kind::Directive);
+        let Some(start) = (at..=at + MAX_STACKED).find(is_code) else { continue };
+        let Some(statement) = view.statement_at(start) else { continue };
+        if statement.span.start == start {
             edits.push(Edit::removing(at..statement.span.end));
             edits.push(Edit::replacing(statement.span.clone(), tokens(";")));
         }
     }
 }
 
-/// Replaces `#if ... #endif` by one of its branches, or by none.
+/// Replaces `#if … #endif` by one of its branches, or by none.
 pub fn resolve_conditional(view: &View, edits: &mut Vec<Edit>) {
-    let mut open: Vec<Vec<usize>> = Vec::new();
+    // For each conditional that is still open, the positions of its `#if`, `#elif` and `#else` lines.
+    let mut open_conditionals: Vec<Vec<usize>> = Vec::new();
     for at in directives(view) {
-        let name = view.at(at)[1..].trim_start();
-        if name.starts_with("if") {
-            open.push(vec![at]);
-        } else if name.starts_with("el") {
-            open.last_mut().into_iter().for_each(|marks| marks.push(at));
-        } else if let Some(mut marks) = name.starts_with("endif").then(|| open.pop()).flatten() {
-            marks.push(at);
-            let whole = marks[0]..at + 1;
+        let text = after_hash(view, at);
+        if text.starts_with("if") {
+            open_conditionals.push(vec![at]);
+        } else if text.starts_with("el")
+            && let Some(lines) = open_conditionals.last_mut()
+        {
+            lines.push(at);
+        } else if text.starts_with("endif")
+            && let Some(mut lines) = open_conditionals.pop()
+        {
+            lines.push(at);
+            let whole = lines[0]..at + 1;
             edits.push(Edit::removing(whole.clone()));
-            edits.extend(
-                marks.windows(2).map(|it| super::statements::keeping(whole.clone(), it[0] + 1..it[1])),
-            );
+            for pair in lines.windows(2) {
+                edits.push(keeping(whole.clone(), pair[0] + 1..pair[1]));
+            }
         }
     }
 }
 
-/// Libraries cost more to compile than their one token says.
+/// Removes an `#include`. It is only one token, but the library behind it slows down every query.
 pub fn remove_include(view: &View, edits: &mut Vec<Edit>) {
-    let includes = directives(view).filter(|&at| view.at(at)[1..].trim_start().starts_with("include"));
-    edits.extend(includes.map(|at| Edit::removing(at..at + 1)));
+    for at in directives(view) {
+        if after_hash(view, at).starts_with("include") {
+            edits.push(Edit::removing(at..at + 1));
+        }
+    }
 }
 
+/// Every directive outside the prelude, whether it is in view or not.
 fn directives<'a>(view: &'a View) -> impl Iterator<Item = usize> + 'a {
     (0..view.len()).filter(|&at| view.kind(at) == Some(Kind::Directive) && !view.is_prelude(at))
+}
+
+fn offload_directives<'a>(view: &'a View) -> impl Iterator<Item = usize> + 'a {
+    view.positions.iter().copied().filter(|&at| is_offload_model(view.at(at)))
+}
+
+fn after_hash(view: &View, directive: usize) -> &'static str {
+    view.at(directive)[1..].trim_start()
 }
 
 #[cfg(test)]

@@ -1,23 +1,32 @@
-//! Removes short runs of tokens and pairs of brackets, for what no structural pass sees.
+//! Removes short runs of tokens and pairs of brackets. This catches what no other pass understands.
 
-use super::View;
-use super::statements::keeping;
+use super::edits::keeping;
+use super::view::View;
 use crate::lang::Edit;
 use crate::lang::cpp::keywords;
 
+/// The longest run to remove. A pair of brackets with its contents counts as one.
 const MAX_RUN: usize = 3;
 
 pub fn remove(view: &View, edits: &mut Vec<Edit>) {
-    for &start in view.positions.iter().filter(|&&at| view.opener(at).is_none()) {
-        // A nameless class compiles, but declares nothing.
-        let names_class = |at: usize| keywords::is_class_key(view.before(at)) && view.outline.declares(at);
-        let is_inside = |&at: &usize| view.opener(at).is_none() && view.at(at) != ";" && !names_class(at);
-        let run = view.top_level(start..view.len()).take(MAX_RUN).take_while(is_inside);
-        edits.extend(run.map(|last| Edit::removing(start..view.skip(last))));
+    for &start in &view.positions {
+        for last in view.top_level(start..view.len()).take(MAX_RUN) {
+            if must_stay(view, last) {
+                break;
+            }
+            edits.push(Edit::removing(start..view.skip(last)));
+        }
         if view.closer(start).is_some() {
             edits.push(keeping(view.group(start), view.inside(start)));
         }
     }
+}
+
+fn must_stay(view: &View, at: usize) -> bool {
+    let closes_bracket = view.opener(at).is_some();
+    // A class without its name still compiles, but declares nothing.
+    let names_class = keywords::is_class_key(view.before(at)) && view.outline.declares(at);
+    closes_bracket || names_class || view.at(at) == ";"
 }
 
 #[cfg(test)]

@@ -2,17 +2,26 @@
 
 use ustr::ustr;
 
-use super::View;
-use super::calls::{Call, copies, evident_type};
+use super::calls::Call;
+use super::evident_types::evident_type;
 use super::signature::{Parameter, accepts};
-use super::substitute::{Bindings, as_operand, parenthesised};
+use super::snippets::{as_operand, copies, definition, parenthesised};
+use super::substitute::Bindings;
+use super::view::View;
 use crate::lang::cpp::statements::lambda_start;
-use crate::lang::cpp::{Declaration, Form, Role, expressions};
-use crate::lang::{Edit, Span, tokens};
+use crate::lang::cpp::{Declaration, Form, Role, Statement, expressions};
+use crate::lang::{Edit, Span, Token, tokens};
 
-/// Overloads to try for one call, and calls to try alone for one function.
-const MAX_CHOICES: usize = 4;
+/// A function whose name has more declarations than this is left for later.
+const MAX_OVERLOADS: usize = 8;
+/// The most calls that one edit replaces.
+const MAX_CALLS: usize = 16;
+/// How many calls of one function also get an edit of their own.
+const MAX_SINGLE_CALLS: usize = 4;
+/// `operator()` is tried at every call of a variable, which is affordable only below this many tokens.
+const LARGEST_UNIT_FOR_CALL_OPERATORS: usize = 2000;
 
+/// How the arguments reach the inlined body.
 #[derive(Clone, Copy, PartialEq)]
 enum Passing {
     /// Each argument stands wherever its parameter did.
@@ -21,191 +30,292 @@ enum Passing {
     ByVariable,
 }
 
+/// A function or lambda to inline.
 struct Callee<'a> {
     parameters: Vec<Parameter>,
     body: usize,
+    /// `None` for a lambda.
     declaration: Option<&'a Declaration>,
+    /// The statement that gives a lambda its name. It goes when all the calls have been replaced.
+    naming_statement: Option<Span>,
 }
 
+/// A callee's body, with the arguments of one call put in.
+struct Expansion {
+    /// All statements but a final `return`.
+    statements: Vec<Token>,
+    /// What the final `return` returns, if there is one.
+    result: Option<Vec<Token>>,
+    result_is_atom: bool,
+}
+
+/// Inlines each function and lambda, at all of its calls together and at a few of them alone.
 pub fn calls(view: &View, edits: &mut Vec<Edit>) {
-    for function in
-        view.of_form(Form::Function).filter(|it| !it.is_kernel(view) && !view.is_in_large_class(it))
-    {
-        let (Some(name), Some(open), Some(body)) = (function.name, function.parameters, function.body) else {
-            continue;
-        };
-        let callee = Callee { parameters: Parameter::list(view, open), body, declaration: Some(function) };
-        let sites: Vec<Call> = match (view.at(name), view.at(name + 1)) {
-            ("operator", "(") if view.size() < 2000 => object_calls(view).collect(),
-            ("operator", _) => continue,
-            _ if view.editable(view.text(name)).nth(2 * MAX_CHOICES).is_some() => continue,
-            _ => Call::all(view, view.text(name)).collect(),
-        };
-        let fits = |call: &Call| {
-            !call.is_launch
-                && !function.span.contains(&call.name)
-                && accepts(&callee.parameters, view.items(call.arguments).len())
-        };
-        propose(view, &callee, &sites.into_iter().filter(fits).take(16).collect::<Vec<_>>(), None, edits);
+    for function in view.of_form(Form::Function) {
+        if !function.is_kernel(view) && !view.is_in_large_class(function) {
+            inline_function(view, function, edits);
+        }
     }
-    for &body in view.positions.iter().filter(|&&at| view.opens(at, "{")) {
-        let Some(start) = lambda_start(view, body) else { continue };
-        let open = view.find(view.skip(start)..body, "(").filter(|&open| view.before(open) != "noexcept");
-        let callee = Callee {
-            parameters: open.map(|open| Parameter::list(view, open)).unwrap_or_default(),
-            body,
-            declaration: None,
-        };
-        let end = view.skip(body);
-        if view.opens(end, "(") {
-            let call = Call { name: start, span: start..view.skip(end), arguments: end, is_launch: false };
-            propose(view, &callee, &[call], None, edits);
-        } else if let Some((Role::Declares(name), span)) =
-            view.statement_at(start).map(|it| (it.role, it.span.clone()))
-            && view.has_room(name, view.scope_of(name), end - body)
-        {
-            let sites: Vec<_> = view
-                .uses_in(view.text(name), view.scope_of(name))
-                .filter_map(|at| Call::at(view, at))
-                .collect();
-            propose(view, &callee, &sites, Some(span), edits);
+    for body in view.openers("{") {
+        if let Some(start) = lambda_start(view, body) {
+            inline_lambda(view, start, body, edits);
         }
     }
 }
 
-/// Calls of variables, which may mean any `operator()`.
-fn object_calls<'a>(view: &'a View) -> impl Iterator<Item = Call> + 'a {
-    let is_object = |&at: &usize| {
-        view.is_name(at) && view.at(at + 1) == "(" && !view.outline.declares(at) && {
-            view.local_declaration(at).is_some()
-                || view.declarations_of(view.text(at)).any(|it| it.form == Form::Variable)
+fn inline_function(view: &View, function: &Declaration, edits: &mut Vec<Edit>) {
+    let Some(name) = function.name else { return };
+    let Some(open) = function.parameters else { return };
+    let Some(body) = function.body else { return };
+    let parameters = Parameter::list(view, open);
+    let mut calls = possible_calls(view, name);
+    calls.retain(|call| {
+        let is_recursive = function.span.contains(&call.name);
+        !call.is_launch && !is_recursive && accepts(&parameters, view.items(call.arguments).len())
+    });
+    calls.truncate(MAX_CALLS);
+    let callee = Callee { parameters, body, declaration: Some(function), naming_statement: None };
+    callee.propose(view, &calls, edits);
+}
+
+/// The calls that may mean the function that is declared at `name`.
+fn possible_calls(view: &View, name: usize) -> Vec<Call> {
+    if view.at(name) == "operator" {
+        if view.at(name + 1) == "(" && view.size() < LARGEST_UNIT_FOR_CALL_OPERATORS {
+            return calls_of_variables(view);
         }
+        return Vec::new();
+    }
+    if view.editable(view.text(name)).nth(MAX_OVERLOADS).is_some() {
+        return Vec::new();
+    }
+    Call::all(view, view.text(name)).collect()
+}
+
+/// The calls of variables, each of which may mean any `operator()`.
+fn calls_of_variables(view: &View) -> Vec<Call> {
+    let is_variable = |at: usize| {
+        view.local_declaration(at).is_some()
+            || view.declarations_of(view.text(at)).any(|declaration| declaration.form == Form::Variable)
     };
-    view.positions.iter().copied().filter(is_object).filter_map(|at| Call::at(view, at))
+    let mut calls = Vec::new();
+    for &at in &view.positions {
+        if view.is_name(at) && view.at(at + 1) == "(" && !view.outline.declares(at) && is_variable(at) {
+            calls.extend(Call::at(view, at));
+        }
+    }
+    calls
 }
 
-fn propose(view: &View, callee: &Callee, sites: &[Call], definition: Option<Span>, edits: &mut Vec<Edit>) {
-    for passing in [Passing::ByName, Passing::ByVariable] {
-        if passing == Passing::ByVariable && callee.parameters.iter().all(|it| it.name.is_none()) {
-            break;
+/// Inlines a lambda that is called on the spot, or through the local variable that it initialises.
+fn inline_lambda(view: &View, start: usize, body: usize, edits: &mut Vec<Edit>) {
+    let open = view.find(view.skip(start)..body, "(").filter(|&open| view.before(open) != "noexcept");
+    let parameters = Parameter::list_if_any(view, open);
+    let mut callee = Callee { parameters, body, declaration: None, naming_statement: None };
+    let end = view.skip(body);
+    if view.opens(end, "(") {
+        let call = Call { name: start, span: start..view.skip(end), arguments: end, is_launch: false };
+        callee.propose(view, &[call], edits);
+        return;
+    }
+    let Some(statement) = view.statement_at(start) else { return };
+    let Role::Declares(name) = statement.role else { return };
+    if view.has_room(name, view.scope_of(name), end - body) {
+        let uses = view.uses_in(view.text(name), view.scope_of(name));
+        let calls: Vec<Call> = uses.filter_map(|at| Call::at(view, at)).collect();
+        callee.naming_statement = Some(statement.span.clone());
+        callee.propose(view, &calls, edits);
+    }
+}
+
+impl Callee<'_> {
+    fn propose(&self, view: &View, calls: &[Call], edits: &mut Vec<Edit>) {
+        self.propose_passing(view, calls, Passing::ByName, edits);
+        if self.parameters.iter().any(|parameter| parameter.name.is_some()) {
+            self.propose_passing(view, calls, Passing::ByVariable, edits);
         }
+    }
+
+    fn propose_passing(&self, view: &View, calls: &[Call], passing: Passing, edits: &mut Vec<Edit>) {
         let mut everywhere = Edit::default();
-        if sites.iter().filter(|call| expand(view, callee, call, passing, &mut everywhere).is_some()).count()
-            > 0
-        {
-            definition.iter().for_each(|span| everywhere.remove(span.clone()));
+        for call in calls {
+            self.expand(view, call, passing).replace_call(view, call, &mut everywhere);
+        }
+        if !everywhere.is_empty() {
+            if let Some(statement) = &self.naming_statement {
+                everywhere.remove(statement.clone());
+            }
             edits.push(everywhere);
         }
-        for call in sites.iter().take(if sites.len() > 1 { MAX_CHOICES } else { 0 }) {
-            let mut edit = Edit::default();
-            edits.extend(expand(view, callee, call, passing, &mut edit).map(|()| edit));
+        if calls.len() > 1 {
+            for call in calls.iter().take(MAX_SINGLE_CALLS) {
+                let mut edit = Edit::default();
+                self.expand(view, call, passing).replace_call(view, call, &mut edit);
+                edits.push(edit);
+            }
         }
     }
-}
 
-fn expand(view: &View, callee: &Callee, call: &Call, passing: Passing, edit: &mut Edit) -> Option<()> {
-    let statement = view.statement_at(call.span.start);
-    let mut bindings = surroundings(view, callee, call);
-    let arguments = view.items(call.arguments);
-    let mut steps = Vec::new();
-    if passing == Passing::ByVariable {
-        for (parameter, argument) in callee.parameters.iter().zip(&arguments).filter(|(it, _)| !it.is_pack) {
-            let Some(name) = parameter.name.filter(|&name| !view.same_text(name..name + 1, argument.clone()))
-            else {
+    fn expand(&self, view: &View, call: &Call, passing: Passing) -> Expansion {
+        let mut bindings = Bindings::default();
+        if let Some(function) = self.declaration {
+            self.bind_template_parameters(view, function, call, &mut bindings);
+            bind_members(view, function, call, &mut bindings);
+        }
+        let arguments = view.items(call.arguments);
+        let mut statements = match passing {
+            Passing::ByName => Vec::new(),
+            Passing::ByVariable => self.parameters_as_variables(view, &arguments, &mut bindings),
+        };
+        let operands: Vec<_> = arguments.iter().map(|argument| as_operand(view, argument.clone())).collect();
+        bindings.bind_in_order(view, &self.parameters, &operands);
+
+        let body = view.inside(self.body);
+        let Some(last) = self.final_return(view) else {
+            statements.extend(bindings.applied(view, body));
+            return Expansion { statements, result: None, result_is_atom: false };
+        };
+        statements.extend(bindings.applied(view, body.start..last.span.start));
+        let result = last.span.start + 1..last.span.end - 1;
+        let result_is_atom = expressions::is_atom(view, result.clone());
+        Expansion { statements, result: Some(bindings.applied(view, result)), result_is_atom }
+    }
+
+    /// The `return` that ends the body, unless it is inside an inner block.
+    fn final_return<'a>(&self, view: &'a View) -> Option<&'a Statement> {
+        let body = view.inside(self.body);
+        view.statement_at(body.end - 1).filter(|last| {
+            last.role == Role::Return
+                && last.span.start >= body.start
+                && view.enclosing(last.span.start) == Some(self.body)
+        })
+    }
+
+    /// Declares a local variable for each parameter, and binds the parameter to that variable.
+    fn parameters_as_variables(
+        &self,
+        view: &View,
+        arguments: &[Span],
+        bindings: &mut Bindings,
+    ) -> Vec<Token> {
+        let mut statements = Vec::new();
+        for (parameter, argument) in self.parameters.iter().zip(arguments) {
+            let Some(name) = parameter.name else { continue };
+            // `int a = a;` would read the new variable, and not the caller's.
+            if parameter.is_pack || view.same_text(name..name + 1, argument.clone()) {
                 continue;
-            };
-            let declared = if parameter.is_output(view) {
+            }
+            let type_span = if parameter.is_output(view) {
                 parameter.type_span.clone()
             } else {
                 parameter.value_type(view)
             };
-            let is_deduced = declared.clone().any(|at| {
-                view.is_name(at) && view.local_declaration(at).is_some() && !bindings.has(view.text(at))
-            });
-            let declared = if is_deduced { tokens("auto") } else { bindings.applied(view, declared) };
-            steps.extend(
-                [declared, view.copy(name..name + 1), tokens("="), view.copy(argument.clone()), tokens(";")]
-                    .concat(),
-            );
-            bindings.bind(view.text(name), view.copy(name..name + 1));
+            let is_unbound_template_parameter =
+                |at| view.is_name(at) && view.local_declaration(at).is_some() && !bindings.has(view.text(at));
+            let variable_type = if type_span.clone().any(is_unbound_template_parameter) {
+                tokens("auto")
+            } else {
+                bindings.applied(view, type_span)
+            };
+            statements.extend(definition(variable_type, view.copy_token(name), view.copy(argument.clone())));
+            bindings.bind(view.text(name), view.copy_token(name));
         }
+        statements
     }
-    let operands: Vec<_> = arguments.iter().map(|span| as_operand(view, span.clone())).collect();
-    bindings.bind_in_order(view, &callee.parameters, &operands);
 
-    let body = view.inside(callee.body);
-    let last = view.statement_at(body.end - 1).filter(|it| {
-        it.role == Role::Return
-            && it.span.start >= body.start
-            && view.enclosing(it.span.start) == Some(callee.body)
-    });
-    let result = last.map(|it| it.span.start + 1..it.span.end - 1);
-    steps.extend(bindings.applied(view, body.start..last.map_or(body.end, |it| it.span.start)));
-    let value = result.clone().map(|span| bindings.applied(view, span));
-
-    if let Some(statement) = statement.filter(|it| it.span.end == call.span.end + 1) {
-        let lead = statement.span.start..call.span.start;
-        if lead.is_empty() || (statement.role == Role::Return && lead.len() == 1) {
-            steps.extend(
-                value.map(|value| [view.copy(lead), value, tokens(";")].concat()).unwrap_or_default(),
-            );
-            let is_alone = statement.in_block
-                && (view.before(statement.span.start), view.at(statement.span.end)) == ("{", "}");
-            let block = if is_alone { steps } else { [tokens("{"), steps, tokens("}")].concat() };
-            edit.replace(statement.span.clone(), block);
-            return Some(());
+    /// Binds the function's template parameters: to explicit arguments first, then to the types that the
+    /// call's arguments show, and last to their defaults.
+    fn bind_template_parameters(
+        &self,
+        view: &View,
+        function: &Declaration,
+        call: &Call,
+        bindings: &mut Bindings,
+    ) {
+        let Some(header) = function.template else { return };
+        let template_parameters = Parameter::list(view, header);
+        if let Some(open) = view.template_arguments(call.name) {
+            let explicit = copies(view, &view.items(open));
+            let given = explicit.len().min(template_parameters.len());
+            bindings.bind_in_order(view, &template_parameters[..given], &explicit);
         }
+        for (parameter, argument) in self.parameters.iter().zip(view.items(call.arguments)) {
+            let actual = evident_type(view, argument);
+            bindings.unify(view, &template_parameters, &[parameter.value_type(view)], actual.as_slice());
+        }
+        bindings.bind_in_order(view, &template_parameters, &[]);
     }
-    let value = value.filter(|it| !it.is_empty())?;
-    if !steps.is_empty() {
-        edit.insert(statement.filter(|it| it.in_block)?.span.start, steps);
-    }
-    edit.replace(
-        call.span.clone(),
-        if expressions::is_atom(view, result?) { value } else { parenthesised(value) },
-    );
-    Some(())
 }
 
-/// What the callee's template parameters, `this` and fellow members mean at the call.
-fn surroundings(view: &View, callee: &Callee, call: &Call) -> Bindings {
-    let mut bindings = Bindings::default();
-    let Some(function) = callee.declaration else { return bindings };
-    if let Some(header) = function.template {
-        let parameters = Parameter::list(view, header);
-        let explicit =
-            call.template_arguments(view).map(|open| copies(view, view.items(open))).unwrap_or_default();
-        bindings.bind_in_order(view, &parameters[..explicit.len().min(parameters.len())], &explicit);
-        for (parameter, argument) in callee.parameters.iter().zip(view.items(call.arguments)) {
-            bindings.unify(
-                view,
-                &parameters,
-                &[parameter.value_type(view)],
-                &Vec::from_iter(evident_type(view, argument)),
-            );
-        }
-        bindings.bind_in_order(view, &parameters, &[]);
+/// Binds what a member function takes from its class: the template parameters, the other members and `this`.
+fn bind_members(view: &View, function: &Declaration, call: &Call, bindings: &mut Bindings) {
+    let Some(class) = view.class_of(function) else { return };
+    let is_call_operator = view.identifier(function).is_none();
+    let prefix = if is_call_operator { call.span.start..call.arguments } else { call.prefix(view) };
+    // A call without a prefix stands in the same class, where these names keep their meaning.
+    if prefix.is_empty() {
+        return;
     }
-    let calls_object = function.name.is_some_and(|name| view.at(name) == "operator");
-    let prefix = if calls_object { call.span.start..call.arguments } else { call.prefix(view) };
-    let Some(class) = view.class_of(function).filter(|_| !prefix.is_empty()) else { return bindings };
-    let object = [view.copy(prefix.clone()), tokens(if calls_object { "." } else { "" })].concat();
-    let arguments = Some(view.skip_back(prefix.end - 1)).filter(|&open| view.opens(open, "<"));
-    if arguments.is_some() {
-        bindings.bind_template(view, class, arguments);
+    let class_arguments = view.skip_back(prefix.end - 1);
+    if view.opens(class_arguments, "<") {
+        bindings.bind_template(view, class, Some(class_arguments));
     }
     bindings.guess_template(view, class.template);
+
+    // This is `object.`, `pointer->` or `Class::`.
+    let mut selector = view.copy(prefix.clone());
+    if is_call_operator {
+        selector.extend(tokens("."));
+    }
     let is_hidden =
         |name| view.occurrences_in(name, function.span.clone()).iter().any(|&at| view.outline.declares(at));
-    for member in view.members(class).filter(|it| matches!(it.form, Form::Variable | Form::Function)) {
-        for name in member.names().filter(|&at| view.is_name(at) && !is_hidden(view.text(at))) {
-            bindings.bind(view.text(name), [object.clone(), view.copy(name..name + 1)].concat());
+    for member in view.members(class).filter(|member| matches!(member.form, Form::Variable | Form::Function))
+    {
+        for name in member.names().filter(|&name| view.is_name(name) && !is_hidden(view.text(name))) {
+            bindings.bind(view.text(name), [selector.clone(), view.copy_token(name)].concat());
         }
     }
-    let address = if view.before(prefix.end) == "->" { "" } else { "&" };
-    bindings
-        .bind(ustr("this"), parenthesised([tokens(address), object[..object.len() - 1].to_vec()].concat()));
-    bindings
+    let mut this = tokens(if view.before(prefix.end) == "->" { "" } else { "&" });
+    this.extend_from_slice(&selector[..selector.len() - 1]);
+    bindings.bind(ustr("this"), parenthesised(this));
+}
+
+impl Expansion {
+    /// Extends `edit` to replace the call. It adds nothing if the body cannot stand there.
+    fn replace_call(self, view: &View, call: &Call, edit: &mut Edit) {
+        let statement = view.statement_at(call.span.start);
+        if let Some(statement) = statement
+            && statement.span.end == call.span.end + 1
+        {
+            let before_call = statement.span.start..call.span.start;
+            let is_returned = statement.role == Role::Return && before_call.len() == 1;
+            if before_call.is_empty() || is_returned {
+                self.replace_statement(view, statement, before_call, edit);
+                return;
+            }
+        }
+        let Some(result) = self.result.filter(|result| !result.is_empty()) else { return };
+        if !self.statements.is_empty() {
+            let Some(statement) = statement.filter(|statement| statement.in_block) else { return };
+            edit.insert(statement.span.start, self.statements);
+        }
+        edit.replace(call.span.clone(), if self.result_is_atom { result } else { parenthesised(result) });
+    }
+
+    /// Replaces `f();` or `return f();`. `before_call` is the `return`, or is empty.
+    fn replace_statement(self, view: &View, statement: &Statement, before_call: Span, edit: &mut Edit) {
+        let mut text = self.statements;
+        if let Some(result) = self.result {
+            text.extend([view.copy(before_call), result, tokens(";")].concat());
+        }
+        let fills_its_block = statement.in_block
+            && view.before(statement.span.start) == "{"
+            && view.at(statement.span.end) == "}";
+        if !fills_its_block {
+            text = [tokens("{"), text, tokens("}")].concat();
+        }
+        edit.replace(statement.span.clone(), text);
+    }
 }
 
 #[cfg(test)]

@@ -1,20 +1,31 @@
-//! Makes a device function, or one `asm` statement, the only kernel, which skips every layer that calls it.
+//! Makes a device function, or one `asm` statement, the only kernel. One such edit skips every layer of
+//! code that calls it.
 
-use super::View;
+use std::iter::successors;
+
 use super::assembly::Assembly;
-use super::classes::fields_used;
+use super::members::fields_used;
 use super::parameters::discard_results;
 use super::signature::Parameter;
-use super::substitute::{Bindings, comma_separated, parenthesised};
-use super::variables::on_one_line;
-use crate::lang::cpp::{Declaration, Form, Role, keywords, pragmas};
-use crate::lang::{Edit, Kind, tokens};
+use super::snippets::{comma_separated, definition, on_one_line, parenthesised};
+use super::substitute::Bindings;
+use super::view::View;
+use crate::lang::cpp::{Declaration, Form, keywords, pragmas};
+use crate::lang::{Edit, Token, tokens};
 
-/// Each try is a long shot, and a library can hold thousands of such functions.
+/// How many functions or statements are tried. Each is a long shot, and a library can hold thousands.
 const MAX_FUNCTIONS: usize = 12;
+/// A body of at most this many tokens is unlikely to hold the trigger.
+const TRIVIAL_BODY: usize = 12;
+/// For how many types the parameters of that type are tried as zero.
+const MAX_ZEROED_TYPES: usize = 3;
+/// Names that start like this belong to the language or the C library, and not to the GPU.
+const GENERIC_BUILTINS: [&str; 4] = ["__builtin", "__is_", "__has_", "__assert"];
 
-/// What makes statements run on the device: a kernel, or a directive in a plain function.
+/// The text around statements that makes them run on the device. Under CUDA that is a kernel. Under OpenMP
+/// and OpenACC it is a region in a plain function.
 struct Frame {
+    /// What stands before the function's name.
     lead: &'static str,
     open: String,
     close: &'static str,
@@ -32,180 +43,223 @@ impl Frame {
     }
 }
 
-/// Where `asm` or an intrinsic stands, the trigger often needs nothing from the callers.
+/// Makes a kernel of a function that holds `asm` or calls an intrinsic. Such a trigger often needs nothing
+/// from the callers.
 pub fn from_intrinsic_user(view: &View, edits: &mut Vec<Edit>) {
-    let is_intrinsic = |at: usize| {
-        let is_builtin = || {
-            let is_call = || {
-                view.at(at + 1) == "(" && !view.outline.declares(at) && view.local_declaration(at).is_none()
-            };
-            let is_generic =
-                ["__builtin", "__is_", "__has_", "__assert"].iter().any(|it| view.at(at).starts_with(it));
-            view.at(at).starts_with("__")
-                && !is_generic
-                && is_call()
-                && view.editable(view.text(at)).next().is_none()
-        };
-        keywords::is_asm(view.at(at)) || (view.is_name(at) && is_builtin())
-    };
-    propose(view, |function| function.span.clone().any(is_intrinsic), edits);
+    let is_intrinsic = |at| keywords::is_asm(view.at(at)) || calls_intrinsic(view, at);
+    from_functions(view, |function| function.span.clone().any(is_intrinsic), edits);
 }
 
+/// Makes a kernel of any device function that is not trivial.
 pub fn from_any_function(view: &View, edits: &mut Vec<Edit>) {
-    propose(view, |function| function.body.is_some_and(|body| view.inside(body).len() > 12), edits);
+    let is_substantial =
+        |function: &Declaration| function.body.is_some_and(|body| view.inside(body).len() > TRIVIAL_BODY);
+    from_functions(view, is_substantial, edits);
 }
 
-/// Makes a kernel of one `asm` statement. Its constraints give the types of its operands, so this
-/// works however deep in templates the statement stands.
+/// Makes a kernel of one `asm` statement. Its constraints give the types of its operands, so this works
+/// however deep in templates the statement stands.
 pub fn from_asm_statement(view: &View, edits: &mut Vec<Edit>) {
-    let statements = view.statements.iter().filter(|it| it.role == Role::Asm);
-    let assemblies = statements.filter_map(|it| Assembly::parse(view, view.find(it.span.clone(), "(")?));
-    let (name, frame) = (view.unused_name("kernel"), Frame::of(view));
-    for assembly in assemblies.filter(|it| !it.operands.is_empty()).take(MAX_FUNCTIONS) {
-        let Some(types) =
-            assembly.operands.iter().map(|it| operand_type(view.at(it.start))).collect::<Option<Vec<_>>>()
-        else {
-            continue;
-        };
-        let mut zero_types: Vec<_> =
-            types[assembly.outputs..].iter().copied().filter(|it| !it.is_empty()).collect();
-        zero_types.sort_unstable();
-        zero_types.dedup();
-        for zero_type in std::iter::once("").chain(zero_types) {
-            let (mut operands, mut parameters) = (Edit::default(), Vec::new());
-            for (index, (operand, &scalar)) in assembly.operands.iter().zip(&types).enumerate() {
-                let value = match scalar {
-                    "" if operand.len() == 4 && view.kind(operand.start + 2) == Some(Kind::Number) => {
-                        continue;
-                    }
-                    "" => "1".to_owned(),
-                    _ if index < assembly.outputs => format!("*out{index}"),
-                    _ if scalar == zero_type => format!("({scalar})0"),
-                    _ => format!("in{index}"),
-                };
-                parameters.extend(value.starts_with(['*', 'i']).then(|| format!("{scalar} {value}")));
-                operands.replace(view.inside(operand.start + 1), tokens(&value));
-            }
-            let head = tokens(&format!(
-                "\n{} {name}({}) {}\nasm volatile(",
-                frame.lead,
-                parameters.join(", "),
-                frame.open
-            ));
+    let frame = Frame::of(view);
+    let assemblies = view.statements.iter().filter_map(|statement| Assembly::parse(view, statement));
+    for assembly in assemblies.filter(|assembly| !assembly.operands.is_empty()).take(MAX_FUNCTIONS) {
+        let types: Option<Vec<OperandType>> =
+            assembly.operands.iter().map(|operand| OperandType::of(operand.register_class(view))).collect();
+        let Some(types) = types else { continue };
+        // A constant from the callers may be the trigger, so the inputs of each type are also tried as zero.
+        let mut input_types = types[assembly.outputs..].to_vec();
+        input_types.retain(|&input_type| input_type != OperandType::Constant);
+        input_types.sort_unstable();
+        input_types.dedup();
+        for zeroed in std::iter::once(None).chain(input_types.into_iter().map(Some)) {
             let mut edit = without_roots(view);
-            edit.insert(
-                view.len(),
-                [
-                    head,
-                    operands.applied_within(&view.tokens, assembly.inside.clone()),
-                    tokens(&format!(");\n{}", frame.close)),
-                ]
-                .concat(),
-            );
+            edit.insert(view.len(), asm_kernel(view, &frame, &assembly, &types, zeroed));
             edits.push(edit);
         }
     }
 }
 
-/// Empty for an operand that must be a constant.
-fn operand_type(constraint: &str) -> Option<&'static str> {
-    let types = [("h", "short"), ("r", "int"), ("l", "long"), ("f", "float"), ("d", "double"), ("n", "")];
-    types
-        .into_iter()
-        .find(|(letter, _)| constraint.trim_matches(['"', '+', '=']) == *letter)
-        .map(|(_, scalar)| scalar)
+/// What an operand of an `asm` statement needs for a value.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum OperandType {
+    Constant,
+    Scalar(&'static str),
 }
 
+impl OperandType {
+    fn of(register_class: &str) -> Option<Self> {
+        match register_class {
+            "h" => Some(Self::Scalar("short")),
+            "r" => Some(Self::Scalar("int")),
+            "l" => Some(Self::Scalar("long")),
+            "f" => Some(Self::Scalar("float")),
+            "d" => Some(Self::Scalar("double")),
+            "n" => Some(Self::Constant),
+            _ => None,
+        }
+    }
+}
+
+/// A kernel that runs one `asm` statement on its parameters. The inputs of type `zeroed` are zero instead.
+fn asm_kernel(
+    view: &View,
+    frame: &Frame,
+    assembly: &Assembly,
+    types: &[OperandType],
+    zeroed: Option<OperandType>,
+) -> Vec<Token> {
+    let mut new_operands = Edit::default();
+    let mut parameters = Vec::new();
+    for (index, operand) in assembly.operands.iter().enumerate() {
+        let is_output = index < assembly.outputs;
+        let value = match types[index] {
+            OperandType::Constant if operand.literal(view).is_some() => continue,
+            OperandType::Constant => "1".to_owned(),
+            OperandType::Scalar(scalar) if !is_output && zeroed == Some(types[index]) => {
+                format!("({scalar})0")
+            }
+            OperandType::Scalar(scalar) => {
+                let value = if is_output { format!("*out{index}") } else { format!("in{index}") };
+                parameters.push(format!("{scalar} {value}"));
+                value
+            }
+        };
+        new_operands.replace(operand.value(view), tokens(&value));
+    }
+    let Frame { lead, open, close, .. } = frame;
+    let name = view.unused_name("kernel");
+    let parameters = parameters.join(", ");
+    let mut kernel = tokens(&format!("\n{lead} {name}({parameters}) {open}\nasm volatile("));
+    kernel.extend(new_operands.applied_within(&view.tokens, assembly.inside.clone()));
+    kernel.extend(tokens(&format!(");\n{close}")));
+    kernel
+}
+
+/// Whether this is a call of a reserved name that only the compiler or its prelude declares.
+fn calls_intrinsic(view: &View, at: usize) -> bool {
+    let word = view.at(at);
+    view.is_name(at)
+        && word.starts_with("__")
+        && !GENERIC_BUILTINS.iter().any(|prefix| word.starts_with(prefix))
+        && view.at(at + 1) == "("
+        && !view.outline.declares(at)
+        && view.local_declaration(at).is_none()
+        && view.editable(view.text(at)).next().is_none()
+}
+
+/// Removes the present roots. The sweep then removes all that only they needed.
 fn without_roots(view: &View) -> Edit {
-    let at_top = view
-        .outline
-        .declarations
-        .iter()
-        .filter(|it| !view.is_prelude(it.span.start) && view.class_of(it).is_none());
     let mut edit = Edit::default();
-    at_top.filter(|it| view.reach().is_root(view, it)).for_each(|root| edit.remove(root.span.clone()));
+    for declaration in &view.outline.declarations {
+        let can_go = !view.is_prelude(declaration.span.start) && view.class_of(declaration).is_none();
+        if can_go && view.reach().is_root(view, declaration) {
+            edit.remove(declaration.span.clone());
+        }
+    }
     edit
 }
 
-fn propose(view: &View, is_promising: impl Fn(&Declaration) -> bool, edits: &mut Vec<Edit>) {
-    let (cleared, frame) = (without_roots(view), Frame::of(view));
-
-    let nearest_first = view.reach().order.iter().map(|&id| &view.outline.declarations[id]);
-    let is_candidate = |it: &&Declaration| {
-        it.form == Form::Function
-            && !view.is_prelude(it.span.start)
-            && (it.says(view, "__device__") || frame.is_region)
-            && is_promising(it)
+/// Proposes kernels for the promising device functions that are nearest to the roots.
+fn from_functions(view: &View, is_promising: impl Fn(&Declaration) -> bool, edits: &mut Vec<Edit>) {
+    let cleared = without_roots(view);
+    let frame = Frame::of(view);
+    let is_candidate = |function: &&Declaration| {
+        function.form == Form::Function
+            && !view.is_prelude(function.span.start)
+            && (function.says(view, "__device__") || frame.is_region)
+            && is_promising(function)
     };
+    let nearest_first = view.reach().order.iter().map(|&id| &view.outline.declarations[id]);
     for function in nearest_first.filter(is_candidate).take(MAX_FUNCTIONS) {
-        let (Some(name), Some(open), Some(body)) = (function.name, function.parameters, function.body) else {
-            continue;
-        };
-        let mut bindings = Bindings::default();
-        for scope in std::iter::successors(Some(function), |it| view.class_of(it)) {
-            bindings.guess_template(view, scope.template);
-        }
-        let mut inner = Edit::default();
-        bindings.put_into(view, view.inside(body), &mut inner);
-        discard_results(view, function, &mut inner);
-        let statements = inner.applied_within(&view.tokens, view.inside(body));
-        let kernel_name = view.unused_name(&format!("{}_kernel", view.at(name)));
-        let parameters = Parameter::list(view, open);
-        for zeroed in choices_of_zero(view, &parameters) {
-            let (mut taken, mut locals) = (fields_used(view, function, &bindings), Vec::new());
-            for (index, parameter) in parameters.iter().enumerate() {
-                let Some(name) = parameter.name.map(|name| view.copy(name..name + 1)) else { continue };
-                let value_type = bindings.applied(view, parameter.value_type(view));
-                if let Some(default) = &parameter.default {
-                    locals.extend(
-                        [value_type, name, tokens("="), bindings.applied(view, default.clone()), tokens(";")]
-                            .concat(),
-                    );
-                } else if zeroed.contains(&index) {
-                    locals.extend([value_type, name, tokens("{};")].concat());
-                } else if parameter.is_output(view) {
-                    // Written through a pointer, a result stays in the generated code.
-                    let pointer = tokens(&view.unused_name(&format!("{}_out", name[0].text)));
-                    locals.extend(
-                        [tokens("auto &"), name, tokens("= *"), pointer.clone(), tokens(";")].concat(),
-                    );
-                    taken.push([value_type, tokens("*"), pointer].concat());
-                } else {
-                    taken.push([value_type, name].concat());
-                }
-            }
-            let head = [
-                tokens(&format!("\n{} {kernel_name}", frame.lead)),
-                on_one_line(parenthesised(comma_separated(taken))),
-                tokens(&frame.open),
-            ];
+        for kernel in kernels_for(view, &frame, function).unwrap_or_default() {
             let mut edit = cleared.clone();
-            edit.insert(
-                view.outermost(function).span.end,
-                [head.concat(), locals, statements.clone(), tokens(frame.close)].concat(),
-            );
+            edit.insert(view.outermost(function).span.end, kernel);
             edits.push(edit);
         }
     }
 }
 
-/// The callers' constants may be the trigger: tries no input as zero, those of each type, and all.
+/// Kernels that have the body of a function. They differ in which of its parameters are zero.
+fn kernels_for(view: &View, frame: &Frame, function: &Declaration) -> Option<Vec<Vec<Token>>> {
+    let name = view.unused_name(&format!("{}_kernel", view.at(function.name?)));
+    let parameters = Parameter::list(view, function.parameters?);
+    let body = view.inside(function.body?);
+    let mut bindings = Bindings::default();
+    for scope in successors(Some(function), |inner| view.class_of(inner)) {
+        bindings.guess_template(view, scope.template);
+    }
+    let mut body_edit = Edit::default();
+    bindings.put_into(view, body.clone(), &mut body_edit);
+    discard_results(view, function, &mut body_edit);
+    let statements = body_edit.applied_within(&view.tokens, body);
+
+    let mut kernels = Vec::new();
+    for zeroed in choices_of_zero(view, &parameters) {
+        let mut inputs =
+            KernelInputs { parameters: fields_used(view, function, &bindings), locals: Vec::new() };
+        for (index, parameter) in parameters.iter().enumerate() {
+            inputs.add(view, &bindings, parameter, zeroed.contains(&index));
+        }
+        let mut kernel = tokens(&format!("\n{} {name}", frame.lead));
+        kernel.extend(on_one_line(parenthesised(comma_separated(inputs.parameters))));
+        kernel.extend(tokens(&frame.open));
+        kernel.extend(inputs.locals);
+        kernel.extend_from_slice(&statements);
+        kernel.extend(tokens(frame.close));
+        kernels.push(kernel);
+    }
+    Some(kernels)
+}
+
+/// The declarations by which a kernel provides the names that a function's body uses.
+struct KernelInputs {
+    parameters: Vec<Vec<Token>>,
+    locals: Vec<Token>,
+}
+
+impl KernelInputs {
+    fn add(&mut self, view: &View, bindings: &Bindings, parameter: &Parameter, is_zero: bool) {
+        let Some(name_position) = parameter.name else { return };
+        let name = view.copy_token(name_position);
+        let value_type = bindings.applied(view, parameter.value_type(view));
+        if let Some(default) = &parameter.default {
+            self.locals.extend(definition(value_type, name, bindings.applied(view, default.clone())));
+        } else if is_zero {
+            self.locals.extend([value_type, name, tokens("{};")].concat());
+        } else if parameter.is_output(view) {
+            // The result is written through a pointer, so that the optimiser cannot drop it.
+            let pointer = tokens(&view.unused_name(&format!("{}_out", view.at(name_position))));
+            self.locals
+                .extend([tokens("auto &"), name, tokens("= *"), pointer.clone(), tokens(";")].concat());
+            self.parameters.push([value_type, tokens("*"), pointer].concat());
+        } else {
+            self.parameters.push([value_type, name].concat());
+        }
+    }
+}
+
+/// The sets of parameters, by index, to try as zero: none, those of each type, and all. A constant from the
+/// callers may be the trigger.
 fn choices_of_zero(view: &View, parameters: &[Parameter]) -> Vec<Vec<usize>> {
-    let is_input = |it: &Parameter| {
-        !it.is_output(view) && it.default.is_none() && view.find(it.type_span.clone(), "*").is_none()
-    };
-    let inputs: Vec<usize> = (0..parameters.len()).filter(|&index| is_input(&parameters[index])).collect();
+    let mut inputs = Vec::new();
     let mut by_type: Vec<Vec<usize>> = Vec::new();
-    for &index in &inputs {
+    for (index, parameter) in parameters.iter().enumerate() {
+        let is_pointer = view.find(parameter.type_span.clone(), "*").is_some();
+        if is_pointer || parameter.is_output(view) || parameter.default.is_some() {
+            continue;
+        }
+        inputs.push(index);
         let has_same_type = |group: &&mut Vec<usize>| {
-            view.same_text(parameters[group[0]].value_type(view), parameters[index].value_type(view))
+            view.same_text(parameters[group[0]].value_type(view), parameter.value_type(view))
         };
         match by_type.iter_mut().find(has_same_type) {
             Some(group) => group.push(index),
             None => by_type.push(vec![index]),
         }
     }
-    let mut choices = [vec![Vec::new()], by_type.into_iter().take(3).collect(), vec![inputs]].concat();
+    let mut choices = vec![Vec::new()];
+    choices.extend(by_type.into_iter().take(MAX_ZEROED_TYPES));
+    choices.push(inputs);
     choices.dedup();
     choices
 }

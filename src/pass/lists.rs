@@ -1,76 +1,84 @@
 //! Removes items from comma-separated lists.
 
-use super::View;
-use super::declarations::colon_item;
+use super::edits::base_or_initialiser;
+use super::view::View;
 use crate::lang::cpp::{Form, Role};
 use crate::lang::{Edit, Span};
 
-/// Initialisers, enumerators, base classes, captures and declarators: lists of any length.
+/// Removes an item from a list that may have any length: initialisers, enumerators, bases or declarators.
 pub fn remove_item(view: &View, edits: &mut Vec<Edit>) {
-    for &open in view.positions.iter().filter(|&&at| view.opens(at, "{")) {
-        let is_body = view.owner(open).is_some_and(|it| it.body == Some(open) && it.form != Form::Enum);
-        if !is_body && view.find(view.inside(open), ";").is_none() && !view.mentions(open + 1..open + 2, "if")
-        {
+    for open in view.openers("{") {
+        if holds_list(view, open) {
             remove_each(view, view.items(open), edits);
         }
     }
     for declaration in &view.declarations {
-        if let (Some(colon), Some(body)) = (declaration.colon, declaration.body) {
-            let items = view.split(colon + 1..body, ",").into_iter();
-            edits.extend(
-                items.filter_map(|item| colon_item(view, declaration, item.start)).map(Edit::removing),
-            );
+        if let Some(colon) = declaration.colon
+            && let Some(body) = declaration.body
+        {
+            for item in view.split(colon + 1..body, ",") {
+                edits.extend(base_or_initialiser(view, declaration, item.start).map(Edit::removing));
+            }
         }
-        if matches!(declaration.form, Form::Variable | Form::Alias) {
-            remove_declarators(view, declaration.span.clone(), declaration.name, edits);
+        if matches!(declaration.form, Form::Variable | Form::Alias)
+            && let Some(name) = declaration.name
+        {
+            remove_declarators(view, declaration.span.clone(), name, edits);
         }
     }
     for statement in &view.statements {
         if let Role::Declares(name) = statement.role {
-            remove_declarators(view, statement.span.clone(), Some(name), edits);
+            remove_declarators(view, statement.span.clone(), name, edits);
         }
     }
 }
 
-/// Arguments, which go alone only where defaults, overloads or deduction stand in.
+/// Removes an argument and leaves its parameter. That compiles only where a default, an overload or
+/// deduction makes up for it.
 pub fn remove_argument(view: &View, edits: &mut Vec<Edit>) {
     for &open in &view.positions {
-        let is_asm = || view.statement_at(open).is_some_and(|it| it.role == Role::Asm);
         if view.opens(open, "<") && view.before(open) != "template" {
             edits.push(Edit::removing(view.group(open)));
-            edits.extend(view.items(open).pop().map(|last| Edit::removing(view.with_comma(last))));
-        } else if view.opens(open, "(") && !is_asm() {
-            remove_each(view, view.items(open), edits);
+            if let Some(last) = view.items(open).pop() {
+                edits.push(Edit::removing(view.with_comma(last)));
+            }
+        } else if view.opens(open, "(") {
+            let is_in_asm = view.statement_at(open).is_some_and(|statement| statement.role == Role::Asm);
+            if !is_in_asm {
+                remove_each(view, view.items(open), edits);
+            }
         }
     }
 }
 
-/// Halves, quarters and eighths of a long list, which spare many slow queries while it is long.
-pub fn remove_runs(items: &[Span], edits: &mut Vec<Edit>) {
-    for parts in [2, 4, 8].into_iter().filter(|parts| items.len() >= 8 * parts) {
-        for run in items.chunks(items.len().div_ceil(parts)) {
-            let mut edit = Edit::default();
-            run.iter().for_each(|item| edit.remove(item.clone()));
-            edits.push(edit);
-        }
-    }
+/// Whether braces hold initialisers or enumerators, and not members or statements.
+fn holds_list(view: &View, open: usize) -> bool {
+    let is_body = view.owner(open).is_some_and(|owner| owner.body == Some(open) && owner.form != Form::Enum);
+    !is_body && view.at(open + 1) != "if" && view.find(view.inside(open), ";").is_none()
 }
 
+/// Proposes to remove all the items, and each alone.
 fn remove_each(view: &View, items: Vec<Span>, edits: &mut Vec<Edit>) {
     if let [first, .., last] = &items[..] {
         edits.push(Edit::removing(first.start..last.end));
     }
-    // Each takes the comma after it, so that neighbours can go in one query.
-    let with_comma =
-        |item: Span| if view.at(item.end) == "," { item.start..item.end + 1 } else { view.with_comma(item) };
-    edits.extend(items.into_iter().map(|item| Edit::removing(with_comma(item))));
+    for item in items {
+        // Each takes the comma after it. The edits of neighbours then do not overlap, and can share a query.
+        let span = if view.at(item.end) == "," { item.start..item.end + 1 } else { view.with_comma(item) };
+        edits.push(Edit::removing(span));
+    }
 }
 
-fn remove_declarators(view: &View, span: Span, first_name: Option<usize>, edits: &mut Vec<Edit>) {
-    let (Some(name), parts) = (first_name, view.split(span.start..span.end - 1, ",")) else { return };
-    if parts.len() > 1 {
-        edits.push(Edit::removing(name..parts[1].start));
-        edits.extend(parts[1..].iter().map(|part| Edit::removing(part.start - 1..part.end)));
+/// Proposes to remove each declarator of a declaration such as `int x, y;`.
+fn remove_declarators(view: &View, declaration: Span, first_name: usize, edits: &mut Vec<Edit>) {
+    let parts = view.split(declaration.start..declaration.end - 1, ",");
+    if parts.len() < 2 {
+        return;
+    }
+    // The first part also holds the type, which stays.
+    edits.push(Edit::removing(first_name..parts[1].start));
+    for part in &parts[1..] {
+        edits.push(Edit::removing(part.start - 1..part.end));
     }
 }
 

@@ -1,33 +1,50 @@
-//! Passes propose edits. They are pure: they know no process, no file and no verdict.
+//! The passes, each of which reads a translation unit and proposes edits that may make it simpler.
+//!
+//! A pass is a pure function from a [`View`] to a list of edits. It runs no process, reads no file and never
+//! learns a verdict. It knows no types either, so an edit is only a guess, which the search then tests.
+//! `catalogue` lists every pass.
 
+mod catalogue;
+#[cfg(test)]
+mod testing;
+
+// What the passes are built from.
+mod calls;
+mod edits;
+mod evident_types;
+mod expression_sites;
+mod locals;
+mod signature;
+mod snippets;
+mod substitute;
+mod view;
+
+// The passes for C++.
 mod aliases;
 mod assembly;
 mod bodies;
-mod calls;
-mod catalogue;
 mod classes;
 mod declarations;
+mod device_memory;
 mod directives;
 mod expressions;
-mod fortran;
 mod fragments;
 mod inline;
-mod ir;
 mod kernels;
 mod lists;
+mod members;
 mod namespaces;
 mod parameters;
-mod ptx;
-mod signature;
 mod specifiers;
 mod statements;
-mod substitute;
 mod templates;
-#[cfg(test)]
-mod testing;
 mod types;
 mod variables;
-mod view;
+
+// The passes for other languages.
+mod fortran;
+mod ir;
+mod ptx;
 
 pub use bodies::without_body;
 pub use catalogue::{Extent, PASSES, Pass};

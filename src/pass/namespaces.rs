@@ -1,27 +1,32 @@
-//! Moves the contents of namespaces into their parents.
+//! Moves the contents of namespaces, and of `extern "C"` blocks, into their parents.
 
 use ustr::{Ustr, UstrSet};
 
-use super::View;
+use super::edits::replace_each;
+use super::view::View;
 use crate::lang::cpp::{Declaration, Form};
-use crate::lang::{Edit, tokens};
+use crate::lang::{Edit, Span, tokens};
 
+/// A unit with more tokens than this keeps its namespaces until it has shrunk.
+const LARGEST_UNIT: usize = 20_000;
+
+/// Flattens each namespace, with all the places that open it, and then all namespaces at once.
 pub fn flatten(view: &View, edits: &mut Vec<Edit>) {
-    let scopes =
-        view.outline.declarations.iter().filter(|it| it.is_scope() && !view.is_prelude(it.span.start));
-    let scopes: Vec<_> = scopes.collect();
-    if view.size() > 20_000 {
+    if view.size() > LARGEST_UNIT {
         return;
     }
+    let is_editable_scope = |scope: &&Declaration| scope.is_scope() && !view.is_prelude(scope.span.start);
+    let scopes: Vec<_> = view.outline.declarations.iter().filter(is_editable_scope).collect();
     let mut seen = UstrSet::default();
     for scope in &scopes {
-        match scope.key(view) {
-            Some(name) if !seen.insert(name) => {}
-            Some(name) => {
-                let is_same = |other: &&Declaration| other.names().any(|at| view.text(at) == name);
-                edits.push(flattening(view, &scopes.iter().copied().filter(is_same).collect::<Vec<_>>()));
-            }
-            None => edits.push(flattening(view, &[scope])),
+        let Some(name) = scope.key(view) else {
+            edits.push(flattening(view, &[scope]));
+            continue;
+        };
+        if seen.insert(name) {
+            let has_name = |other: &&Declaration| other.names().any(|at| view.text(at) == name);
+            let openings: Vec<_> = scopes.iter().copied().filter(has_name).collect();
+            edits.push(flattening(view, &openings));
         }
     }
     if scopes.len() > 1 {
@@ -31,12 +36,13 @@ pub fn flatten(view: &View, edits: &mut Vec<Edit>) {
 
 fn flattening(view: &View, scopes: &[&Declaration]) -> Edit {
     let mut edit = Edit::default();
-    let (mut names, mut moved) = (UstrSet::default(), UstrSet::default());
+    let mut namespaces = UstrSet::default();
+    let mut moved = UstrSet::default();
     for scope in scopes {
         let Some(body) = scope.body else { continue };
         edit.remove(scope.span.start..body + 1);
         edit.remove(scope.span.end - 1..scope.span.end);
-        names.extend(scope.names().map(|at| view.text(at)));
+        namespaces.extend(scope.names().map(|at| view.text(at)));
         for member in view.members(scope) {
             moved.extend(member.names().map(|at| view.text(at)));
             // `using ::size_t;` would now name itself.
@@ -45,34 +51,58 @@ fn flattening(view: &View, scopes: &[&Declaration]) -> Edit {
             }
         }
     }
-    for &name in &names {
-        let is_shared_with_prelude = view.occurrences(name).iter().any(|&at| view.is_prelude(at));
-        for at in view.uses(name) {
-            let declaration =
-                view.owner(at).filter(|it| matches!(it.form, Form::UsingNamespace | Form::Using));
-            let statement = view
-                .statement_at(at)
-                .filter(|it| view.at(it.span.start) == "using" && view.find(it.span.clone(), "=").is_none());
-            let import = declaration.map(|it| &it.span).or(statement.map(|it| &it.span));
-            let is_last_scope = view.at(at + 1) == ";" || view.at(at + 3) == ";";
-            if is_shared_with_prelude && !moved.contains(&Ustr::from(view.at(at + 2))) {
-                continue;
-            }
-            match import.filter(|_| is_last_scope) {
-                Some(span) => edit.remove(span.clone()),
-                None if view.at(at + 1) == "::" => edit.remove(at..at + 2),
-                None => {}
-            }
-        }
+    for &namespace in &namespaces {
+        remove_mentions(view, namespace, &moved, &mut edit);
     }
-    for name in moved.into_iter().filter(|&name| view.is_reserved(name)) {
-        let is_import = view.editable(name).all(|it| it.form == Form::Using);
-        if !is_import && !view.occurrences(name).iter().any(|&at| view.is_prelude(at)) {
-            let renamed = tokens(&view.unused_name(&format!("{name}_")));
-            view.occurrences(name).iter().for_each(|&at| edit.replace(at..at + 1, renamed.clone()));
-        }
+    for name in moved {
+        rename_if_reserved(view, name, &mut edit);
     }
     edit
+}
+
+/// Removes each `namespace::`, and each `using` that imports the namespace or one of its members.
+fn remove_mentions(view: &View, namespace: Ustr, moved: &UstrSet, edit: &mut Edit) {
+    let is_shared_with_prelude = occurs_in_prelude(view, namespace);
+    for at in view.uses(namespace) {
+        // The prelude's part of a namespace such as `std` stays in it, and so keeps its qualifier.
+        if is_shared_with_prelude && !moved.contains(&Ustr::from(view.at(at + 2))) {
+            continue;
+        }
+        let is_last_scope = view.at(at + 1) == ";" || view.at(at + 3) == ";";
+        if is_last_scope && let Some(import) = import_at(view, at) {
+            edit.remove(import);
+        } else if view.at(at + 1) == "::" {
+            edit.remove(at..at + 2);
+        }
+    }
+}
+
+/// The using-declaration or using-directive around a position.
+fn import_at(view: &View, at: usize) -> Option<Span> {
+    if let Some(owner) = view.owner(at)
+        && matches!(owner.form, Form::UsingNamespace | Form::Using)
+    {
+        return Some(owner.span.clone());
+    }
+    let statement = view.statement_at(at)?.span.clone();
+    let is_import = view.at(statement.start) == "using" && view.find(statement.clone(), "=").is_none();
+    is_import.then_some(statement)
+}
+
+/// Renames a declaration that would clash with a global of the prelude once it has left its namespace.
+fn rename_if_reserved(view: &View, name: Ustr, edit: &mut Edit) {
+    if !view.is_reserved(name) || occurs_in_prelude(view, name) {
+        return;
+    }
+    let is_only_imported = view.editable(name).all(|declaration| declaration.form == Form::Using);
+    if !is_only_imported {
+        let new_name = tokens(&view.unused_name(&format!("{name}_")));
+        replace_each(view.occurrences(name).iter().copied(), &new_name, edit);
+    }
+}
+
+fn occurs_in_prelude(view: &View, name: Ustr) -> bool {
+    view.occurrences(name).iter().any(|&at| view.is_prelude(at))
 }
 
 #[cfg(test)]

@@ -1,110 +1,94 @@
 //! Simplifies what functions take and return.
 
-use super::View;
+use std::iter::successors;
+
 use super::calls::Call;
+use super::edits::removing_all;
 use super::signature::{MAX_PARAMETERS, Parameter, accepts};
-use super::substitute::{Bindings, as_operand};
+use super::snippets::as_operand;
+use super::substitute::Bindings;
+use super::view::View;
 use crate::lang::cpp::statements::lambda_start;
 use crate::lang::cpp::{Declaration, Form, Role};
 use crate::lang::{Edit, Span, Token, tokens};
 
-/// Removes a parameter with its arguments. Where it is used, an argument or zero stands in.
+/// A function whose name occurs more often than this is left for later.
+const MAX_MENTIONS: usize = 60;
+
+/// Removes a parameter with its arguments. Where the body uses it, one of the arguments or zero stands in.
 pub fn remove(view: &View, edits: &mut Vec<Edit>) {
     for function in view.of_form(Form::Function) {
-        let (Some(name), Some(open)) = (function.name, function.parameters) else { continue };
+        let Some(name) = function.name else { continue };
+        let Some(open) = function.parameters else { continue };
+        if view.at(name) == "operator" || view.occurrences(view.text(name)).len() > MAX_MENTIONS {
+            continue;
+        }
         let parameters = Parameter::list(view, open);
-        let is_operator = view.at(name) == "operator";
-        if is_operator || view.occurrences(view.text(name)).len() > 60 {
-            continue;
-        }
-        let has_same_arity = |other: &&Declaration| {
-            other.parameters.is_some_and(|it| Parameter::list(view, it).len() == parameters.len())
+        // Without types, overloads of the same length cannot be told apart. So they all lose the parameter
+        // in one edit, which is proposed for the first of them.
+        let has_same_length = |other: &&Declaration| {
+            other.parameters.is_some_and(|open| Parameter::list(view, open).len() == parameters.len())
         };
-        let family: Vec<_> = view.editable(view.text(name)).filter(has_same_arity).collect();
-        if family.first().is_none_or(|first| first.span != function.span) {
+        let overloads: Vec<_> = view.editable(view.text(name)).filter(has_same_length).collect();
+        if overloads.first().is_none_or(|first| first.span != function.span) {
             continue;
         }
-        let lists: Vec<_> = argument_lists(view, function)
-            .filter(|&open| accepts(&parameters, view.items(open).len()))
-            .collect();
+        let mut calls = argument_lists(view, function);
+        calls.retain(|arguments| accepts(&parameters, arguments.len()));
         for (index, parameter) in parameters.iter().enumerate().take(MAX_PARAMETERS) {
-            let given = |open: &usize| {
-                let items = view.items(*open);
-                let end = if parameter.is_pack { items.last() } else { items.get(index) };
-                Some(items.get(index)?.start..end?.end)
-            };
-            let arguments: Vec<Span> = lists.iter().filter_map(given).collect();
-            let portable =
-                arguments.iter().chain(&parameter.default).find(|it| view.is_portable((*it).clone()));
-            let typed_zero = [view.copy(parameter.value_type(view)), tokens("{}")].concat();
-            for value in
-                [portable.map(|it| as_operand(view, it.clone())), Some(tokens("0")), Some(typed_zero)]
-                    .into_iter()
-                    .flatten()
-            {
-                let mut edit = Edit::default();
-                arguments.iter().for_each(|argument| edit.remove(view.with_comma(argument.clone())));
-                family.iter().for_each(|member| remove_from(view, member, index, &value, &mut edit));
+            let arguments: Vec<Span> =
+                calls.iter().filter_map(|call| parameter.argument(index, call)).collect();
+            for value in stand_ins(view, parameter, &arguments) {
+                let mut edit =
+                    removing_all(arguments.iter().map(|argument| view.with_comma(argument.clone())));
+                for overload in &overloads {
+                    remove_from(view, overload, index, &value, &mut edit);
+                }
                 edits.push(edit);
             }
         }
     }
 }
 
-pub fn return_void(view: &View, edits: &mut Vec<Edit>) {
-    for function in view.of_form(Form::Function).filter(|it| it.body.is_some() && it.returns_value(view)) {
-        let Some(name) = function.name.filter(|&at| view.is_name(at) && !view.is_crowded(at)) else {
-            continue;
-        };
-        let mut edit = Edit::default();
-        let is_same = |other: &&Declaration| {
-            other.span == function.span || (other.form == Form::Function && other.body.is_none())
-        };
-        for member in view.editable(view.text(name)).filter(is_same) {
-            member.leading_type(view).into_iter().for_each(|span| edit.replace(span, tokens("void")));
-            member.trailing_type(view).into_iter().for_each(|span| edit.remove(span.start - 1..span.end));
-        }
-        discard_results(view, function, &mut edit);
-        edits.push(edit);
+/// The values to try in the place of a parameter that is removed.
+fn stand_ins(view: &View, parameter: &Parameter, arguments: &[Span]) -> Vec<Vec<Token>> {
+    let mut values = Vec::new();
+    let mut given = arguments.iter().chain(&parameter.default).cloned();
+    if let Some(argument) = given.find(|argument| view.is_portable(argument.clone())) {
+        values.push(as_operand(view, argument));
     }
+    values.push(tokens("0"));
+    values.push([view.copy(parameter.value_type(view)), tokens("{}")].concat());
+    values
 }
 
-/// Turns each `return value;` of a function into `value;`.
-pub fn discard_results(view: &View, function: &Declaration, edit: &mut Edit) {
-    let all = view.statements();
-    let inside = all[all.partition_point(|it| it.span.start < function.span.start)..].iter();
-    for statement in
-        inside.take_while(|it| it.span.start < function.span.end).filter(|it| it.role == Role::Return)
-    {
-        let start = statement.span.start;
-        let mut groups = std::iter::successors(view.enclosing(start), |&open| view.enclosing(open));
-        let is_in_lambda = groups.any(|open| {
-            Some(open) > function.body && view.at(open) == "{" && lambda_start(view, open).is_some()
-        });
-        if !is_in_lambda && statement.span.len() > 2 {
-            edit.remove(start..if view.at(start + 1) == "{" { statement.span.end - 1 } else { start + 1 });
+/// The arguments of each call. For a constructor, `Class name(…)` and `Class{…}` count as calls.
+fn argument_lists(view: &View, function: &Declaration) -> Vec<Vec<Span>> {
+    let is_constructor = view.is_constructor(function);
+    let mut lists = Vec::new();
+    for at in view.uses(function.key(view).unwrap_or_default()) {
+        if let Some(call) = Call::at(view, at) {
+            lists.push(view.items(call.arguments));
+        } else if is_constructor && let Some(open) = constructor_arguments(view, at) {
+            lists.push(view.items(open));
         }
     }
+    lists
 }
 
-/// The brackets of each call; for a constructor also those of `Class name(...)` and `Class{...}`.
-fn argument_lists<'a>(view: &'a View, function: &Declaration) -> impl Iterator<Item = usize> + 'a {
-    let is_constructor = view.class_of(function).is_some_and(|class| class.key(view) == function.key(view));
-    view.uses(function.key(view).unwrap_or_default()).filter_map(move |at| {
-        let after = view.part_end(at);
-        let open = after + usize::from(view.outline.declares(after));
-        let declares_function =
-            view.owner(open).is_some_and(|it| it.parameters == Some(open) || it.body == Some(open));
-        let constructs = is_constructor && matches!(view.at(open), "(" | "{") && !declares_function;
-        Call::at(view, at).map(|call| call.arguments).or(constructs.then_some(open))
-    })
+/// The bracket after `Class name` or `Class`, unless it belongs to a function that returns the class.
+fn constructor_arguments(view: &View, class_name: usize) -> Option<usize> {
+    let after = view.part_end(class_name);
+    let open = if view.outline.declares(after) { after + 1 } else { after };
+    let belongs_to_declaration =
+        view.owner(open).is_some_and(|owner| owner.parameters == Some(open) || owner.body == Some(open));
+    (matches!(view.at(open), "(" | "{") && !belongs_to_declaration).then_some(open)
 }
 
+/// Removes parameter number `index` from one declaration, and writes `value` wherever it was used.
 fn remove_from(view: &View, function: &Declaration, index: usize, value: &[Token], edit: &mut Edit) {
-    let Some(parameter) = function.parameters.map(|open| Parameter::list(view, open).swap_remove(index))
-    else {
-        return;
-    };
+    let Some(open) = function.parameters else { return };
+    let parameter = Parameter::list(view, open).swap_remove(index);
     edit.remove(view.with_comma(parameter.span.clone()));
     if let Some(name) = parameter.name {
         let mut bindings = Bindings::default();
@@ -115,23 +99,72 @@ fn remove_from(view: &View, function: &Declaration, index: usize, value: &[Token
         }
         bindings.put_into(view, parameter.span.end..function.span.end, edit);
     }
-    // A template parameter that only this parameter mentioned could no longer be deduced.
+    remove_undeducible(view, function, &parameter, edit);
+}
+
+/// Removes a template parameter that only `removed` mentions, since it could no longer be deduced.
+fn remove_undeducible(view: &View, function: &Declaration, removed: &Parameter, edit: &mut Edit) {
     let Some(header) = function.template else { return };
     let template_parameters = Parameter::list(view, header);
-    let is_stranded = |it: &&Parameter| {
-        it.name.is_some_and(|name| {
-            let mut uses = view.uses_in(view.text(name), function.span.clone()).peekable();
-            uses.peek().is_some() && uses.all(|at| parameter.span.contains(&at))
-        })
+    let is_undeducible = |candidate: &&Parameter| {
+        let Some(name) = candidate.name else { return false };
+        let mut uses = view.uses_in(view.text(name), function.span.clone()).peekable();
+        uses.peek().is_some() && uses.all(|at| removed.span.contains(&at))
     };
-    if let Some(stranded) = template_parameters.iter().find(is_stranded) {
-        let is_last = template_parameters.len() == 1;
-        edit.remove(if is_last {
-            header - 1..view.skip(header)
-        } else {
-            view.with_comma(stranded.span.clone())
-        });
+    let Some(undeducible) = template_parameters.iter().find(is_undeducible) else { return };
+    if template_parameters.len() == 1 {
+        edit.remove(header - 1..view.skip(header));
+    } else {
+        edit.remove(view.with_comma(undeducible.span.clone()));
     }
+}
+
+/// Makes a function return `void`. What it returned is still computed.
+pub fn return_void(view: &View, edits: &mut Vec<Edit>) {
+    for function in view.of_form(Form::Function) {
+        let Some(name) = view.identifier(function) else { continue };
+        if function.body.is_none() || !function.returns_value(view) || view.is_crowded(name) {
+            continue;
+        }
+        let mut edit = Edit::default();
+        for declaration in view.editable(view.text(name)) {
+            let is_prototype = declaration.form == Form::Function && declaration.body.is_none();
+            if !is_prototype && declaration.span != function.span {
+                continue;
+            }
+            if let Some(return_type) = declaration.leading_type(view) {
+                edit.replace(return_type, tokens("void"));
+            }
+            if let Some(return_type) = declaration.trailing_type(view) {
+                edit.remove(return_type.start - 1..return_type.end);
+            }
+        }
+        discard_results(view, function, &mut edit);
+        edits.push(edit);
+    }
+}
+
+/// Turns each `return value;` of a function into `value;`. Those of its lambdas stay.
+pub fn discard_results(view: &View, function: &Declaration, edit: &mut Edit) {
+    // The function may be out of view, so this reads the statements of the whole unit.
+    let all = view.statements();
+    let first = all.partition_point(|statement| statement.span.start < function.span.start);
+    for statement in all[first..].iter().take_while(|statement| statement.span.start < function.span.end) {
+        let start = statement.span.start;
+        let returns_value = statement.role == Role::Return && statement.span.len() > 2;
+        if !returns_value || is_in_lambda(view, function, start) {
+            continue;
+        }
+        // A list in braces is no expression, and so it goes too.
+        let end = if view.at(start + 1) == "{" { statement.span.end - 1 } else { start + 1 };
+        edit.remove(start..end);
+    }
+}
+
+fn is_in_lambda(view: &View, function: &Declaration, at: usize) -> bool {
+    let mut groups = successors(view.enclosing(at), |&open| view.enclosing(open));
+    groups
+        .any(|open| Some(open) > function.body && view.at(open) == "{" && lambda_start(view, open).is_some())
 }
 
 #[cfg(test)]

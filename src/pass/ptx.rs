@@ -1,155 +1,214 @@
-//! Reduces PTX, whose statements end with `;` or, for directives, with their line.
+//! Reduces PTX. Its statements end with `;`, except for some directives, which end with their line.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use ustr::UstrMap;
+use ustr::{Ustr, UstrMap};
 
-use super::View;
+use super::edits::{keeping, remove_runs};
+use super::view::View;
+use crate::lang::ptx::tokens;
 use crate::lang::{Edit, Kind, Span};
 
-// ptxas 12.0 segfaults on any file whose header it rejects, so these lines are never offered for deletion.
+/// ptxas 12.0 segfaults on any file whose header it rejects, so these lines are never offered for deletion.
 const HEADER: [&str; 3] = [".version", ".target", ".address_size"];
+/// The other directives that end with their line.
+const LINE_DIRECTIVES: [&str; 6] = [".loc", ".file", ".b8", ".b16", ".b32", ".b64"];
+const LAUNCH_BOUNDS: [&str; 4] = [".maxntid", ".reqntid", ".minnctapersm", ".maxnreg"];
 
 /// Longer names are mangled ones, which only make the file hard to read.
 const LONGEST_KEPT_NAME: usize = 16;
 
-/// Functions, variables, sections and parameters.
+/// Removes a function, a variable, a section or a parameter.
 pub fn remove_item(view: &View, edits: &mut Vec<Edit>) {
-    // A ptxas with the fix warns of `.loc` lines that have no `.file`.
-    let has_positions = view.mentions(0..view.len(), ".loc");
-    let stays = |first: &str| HEADER.contains(&first) || (first == ".file" && has_positions);
-    for item in statements(view, 0..view.len()).filter(|item| !stays(view.at(item.start))) {
+    // The result should build cleanly once the bug is fixed, and ptxas warns of a `.loc` without its `.file`.
+    let needs_files = view.mentions(0..view.len(), ".loc");
+    for item in statements(view, 0..view.len()) {
+        let directive = view.at(item.start);
+        if HEADER.contains(&directive) || (directive == ".file" && needs_files) {
+            continue;
+        }
         edits.push(Edit::removing(item.clone()));
         for open in view.top_level(item).filter(|&at| view.opens(at, "(")) {
-            edits.extend(
-                view.items(open).into_iter().map(|parameter| Edit::removing(view.with_comma(parameter))),
-            );
+            for parameter in view.items(open) {
+                edits.push(Edit::removing(view.with_comma(parameter)));
+            }
         }
     }
 }
 
+/// Removes a statement, the braces of an inner block, or the predicate of an instruction.
 pub fn remove_statement(view: &View, edits: &mut Vec<Edit>) {
-    let mut blocks: Vec<usize> =
-        view.top_level(0..view.len()).filter(|&at| view.opens(at, "{") && view.before(at) != "=").collect();
+    let mut blocks: Vec<usize> = bodies(view).collect();
     while let Some(open) = blocks.pop() {
         for statement in statements(view, view.inside(open)) {
-            if view.opens(statement.start, "{") {
-                blocks.push(statement.start);
-                edits.push(super::statements::keeping(statement.clone(), view.inside(statement.start)));
-            } else if view.at(statement.start) == "@" {
-                edits.push(Edit::removing(
-                    statement.start..statement.start + 2 + usize::from(view.at(statement.start + 1) == "!"),
-                ));
+            let start = statement.start;
+            if view.opens(start, "{") {
+                blocks.push(start);
+                edits.push(keeping(statement.clone(), view.inside(start)));
+            } else if view.at(start) == "@" {
+                let predicate = if view.at(start + 1) == "!" { start + 2 } else { start + 1 };
+                edits.push(Edit::removing(start..predicate + 1));
             }
             edits.push(Edit::removing(statement));
         }
     }
 }
 
-/// Parts of the instructions of a long function. Labels and registers stay, so the rest assembles.
+/// Removes runs of instructions from a long function. Labels and registers stay, so that the rest assembles.
 pub fn remove_instructions(view: &View, edits: &mut Vec<Edit>) {
-    for open in view.top_level(0..view.len()).filter(|&at| view.opens(at, "{") && view.before(at) != "=") {
-        let is_instruction = |it: &Span| view.before(it.end) != ":" && !view.at(it.start).starts_with('.');
-        let is_position = |it: &Span| view.at(it.start) == ".loc";
-        let all: Vec<Span> =
-            statements(view, view.inside(open)).filter(|it| is_instruction(it) || is_position(it)).collect();
-        super::lists::remove_runs(&all, edits);
+    let can_go = |statement: &Span| {
+        let first = view.at(statement.start);
+        let is_instruction = !is_label(view, statement) && !first.starts_with('.');
+        is_instruction || first == ".loc"
+    };
+    for body in bodies(view) {
+        let instructions: Vec<Span> = statements(view, view.inside(body)).filter(can_go).collect();
+        remove_runs(&instructions, edits);
     }
 }
 
-/// Labels, registers and variables that nothing mentions, in one edit.
+/// Removes, in one edit, all the labels, registers and variables that nothing mentions.
 pub fn remove_unused(view: &View, edits: &mut Vec<Edit>) {
-    let stem = |name: &'static str| name.split('.').next().unwrap_or(name);
-    let (mut counts, mut numbered) = (FxHashMap::<&str, usize>::default(), FxHashSet::default());
-    for name in (0..view.len()).filter(|&at| view.is_name(at)).map(|at| stem(view.at(at))) {
-        *counts.entry(name).or_default() += 1;
-        numbered.extend(
-            Some(name.trim_end_matches(|it: char| it.is_ascii_digit())).filter(|it| it.len() < name.len()),
-        );
+    let mentions = Mentions::count(view);
+    let mut all: Vec<Span> = statements(view, 0..view.len()).collect();
+    for body in bodies(view).filter(|&body| view.before(body) != ".debug_str") {
+        all.extend(statements(view, view.inside(body)));
     }
-    let bodies = view.top_level(0..view.len()).filter(|&at| view.opens(at, "{") && view.before(at) != "=");
-    let inner = bodies
-        .filter(|&open| view.before(open) != ".debug_str")
-        .flat_map(|open| statements(view, view.inside(open)));
-    let mut edit = Edit::default();
-    let mut all: Vec<Span> = statements(view, 0..view.len()).chain(inner).collect();
-    // An edit grows cheaply only at its end.
+    // Adding to an edit is cheap only at its end.
     all.sort_by_key(|statement| statement.start);
+    let mut edit = Edit::default();
     for statement in all {
-        let declares = view.before(statement.end) == ":"
-            || (view.at(statement.start).starts_with('.') && view.before(statement.end) == ";");
-        let names: Vec<&str> =
-            view.top_level(statement.clone()).filter(|&at| view.is_name(at)).map(|at| view.at(at)).collect();
-        let is_unused = |name: &&str| counts.get(name) == Some(&1) && !numbered.contains(name);
-        if declares && !names.is_empty() && names.iter().all(is_unused) {
+        let is_declaration = view.at(statement.start).starts_with('.') && view.before(statement.end) == ";";
+        if !is_declaration && !is_label(view, &statement) {
+            continue;
+        }
+        let mut names = view.top_level(statement.clone()).filter(|&at| view.is_name(at)).peekable();
+        if names.peek().is_some() && names.all(|at| mentions.is_unused(view.at(at))) {
             edit.remove(statement);
         }
     }
     edits.push(edit);
 }
 
-/// Turns a register that is read into a constant, and drops linkage and launch bounds.
+/// How often each name occurs.
+#[derive(Default)]
+struct Mentions {
+    counts: FxHashMap<&'static str, usize>,
+    /// The names that occur with a number after them. `.reg .b32 %r<9>;` is used wherever `%r1` is.
+    numbered: FxHashSet<&'static str>,
+}
+
+impl Mentions {
+    fn count(view: &View) -> Self {
+        let mut mentions = Self::default();
+        for word in (0..view.len()).filter(|&at| view.is_name(at)).map(|at| view.at(at)) {
+            // `%v.x` mentions the vector `%v`.
+            let name = word.split_once('.').map_or(word, |(vector, _)| vector);
+            *mentions.counts.entry(name).or_default() += 1;
+            let stem = name.trim_end_matches(|character: char| character.is_ascii_digit());
+            if stem.len() < name.len() {
+                mentions.numbered.insert(stem);
+            }
+        }
+        mentions
+    }
+
+    fn is_unused(&self, name: &str) -> bool {
+        self.counts.get(name) == Some(&1) && !self.numbered.contains(name)
+    }
+}
+
+/// Turns a register that is read into a constant, or drops a function's linkage or launch bounds.
 pub fn simplify(view: &View, edits: &mut Vec<Edit>) {
     for at in 0..view.len() {
-        match (view.before(at), view.at(at)) {
-            (_, ".visible" | ".weak") => edits.push(Edit::removing(at..at + 1)),
-            (")", ".maxntid" | ".reqntid" | ".minnctapersm" | ".maxnreg") => {
-                edits.extend(
-                    (at..view.len()).find(|&it| view.at(it) == "{").map(|body| Edit::removing(at..body)),
-                );
+        let word = view.at(at);
+        if matches!(word, ".visible" | ".weak") {
+            edits.push(Edit::removing(at..at + 1));
+        } else if view.before(at) == ")" && LAUNCH_BOUNDS.contains(&word) {
+            if let Some(body) = (at..view.len()).find(|&next| view.at(next) == "{") {
+                edits.push(Edit::removing(at..body));
             }
-            ("," | "[", name) if name.starts_with('%') => {
-                edits.push(Edit::replacing(at..at + 1, crate::lang::ptx::tokens("0")));
-            }
-            _ => {}
+        } else if word.starts_with('%') && matches!(view.before(at), "," | "[") {
+            edits.push(Edit::replacing(at..at + 1, tokens("0")));
         }
     }
 }
 
-/// Gives mangled names short ones, and cuts lists of data bytes down to their last.
+/// Cuts each list of data bytes down to its last, and gives all mangled names short ones.
 pub fn shorten(view: &View, edits: &mut Vec<Edit>) {
-    let (mut short_names, mut counts) = (UstrMap::default(), UstrMap::<usize>::default());
-    let mut renaming = Edit::default();
     for at in 0..view.len() {
-        let name = view.text(at);
-        if view.is_name(at) && name.len() > LONGEST_KEPT_NAME && name.starts_with('_') {
-            let short = short_names.entry(name).or_insert_with(|| {
-                let stem = if name.contains("_param_") {
-                    "param"
-                } else if view.before(at) == ".entry" {
-                    "kernel"
-                } else {
-                    "symbol"
-                };
-                let count = counts.entry(stem.into()).or_default();
-                *count += 1;
-                view.unused_name(&format!("{stem}_{}", *count - 1))
-            });
-            renaming.replace(at..at + 1, vec![view.tokens[at].with_text(short)]);
-        }
         if view.at(at) == ".b8" && view.kind(at + 1) == Some(Kind::Number) {
-            let last = (at + 1..).step_by(2).find(|&it| view.at(it + 1) != ",").unwrap_or(at);
+            let mut last = at + 1;
+            while view.at(last + 1) == "," {
+                last += 2;
+            }
             edits.push(Edit::removing(at + 1..last));
         }
     }
-    edits.push(renaming);
+    edits.push(renaming_mangled(view));
 }
 
+fn renaming_mangled(view: &View) -> Edit {
+    let mut short_names = UstrMap::<Ustr>::default();
+    let mut next_numbers = FxHashMap::<&str, usize>::default();
+    let mut edit = Edit::default();
+    for at in 0..view.len() {
+        let name = view.text(at);
+        let is_mangled = view.is_name(at) && name.len() > LONGEST_KEPT_NAME && name.starts_with('_');
+        if !is_mangled {
+            continue;
+        }
+        if !short_names.contains_key(&name) {
+            let stem = stem_for(view, at);
+            let number = next_numbers.entry(stem).or_default();
+            short_names.insert(name, view.unused_name(&format!("{stem}_{number}")));
+            *number += 1;
+        }
+        edit.replace(at..at + 1, vec![view.tokens[at].with_text(&short_names[&name])]);
+    }
+    edit
+}
+
+/// The word that the short name for the mangled name at a position starts with.
+fn stem_for(view: &View, at: usize) -> &'static str {
+    if view.at(at).contains("_param_") {
+        "param"
+    } else if view.before(at) == ".entry" {
+        "kernel"
+    } else {
+        "symbol"
+    }
+}
+
+/// The opening braces of functions and sections. Braces after `=` hold data instead.
+fn bodies<'a>(view: &'a View) -> impl Iterator<Item = usize> + 'a {
+    view.top_level(0..view.len()).filter(|&at| view.opens(at, "{") && view.before(at) != "=")
+}
+
+fn is_label(view: &View, statement: &Span) -> bool {
+    view.before(statement.end) == ":"
+}
+
+/// The statements directly in a span. A label is a statement, and so is a whole block or function.
 fn statements<'a>(view: &'a View, span: Span) -> impl Iterator<Item = Span> + 'a {
-    let mut start = span.start;
-    std::iter::from_fn(move || {
-        let ends_with_line = matches!(view.at(start), ".loc" | ".file" | ".b8" | ".b16" | ".b32" | ".b64")
-            || HEADER.contains(&view.at(start));
-        let is_last = |&at: &usize| match view.at(at) {
-            _ if ends_with_line => view.tokens.get(view.skip(at)).is_none_or(|next| next.starts_line),
-            "{" => !matches!(view.at(view.skip(at)), ";" | ","),
-            ":" => at == start + 1,
-            text => text == ";",
-        };
-        let end = view.top_level(start..span.end).find(is_last).map_or(span.end, |at| view.skip(at));
-        let statement = start..end;
-        start = end;
-        (!statement.is_empty()).then_some(statement)
-    })
+    let first = first_statement(view, span.clone());
+    std::iter::successors(first, move |previous| first_statement(view, previous.end..span.end))
+}
+
+fn first_statement(view: &View, span: Span) -> Option<Span> {
+    if span.is_empty() {
+        return None;
+    }
+    let start = span.start;
+    let ends_with_line = LINE_DIRECTIVES.contains(&view.at(start)) || HEADER.contains(&view.at(start));
+    let is_last = |&at: &usize| match view.at(at) {
+        _ if ends_with_line => view.tokens.get(view.skip(at)).is_none_or(|next| next.starts_line),
+        // Braces before `;` or `,` are a vector operand, and not a block.
+        "{" => !matches!(view.at(view.skip(at)), ";" | ","),
+        ":" => at == start + 1,
+        text => text == ";",
+    };
+    let end = view.top_level(span.clone()).find(is_last).map_or(span.end, |at| view.skip(at));
+    Some(start..end)
 }
 
 #[cfg(test)]

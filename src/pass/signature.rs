@@ -1,26 +1,38 @@
-//! The parameters of functions and templates.
+//! Reads the parameters of functions and templates.
 
 use crate::lang::cpp::keywords;
 use crate::lang::{Span, Unit};
 
-/// Removing one costs a walk over its declaration. Later ones move up as these go.
+/// Passes look only at this many parameters of a list, since each costs a walk over the whole declaration.
+/// Later parameters move up as these are removed.
 pub const MAX_PARAMETERS: usize = 200;
 
+/// One parameter of a function or of a template.
 pub struct Parameter {
     pub span: Span,
     pub name: Option<usize>,
-    /// All before the name, or before the default if there is no name.
+    /// The text before the name, or before the default if there is no name.
     pub type_span: Span,
     pub default: Option<Span>,
     pub is_pack: bool,
 }
 
 impl Parameter {
+    /// The parameters in the brackets that open at `open`. The list `(void)` has none.
     pub fn list(unit: &Unit, open: usize) -> Vec<Self> {
-        let items = unit.items(open).into_iter();
-        let parameters =
-            items.filter(|item| !item.is_empty() && (item.len() > 1 || unit.at(item.start) != "void"));
-        parameters.map(|span| Self::new(unit, span)).collect()
+        let mut parameters = Vec::new();
+        for item in unit.items(open) {
+            let is_void = item.len() == 1 && unit.at(item.start) == "void";
+            if !item.is_empty() && !is_void {
+                parameters.push(Self::new(unit, item));
+            }
+        }
+        parameters
+    }
+
+    /// Like [`Self::list`], for a declaration that may have no such brackets.
+    pub fn list_if_any(unit: &Unit, open: Option<usize>) -> Vec<Self> {
+        open.map(|open| Self::list(unit, open)).unwrap_or_default()
     }
 
     fn new(unit: &Unit, span: Span) -> Self {
@@ -36,32 +48,44 @@ impl Parameter {
         }
     }
 
-    /// For a template parameter: whether it stands for a type and not a value.
+    /// Whether a template parameter stands for a type and not for a value.
     pub fn is_type(&self, unit: &Unit) -> bool {
         let introduces_type = matches!(unit.at(self.span.start), "class" | "typename" | "template");
+        // `typename T::size N` declares a value.
         introduces_type && unit.find(self.type_span.clone(), "::").is_none()
     }
 
-    /// Whether the function can change the caller's variable through it.
+    /// Whether the function can change the caller's variable through this parameter.
     pub fn is_output(&self, unit: &Unit) -> bool {
         unit.before(self.type_span.end) == "&" && unit.find(self.type_span.clone(), "const").is_none()
     }
 
     /// The type without its reference and outer qualifiers.
     pub fn value_type(&self, unit: &Unit) -> Span {
-        let Span { mut start, mut end } = self.type_span;
-        while end > start + 1
-            && (matches!(unit.before(end), "&" | "&&" | "...") || keywords::is_qualifier(unit.before(end)))
-        {
-            end -= 1;
+        let is_suffix = |word| matches!(word, "&" | "&&" | "...") || keywords::is_qualifier(word);
+        let mut span = self.type_span.clone();
+        while span.len() > 1 && is_suffix(unit.before(span.end)) {
+            span.end -= 1;
         }
-        start += usize::from(unit.at(start) == "const" && unit.before(end) != "*" && end > start + 1);
-        start..end
+        if span.len() > 1 && unit.at(span.start) == "const" && unit.before(span.end) != "*" {
+            span.start += 1;
+        }
+        span
+    }
+
+    /// The text that a list of arguments gives to this parameter, which is number `index` of its own list.
+    /// A pack takes all the remaining arguments.
+    pub fn argument(&self, index: usize, arguments: &[Span]) -> Option<Span> {
+        let first = arguments.get(index)?;
+        let last = if self.is_pack { arguments.last()? } else { first };
+        Some(first.start..last.end)
     }
 }
 
-/// Whether a call with `count` arguments fits.
+/// Whether a function with these parameters can be called with `count` arguments.
 pub fn accepts(parameters: &[Parameter], count: usize) -> bool {
-    let required = parameters.iter().filter(|it| it.default.is_none() && !it.is_pack).count();
-    required <= count && (count <= parameters.len() || parameters.iter().any(|it| it.is_pack))
+    let is_required = |parameter: &&Parameter| parameter.default.is_none() && !parameter.is_pack;
+    let required = parameters.iter().filter(is_required).count();
+    let has_pack = parameters.iter().any(|parameter| parameter.is_pack);
+    required <= count && (count <= parameters.len() || has_pack)
 }

@@ -1,76 +1,101 @@
 //! Removes statements, and lifts them out of the control flow around them.
 
-use super::View;
+use std::ops::Range;
+
+use super::edits::{keeping, remove_statement};
+use super::view::View;
 use crate::lang::cpp::{Form, Role, Statement};
 use crate::lang::{Edit, Kind, Span, tokens};
 
+/// The numbers of statements for which keeping only one is tried. With fewer, removing them one by one is
+/// as quick. With more, the proposals take too long to make.
+const KEEP_ONE_AMONG: Range<usize> = 4..200;
+
+/// Removes one statement, unless it declares a name that is used later or is the function's last `return`.
 pub fn remove(view: &View, edits: &mut Vec<Edit>) {
     for statement in &view.statements {
-        let ends_function = || {
-            let owner = view.owner(statement.span.start);
-            owner.is_some_and(|it| it.span.end == statement.span.end + 1 && it.returns_value(view))
+        let is_needed = match statement.role {
+            Role::Declares(name) => is_used_later(view, statement, name),
+            Role::Return => ends_function_with_result(view, statement),
+            _ => false,
         };
-        match statement.role {
-            Role::Declares(name) if is_used_later(view, statement, name) => {}
-            Role::Return if ends_function() => {}
-            _ if statement.in_block => edits.push(Edit::removing(statement.span.clone())),
-            _ => edits.push(Edit::replacing(statement.span.clone(), tokens(";"))),
+        if !is_needed {
+            let mut edit = Edit::default();
+            remove_statement(statement, &mut edit);
+            edits.push(edit);
         }
     }
 }
 
+/// Removes a `static_assert`. It has a pass of its own because that almost always succeeds.
 pub fn remove_assertion(view: &View, edits: &mut Vec<Edit>) {
-    let assertions =
-        view.statements.iter().filter(|it| it.in_block && view.at(it.span.start) == "static_assert");
-    edits.extend(assertions.map(|it| Edit::removing(it.span.clone())));
+    for statement in &view.statements {
+        if statement.in_block && view.at(statement.span.start) == "static_assert" {
+            edits.push(Edit::removing(statement.span.clone()));
+        }
+    }
 }
 
 /// Keeps one statement of a function, with the declarations that it needs.
 pub fn keep_one(view: &View, edits: &mut Vec<Edit>) {
     for function in view.of_form(Form::Function) {
         let Some(body) = function.body else { continue };
-        let start = view.statements.partition_point(|it| it.span.start < body);
-        let inside = view.statements[start..].iter().take_while(|it| it.span.start < function.span.end);
-        let top: Vec<_> = inside.filter(|it| it.parent.is_none()).collect();
-        if !(4..200).contains(&top.len()) {
+        let mut outermost = view.statements_in(body..function.span.end).to_vec();
+        outermost.retain(|statement| statement.parent.is_none());
+        if !KEEP_ONE_AMONG.contains(&outermost.len()) {
             continue;
         }
-        for kept in top.iter().filter(|it| !matches!(it.role, Role::Declares(_) | Role::Other)) {
-            let (mut edit, mut needed) = (Edit::default(), vec![kept.span.clone()]);
-            for statement in top.iter().rev().filter(|it| it.span != kept.span) {
-                let stays = match statement.role {
-                    Role::Declares(name) => {
-                        needed.iter().any(|span| view.uses_in(view.text(name), span.clone()).next().is_some())
-                    }
-                    // So do the directives that govern it.
-                    Role::Other => {
-                        let between = statement.span.start..kept.span.start;
-                        !between.is_empty()
-                            && between.into_iter().all(|at| view.kind(at) == Some(Kind::Directive))
-                    }
-                    role => role == Role::Return,
-                };
-                if stays { needed.push(statement.span.clone()) } else { edit.remove(statement.span.clone()) }
+        for kept in &outermost {
+            if !matches!(kept.role, Role::Declares(_) | Role::Other) {
+                edits.push(keeping_only(view, kept, &outermost));
             }
-            edits.push(edit);
         }
     }
+}
+
+fn keeping_only(view: &View, kept: &Statement, all: &[&Statement]) -> Edit {
+    let mut edit = Edit::default();
+    let mut needed = vec![kept.span.clone()];
+    // Going backwards, we meet every use of a variable before its declaration.
+    for statement in all.iter().rev().filter(|statement| statement.span != kept.span) {
+        let stays = match statement.role {
+            Role::Declares(name) => needed.iter().any(|span| view.is_used_in(name, span.clone())),
+            Role::Other => is_directive_for(view, statement, kept),
+            Role::Return => true,
+            _ => false,
+        };
+        if stays {
+            needed.push(statement.span.clone());
+        } else {
+            edit.remove(statement.span.clone());
+        }
+    }
+    edit
+}
+
+/// Whether `statement` is one of the directives that stand directly before `governed`.
+fn is_directive_for(view: &View, statement: &Statement, governed: &Statement) -> bool {
+    let mut between = statement.span.start..governed.span.start;
+    !between.is_empty() && between.all(|at| view.kind(at) == Some(Kind::Directive))
 }
 
 /// Replaces an `if constexpr` by its only branch that holds code.
 pub fn resolve_choice(view: &View, edits: &mut Vec<Edit>) {
-    for choice in view.statements.iter().filter(|it| view.at(it.span.start + 1) == "constexpr") {
+    for choice in &view.statements {
+        if view.at(choice.span.start + 1) != "constexpr" {
+            continue;
+        }
+        // An empty branch is `{}` or `;`.
         let mut filled = choice.branches.iter().filter(|branch| branch.len() > 2);
-        match (filled.next(), filled.next()) {
-            (Some(branch), None) => edits.push(keeping(choice.span.clone(), branch.clone())),
-            (None, _) if !choice.branches.is_empty() => {
-                edits.push(keeping(choice.span.clone(), choice.branches[0].clone()))
-            }
-            _ => {}
+        let Some(branch) = filled.next().or(choice.branches.first()) else { continue };
+        if filled.next().is_none() {
+            edits.push(keeping(choice.span.clone(), branch.clone()));
         }
     }
 }
 
+/// Replaces a statement by a part of itself: a block by its contents, an `if` or a loop by a branch, and
+/// the declaration of an unused variable by its initialiser.
 pub fn unwrap(view: &View, edits: &mut Vec<Edit>) {
     for statement in &view.statements {
         let span = statement.span.clone();
@@ -78,28 +103,7 @@ pub fn unwrap(view: &View, edits: &mut Vec<Edit>) {
             Role::Block if statement.in_block || holds_one_statement(view, &span) => {
                 edits.push(keeping(span.clone(), view.inside(span.start)));
             }
-            Role::Control => {
-                for branch in &statement.branches {
-                    let mut edit = keeping(span.clone(), branch.clone());
-                    if let Some(variable) = loop_variable(view, statement) {
-                        let mut with_variable = Edit::replacing(span.start..variable.start, tokens("{"));
-                        with_variable.remove(variable.end..branch.start);
-                        with_variable.insert(span.end, tokens("}"));
-                        edit = with_variable;
-                    }
-                    edits.push(edit);
-                }
-                if let [first, _] = &statement.branches[..] {
-                    edits.push(Edit::removing(first.end..span.end));
-                }
-                // A condition can hold the call that matters.
-                if let Some(open) = statement.condition.filter(|&open| view.mentions(view.inside(open), "("))
-                {
-                    let mut edit = Edit::removing(span.start..open + 1);
-                    edit.replace(view.inside(open).end..span.end, tokens(";"));
-                    edits.push(edit);
-                }
-            }
+            Role::Control => unwrap_control(view, statement, edits),
             Role::Declares(name) if view.at(name + 1) == "=" && !is_used_later(view, statement, name) => {
                 edits.push(Edit::removing(span.start..name + 2));
             }
@@ -108,15 +112,41 @@ pub fn unwrap(view: &View, edits: &mut Vec<Edit>) {
     }
 }
 
-/// Removes what `outer` holds around `inner`.
-pub fn keeping(outer: Span, inner: Span) -> Edit {
-    let mut edit = Edit::removing(outer.start..inner.start);
-    edit.remove(inner.end..outer.end);
-    edit
+fn unwrap_control(view: &View, statement: &Statement, edits: &mut Vec<Edit>) {
+    let span = statement.span.clone();
+    for branch in &statement.branches {
+        let Some(variable) = loop_variable(view, statement) else {
+            edits.push(keeping(span.clone(), branch.clone()));
+            continue;
+        };
+        // The loop becomes a block that declares the variable and runs the body once.
+        let mut edit = Edit::replacing(span.start..variable.start, tokens("{"));
+        edit.remove(variable.end..branch.start);
+        edit.insert(span.end, tokens("}"));
+        edits.push(edit);
+    }
+    // An `if` loses its `else`.
+    if let [first, _] = &statement.branches[..] {
+        edits.push(Edit::removing(first.end..span.end));
+    }
+    // The condition may hold the call that matters, so it is also tried as a statement of its own.
+    if let Some(open) = statement.condition
+        && view.mentions(view.inside(open), "(")
+    {
+        let mut edit = Edit::removing(span.start..open + 1);
+        edit.replace(view.inside(open).end..span.end, tokens(";"));
+        edits.push(edit);
+    }
+}
+
+fn ends_function_with_result(view: &View, statement: &Statement) -> bool {
+    let Some(function) = view.owner(statement.span.start) else { return false };
+    function.span.end == statement.span.end + 1 && function.returns_value(view)
 }
 
 fn is_used_later(view: &View, statement: &Statement, name: usize) -> bool {
-    view.plain_uses_in(view.text(name), statement.span.end..view.scope_of(name).end).next().is_some()
+    let rest_of_scope = statement.span.end..view.scope_of(name).end;
+    view.plain_uses_in(view.text(name), rest_of_scope).next().is_some()
 }
 
 fn holds_one_statement(view: &View, block: &Span) -> bool {
@@ -124,12 +154,13 @@ fn holds_one_statement(view: &View, block: &Span) -> bool {
     view.statement_at(inside.start).is_some_and(|first| first.span == inside)
 }
 
-/// The `int i = 0;` of a loop whose body uses it.
+/// The `int i = 0;` of a loop whose body uses `i`.
 fn loop_variable(view: &View, statement: &Statement) -> Option<Span> {
     let header = view.inside(statement.condition?);
-    let start = header.start..view.find(header, ";")? + 1;
-    let name = start.clone().find(|&at| view.outline.declares(at))?;
-    view.uses_in(view.text(name), statement.branches.first()?.clone()).next().map(|_| start)
+    let declaration = header.start..view.find(header, ";")? + 1;
+    let name = declaration.clone().find(|&at| view.outline.declares(at))?;
+    let body = statement.branches.first()?.clone();
+    view.is_used_in(name, body).then_some(declaration)
 }
 
 #[cfg(test)]

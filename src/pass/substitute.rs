@@ -1,12 +1,15 @@
-//! Puts arguments in the place of parameters.
+//! Puts arguments in the place of parameters, for templates and functions alike.
 
 use ustr::{Ustr, UstrMap};
 
-use super::View;
 use super::signature::Parameter;
-use crate::lang::cpp::{Declaration, expressions, keywords};
+use super::snippets::{comma_separated, copies, fitted};
+use super::view::View;
+use crate::lang::cpp::{Declaration, keywords};
 use crate::lang::{Edit, Span, Token, tokens};
 
+/// The text that each of some names stands for. The first binding of a name wins, so bind what is certain
+/// before what is guessed.
 #[derive(Clone, Default)]
 pub struct Bindings {
     values: UstrMap<Vec<Token>>,
@@ -14,6 +17,13 @@ pub struct Bindings {
 }
 
 impl Bindings {
+    /// The bindings that the template arguments after the name at `at` give to a template.
+    pub fn at_use(view: &View, template: &Declaration, at: usize) -> Self {
+        let mut bindings = Self::default();
+        bindings.bind_template(view, template, view.template_arguments(at));
+        bindings
+    }
+
     pub fn bind(&mut self, name: Ustr, value: Vec<Token>) {
         self.values.entry(name).or_insert(value);
     }
@@ -26,14 +36,19 @@ impl Bindings {
         self.values.contains_key(&name) || self.packs.contains_key(&name)
     }
 
-    /// What a template parameter is bound to, or the plainest value of its kind.
+    /// What a template parameter is bound to, or else the plainest value of its kind.
     pub fn value_of(&self, view: &View, parameter: &Parameter) -> Vec<Token> {
         let name = parameter.name.map(|at| view.text(at)).unwrap_or_default();
-        let pack = self.packs.get(&name).map(|values| comma_separated(values.iter().cloned()));
-        pack.or_else(|| self.values.get(&name).cloned()).unwrap_or_else(|| plainest(view, parameter))
+        if let Some(values) = self.packs.get(&name) {
+            return comma_separated(values.iter().cloned());
+        }
+        match self.values.get(&name) {
+            Some(value) => value.clone(),
+            None => plainest(view, parameter),
+        }
     }
 
-    /// Binds by position; parameters that are left over take their defaults.
+    /// Binds each parameter to the argument at its position. Those left over take their defaults.
     pub fn bind_in_order(&mut self, view: &View, parameters: &[Parameter], arguments: &[Vec<Token>]) {
         for (index, parameter) in parameters.iter().enumerate() {
             let Some(name) = parameter.name.map(|at| view.text(at)) else { continue };
@@ -47,86 +62,98 @@ impl Bindings {
         }
     }
 
-    /// Binds the parameters of a template, or of its partial specialisation, to the `<...>` of a use.
+    /// Binds the parameters of a template, or of its partial specialisation, to the `<…>` of a use.
     pub fn bind_template(&mut self, view: &View, template: &Declaration, arguments: Option<usize>) {
         let Some(header) = template.template else { return };
         let parameters = Parameter::list(view, header);
         let given = arguments.map(|open| view.items(open)).unwrap_or_default();
         match template.specialises(view) {
             Some(pattern) => self.unify(view, &parameters, &view.items(pattern), &given),
-            None => {
-                let given: Vec<_> = given.into_iter().map(|span| view.copy(span)).collect();
-                self.bind_in_order(view, &parameters, &given);
-            }
+            None => self.bind_in_order(view, &parameters, &copies(view, &given)),
         }
     }
 
-    /// Gives each parameter that is still free its default, or else the plainest value of its kind.
+    /// Gives each template parameter that is still unbound its default, or else the plainest value of its kind.
     pub fn guess_template(&mut self, view: &View, header: Option<usize>) {
-        for parameter in header.map(|open| Parameter::list(view, open)).unwrap_or_default() {
-            if let Some(name) = parameter.name.map(|at| view.text(at)).filter(|&name| !self.has(name)) {
-                let value = match &parameter.default {
-                    Some(default) => self.applied(view, default.clone()),
-                    None => plainest(view, &parameter),
-                };
-                if parameter.is_pack { self.bind_pack(name, vec![value]) } else { self.bind(name, value) }
-            }
-        }
-    }
-
-    /// Reads parameters off `actual` where they stand in `patterns`; what does not fit is ignored.
-    pub fn unify(&mut self, view: &View, parameters: &[Parameter], patterns: &[Span], actual: &[Span]) {
-        let parameter_at = |at: usize| {
-            parameters.iter().find(|it| it.name.is_some_and(|name| view.text(name) == view.text(at)))
-        };
-        for (index, pattern) in patterns.iter().enumerate().filter(|(_, it)| !it.is_empty()) {
-            if pattern.len() == 2 && view.at(pattern.start + 1) == "..." {
-                let rest = actual.iter().skip(index).map(|span| view.copy(span.clone()));
-                self.bind_pack(view.text(pattern.start), rest.collect());
+        for parameter in Parameter::list_if_any(view, header) {
+            let Some(name) = parameter.name.map(|at| view.text(at)) else { continue };
+            if self.has(name) {
                 continue;
             }
-            let Some(given) = actual.get(index) else { continue };
-            if let (Some(inner), Some(other)) =
-                (view.find(pattern.clone(), "<"), view.find(given.clone(), "<"))
-            {
-                self.unify(view, parameters, &view.items(inner), &view.items(other));
-            } else if let Some(at) = view.top_level(pattern.clone()).find(|&at| parameter_at(at).is_some()) {
-                let mut value = given.clone();
-                if at > pattern.start && view.text(pattern.start) == view.text(value.start) {
-                    value.start += 1;
-                }
-                if at + 1 < pattern.end && view.before(pattern.end) == view.before(value.end) {
-                    value.end -= 1;
-                }
-                self.bind(view.text(at), view.copy(value));
+            let value = match &parameter.default {
+                Some(default) => self.applied(view, default.clone()),
+                None => plainest(view, &parameter),
+            };
+            if parameter.is_pack {
+                self.bind_pack(name, vec![value]);
+            } else {
+                self.bind(name, value);
             }
         }
     }
 
-    /// A copy of `span` with the bindings put in.
+    /// Deduces template parameters by comparing each pattern, such as `A<T *>`, with the actual type at the
+    /// same index, such as `A<int *>`. Parts that do not match are ignored.
+    pub fn unify(&mut self, view: &View, parameters: &[Parameter], patterns: &[Span], actual: &[Span]) {
+        for (index, pattern) in patterns.iter().enumerate() {
+            let is_pack = pattern.len() == 2 && view.at(pattern.start + 1) == "...";
+            if is_pack {
+                let rest = actual.get(index..).unwrap_or_default();
+                self.bind_pack(view.text(pattern.start), copies(view, rest));
+            } else if let Some(given) = actual.get(index) {
+                self.unify_one(view, parameters, pattern.clone(), given.clone());
+            }
+        }
+    }
+
+    fn unify_one(&mut self, view: &View, parameters: &[Parameter], pattern: Span, mut given: Span) {
+        if let Some(pattern_arguments) = view.find(pattern.clone(), "<")
+            && let Some(given_arguments) = view.find(given.clone(), "<")
+        {
+            self.unify(view, parameters, &view.items(pattern_arguments), &view.items(given_arguments));
+            return;
+        }
+        let is_parameter = |&at: &usize| {
+            parameters
+                .iter()
+                .filter_map(|parameter| parameter.name)
+                .any(|name| view.text(name) == view.text(at))
+        };
+        let Some(at) = view.top_level(pattern.clone()).find(is_parameter) else { return };
+        // In `const T *`, the words around `T` are not part of its value.
+        if at > pattern.start && view.text(pattern.start) == view.text(given.start) {
+            given.start += 1;
+        }
+        if at + 1 < pattern.end && view.before(pattern.end) == view.before(given.end) {
+            given.end -= 1;
+        }
+        self.bind(view.text(at), view.copy(given));
+    }
+
+    /// A copy of `span` with each bound name replaced.
     pub fn applied(&self, view: &View, span: Span) -> Vec<Token> {
         let mut edit = Edit::default();
         self.put_into(view, span.clone(), &mut edit);
         edit.applied_within(&view.tokens, span)
     }
 
-    /// Adds to `edit` the splices that put the bindings into `span`.
+    /// Extends `edit` so that it replaces each bound name in `span`.
     pub fn put_into(&self, view: &View, span: Span, edit: &mut Edit) {
         for at in span.clone() {
             if view.at(at) == "..." && !self.packs.is_empty() {
                 self.expand_pack(view, at, span.start, edit);
             }
-            let is_free = || {
-                view.at(at) == "this"
-                    || (view.is_name(at) && !view.is_selected(at) && !view.outline.declares(at))
-            };
-            if let Some(value) = self.values.get(&view.text(at)).filter(|_| is_free()) {
+            let Some(value) = self.values.get(&view.text(at)) else { continue };
+            let is_plain_use = view.is_name(at) && !view.is_selected(at) && !view.outline.declares(at);
+            if is_plain_use || view.at(at) == "this" {
                 edit.replace(at..at + 1, fitted(view, at..at + 1, value.clone()));
             }
         }
     }
 
-    fn expand_pack(&self, view: &View, dots: usize, limit: usize, edit: &mut Edit) {
+    /// Writes the pattern before the `...` at `dots` once for each element of the packs that it names.
+    /// The pattern starts no earlier than `earliest`.
+    fn expand_pack(&self, view: &View, dots: usize, earliest: usize, edit: &mut Edit) {
         if view.before(dots) == "sizeof" {
             if let Some(values) = self.packs.get(&Ustr::from(view.at(dots + 2))) {
                 edit.replace(dots - 1..view.skip(dots + 1), tokens(&values.len().to_string()));
@@ -134,67 +161,41 @@ impl Bindings {
             return;
         }
         let mut start = dots;
-        while start > limit && !matches!(view.before(start), "," | ":") && view.closer(start - 1).is_none() {
+        while start > earliest && !matches!(view.before(start), "," | ":") && view.closer(start - 1).is_none()
+        {
             start = view.skip_back(start);
         }
         let pattern = start..dots;
         let packs: Vec<_> =
             pattern.clone().filter_map(|at| self.packs.get_key_value(&view.text(at))).collect();
         let Some(count) = packs.iter().map(|(_, values)| values.len()).min() else { return };
-        let mut element = Self { values: self.values.clone(), packs: UstrMap::default() };
-        let copies = (0..count).map(|index| {
-            element.values.extend(packs.iter().map(|(name, values)| (**name, values[index].clone())));
-            element.applied(view, pattern.clone())
-        });
-        let expanded = comma_separated(copies);
-        let end = dots + 1 + usize::from(count == 0 && view.outline.declares(dots + 1));
-        edit.replace(if count == 0 { view.with_comma(start..end) } else { start..end }, expanded);
-    }
-}
-
-/// `int` for a type parameter, zero for a value.
-pub fn plainest(view: &View, parameter: &Parameter) -> Vec<Token> {
-    let is_builtin = keywords::is_type(view.at(parameter.span.start));
-    match (parameter.is_type(view), is_builtin) {
-        (true, _) => tokens("int"),
-        (false, true) => tokens("0"),
-        (false, false) => [view.copy(parameter.value_type(view)), tokens("{}")].concat(),
-    }
-}
-
-/// Adjusts a type to the place that it is put in: `unsigned long(x)` is no cast.
-pub fn fitted(view: &View, place: Span, mut value: Vec<Token>) -> Vec<Token> {
-    let starts_with_typename = value.first().is_some_and(|first| first.text == "typename");
-    if starts_with_typename && (view.before(place.start) == "typename" || view.at(place.end) == "::") {
-        value.remove(0);
-    }
-    let ends_type = value.last().is_some_and(|last| keywords::is_type(&last.text) || last.text == "*");
-    if ends_type && value.len() > 1 && view.opens(place.end, "(") && !view.inside(place.end).is_empty() {
-        return parenthesised(value);
-    }
-    value
-}
-
-/// A copy of an expression that can stand beside any operator.
-pub fn as_operand(view: &View, span: Span) -> Vec<Token> {
-    let copy = view.copy(span.clone());
-    if expressions::is_atom(view, span) { copy } else { parenthesised(copy) }
-}
-
-pub fn parenthesised(value: Vec<Token>) -> Vec<Token> {
-    [tokens("("), value, tokens(")")].concat()
-}
-
-pub fn comma_separated(items: impl IntoIterator<Item = Vec<Token>>) -> Vec<Token> {
-    let mut list = Vec::new();
-    for mut item in items {
-        if let Some(first) = item.first_mut().filter(|_| !list.is_empty()) {
-            first.spaced = true;
-            list.extend(tokens(","));
+        if count == 0 {
+            // In `T... rest`, the declared name goes too.
+            let end = if view.outline.declares(dots + 1) { dots + 2 } else { dots + 1 };
+            edit.remove(view.with_comma(start..end));
+            return;
         }
-        list.extend(item);
+        let mut element = Self { values: self.values.clone(), packs: UstrMap::default() };
+        let mut expanded = Vec::new();
+        for index in 0..count {
+            for &(name, values) in &packs {
+                element.values.insert(*name, values[index].clone());
+            }
+            expanded.push(element.applied(view, pattern.clone()));
+        }
+        edit.replace(start..dots + 1, comma_separated(expanded));
     }
-    list
+}
+
+/// The plainest argument for a template parameter: `int` for a type, and zero for a value.
+pub fn plainest(view: &View, parameter: &Parameter) -> Vec<Token> {
+    if parameter.is_type(view) {
+        tokens("int")
+    } else if keywords::is_type(view.at(parameter.span.start)) {
+        tokens("0")
+    } else {
+        [view.copy(parameter.value_type(view)), tokens("{}")].concat()
+    }
 }
 
 #[cfg(test)]

@@ -2,40 +2,54 @@
 
 use ustr::{Ustr, UstrSet};
 
-use super::View;
-use super::calls::{Call, evident_type};
+use super::calls::Call;
+use super::evident_types::evident_type;
 use super::signature::{MAX_PARAMETERS, Parameter};
-use super::substitute::{Bindings, comma_separated, plainest};
+use super::snippets::{comma_separated, copies};
+use super::substitute::{Bindings, plainest};
+use super::view::View;
 use crate::lang::cpp::{Declaration, Form};
 use crate::lang::{Edit, Span, Token, spell, tokens};
 
 /// A template that is mentioned more often than this is left for later.
 const MAX_MENTIONS: usize = 80;
-/// Values to try for one parameter.
+/// How many values are tried for one parameter.
 const MAX_VALUES: usize = 3;
 
-/// All that belongs to the name of one template.
+/// All that belongs to one template.
 struct Template<'a> {
+    name: Ustr,
     primary: &'a Declaration,
     parameters: Vec<Parameter>,
+    /// The primary template with its redeclarations, specialisations and explicit instantiations.
     declarations: Vec<&'a Declaration>,
-    /// The `<` after each mention.
+    /// The `<` after each mention of its name.
     argument_lists: Vec<usize>,
 }
 
-/// Gives one parameter, or all, a fixed value and removes it everywhere.
+/// The value of a template parameter: any number of arguments for a pack, and otherwise one.
+type Value = Vec<Vec<Token>>;
+
+/// A value for the parameter with this index.
+struct Choice<'a> {
+    index: usize,
+    value: &'a Value,
+}
+
+/// Gives one parameter, or all of them, a fixed value, and removes it from every declaration and use.
 pub fn fix_parameter(view: &View, edits: &mut Vec<Edit>) {
     for template in templates(view) {
-        let choices: Vec<_> = (0..template.parameters.len())
-            .take(MAX_PARAMETERS)
-            .map(|index| template.values(view, index))
-            .collect();
-        for (index, values) in choices.iter().enumerate() {
-            edits.extend(values.iter().map(|value| template.fixing(view, &[(index, value)])));
+        let count = template.parameters.len().min(MAX_PARAMETERS);
+        let values_by_index: Vec<Vec<Value>> = (0..count).map(|index| template.values(view, index)).collect();
+        let mut likeliest = Vec::new();
+        for (index, values) in values_by_index.iter().enumerate() {
+            for value in values {
+                edits.push(template.fixing(view, &[Choice { index, value }]));
+            }
+            likeliest.push(Choice { index, value: &values[0] });
         }
-        let first_choices: Vec<_> = choices.iter().filter_map(|values| values.first()).enumerate().collect();
-        if choices.len() > 1 && first_choices.len() == choices.len() {
-            edits.push(template.fixing(view, &first_choices));
+        if likeliest.len() > 1 {
+            edits.push(template.fixing(view, &likeliest));
         }
     }
 }
@@ -43,203 +57,231 @@ pub fn fix_parameter(view: &View, edits: &mut Vec<Edit>) {
 /// Makes one specialisation the only definition of its template.
 pub fn pick_specialisation(view: &View, edits: &mut Vec<Edit>) {
     for template in templates(view) {
-        for chosen in
-            template.declarations.iter().filter(|it| it.form != Form::Instantiation && it.body.is_some())
-        {
-            let (Some(pattern), Some(header)) = (chosen.specialises(view), chosen.template) else { continue };
-            let parameters = Parameter::list(view, header);
-            let mut edit = Edit::removing(view.group(pattern));
-            template
-                .declarations
-                .iter()
-                .filter(|it| it.span != chosen.span)
-                .for_each(|it| edit.remove(it.span.clone()));
-            if parameters.is_empty() {
-                edit.remove(header - 1..view.skip(header));
+        for declaration in &template.declarations {
+            if declaration.form != Form::Instantiation && declaration.body.is_some() {
+                edits.extend(template.picking(view, declaration));
             }
-            for &open in template.argument_lists.iter().filter(|&&open| open != pattern) {
-                let mut bindings = Bindings::default();
-                bindings.bind_template(view, chosen, Some(open));
-                let arguments = parameters.iter().map(|it| bindings.value_of(view, it));
-                if parameters.is_empty() {
-                    edit.remove(view.group(open));
-                } else {
-                    edit.replace(view.inside(open), comma_separated(arguments));
-                }
-            }
-            edits.push(edit);
         }
     }
 }
 
+/// The templates in view. Each overload of a function is a template of its own.
 fn templates<'a>(view: &'a View) -> Vec<Template<'a>> {
     let mut seen = UstrSet::default();
     let mut found = Vec::new();
     for &primary in &view.declarations {
-        let (Some(header), Some(name)) = (primary.template, primary.key(view)) else { continue };
+        let Some(header) = primary.template else { continue };
+        let Some(name) = primary.key(view) else { continue };
         let is_primary = primary.specialises(view).is_none() && primary.qualifier(view).is_empty();
         if !is_primary || view.occurrences(name).len() > MAX_MENTIONS {
             continue;
         }
-        let is_function = primary.form == Form::Function;
-        if !is_function && !seen.insert(name) {
+        if primary.form != Form::Function && !seen.insert(name) {
             continue;
         }
-        let belongs = |other: &&Declaration| match (is_function, other.form) {
-            (_, Form::Instantiation) => true,
-            (true, form) => {
-                form == Form::Function
-                    && (other.span == primary.span || is_redeclaration(view, primary, other))
-            }
-            (false, form) => form == primary.form && other.template.is_some(),
+        let is_operator = view.identifier(primary).is_none();
+        let declarations = if is_operator {
+            vec![primary]
+        } else {
+            view.editable(name).filter(|other| belongs_to(view, primary, other)).collect()
         };
-        let is_operator = primary.name.is_some_and(|at| !view.is_name(at));
-        let declarations =
-            if is_operator { vec![primary] } else { view.editable(name).filter(belongs).collect() };
-        let mentions =
-            view.occurrences(name).iter().filter(|&&at| !view.is_prelude(at) && view.opens(at + 1, "<"));
-        let argument_lists = mentions.map(|at| at + 1).collect();
-        found.push(Template {
-            primary,
-            parameters: Parameter::list(view, header),
-            declarations,
-            argument_lists,
-        });
+        let mentions = view.occurrences(name).iter().filter(|&&at| !view.is_prelude(at));
+        let argument_lists = mentions.filter_map(|&at| view.template_arguments(at)).collect();
+        let parameters = Parameter::list(view, header);
+        found.push(Template { name, primary, parameters, declarations, argument_lists });
     }
     found
 }
 
-fn is_redeclaration(view: &View, function: &Declaration, other: &Declaration) -> bool {
-    let arity = |it: &Declaration| {
-        (it.template.map(|open| view.items(open).len()), it.parameters.map(|open| view.items(open).len()))
-    };
-    other.specialises(view).is_some()
-        || (arity(function) == arity(other) && function.body.is_some() != other.body.is_some())
+/// Whether `other`, which has the same name, is part of the same template as `primary`.
+fn belongs_to(view: &View, primary: &Declaration, other: &Declaration) -> bool {
+    if other.form == Form::Instantiation {
+        return true;
+    }
+    if other.form != primary.form {
+        return false;
+    }
+    if primary.form != Form::Function {
+        return other.template.is_some();
+    }
+    let length = |list: Option<usize>| list.map(|open| view.items(open).len());
+    let is_redeclaration = primary.body.is_some() != other.body.is_some()
+        && length(primary.template) == length(other.template)
+        && length(primary.parameters) == length(other.parameters);
+    other.span == primary.span || other.specialises(view).is_some() || is_redeclaration
 }
 
 impl Template<'_> {
-    /// The likeliest values first. A pack's value is a list.
-    fn values(&self, view: &View, index: usize) -> Vec<Vec<Vec<Token>>> {
+    /// The values to try for one parameter, the likeliest first. There is always at least one.
+    fn values(&self, view: &View, index: usize) -> Vec<Value> {
         let parameter = &self.parameters[index];
-        let is_outside = |open: &&usize| {
-            !self.declarations.iter().any(|it| it.form != Form::Instantiation && it.span.contains(open))
-        };
-        let mut values = Vec::new();
-        for items in self.argument_lists.iter().filter(is_outside).map(|&open| view.items(open)) {
-            let given = items.get(index..if parameter.is_pack { items.len() } else { index + 1 });
-            let portable = given.filter(|spans| spans.iter().all(|span| view.is_portable(span.clone())));
-            values.extend(portable.map(|spans| spans.iter().map(|span| view.copy(span.clone())).collect()));
+        let mut candidates = self.explicit_values(view, index);
+        candidates.extend(self.deduced_values(view, parameter));
+        if let Some(default) = &parameter.default {
+            candidates.push(vec![view.copy(default.clone())]);
         }
-        values.extend(self.deduced(view, parameter).map(|value| vec![value]));
-        values.extend(parameter.default.clone().map(|default| vec![view.copy(default)]));
-        values.push(vec![plainest(view, parameter)]);
-        let mut seen = Vec::new();
-        values.retain(|value: &Vec<Vec<Token>>| {
-            let text = spell(&value.concat());
-            let is_new = !seen.contains(&text);
-            seen.push(text);
-            is_new
-        });
-        values.truncate(MAX_VALUES);
+        candidates.push(vec![plainest(view, parameter)]);
+
+        let mut spellings = Vec::new();
+        let mut values = Vec::new();
+        for value in candidates {
+            let spelling = spell(&value.concat());
+            if values.len() < MAX_VALUES && !spellings.contains(&spelling) {
+                spellings.push(spelling);
+                values.push(value);
+            }
+        }
         if parameter.is_type(view) && values.len() == 1 {
             values.push(vec![tokens("float")]);
         }
         values
     }
 
-    fn deduced<'a>(&'a self, view: &'a View, wanted: &'a Parameter) -> impl Iterator<Item = Vec<Token>> + 'a {
-        let parameters = self.primary.parameters.map(|open| Parameter::list(view, open)).unwrap_or_default();
-        Call::all(view, self.name(view)).filter_map(move |call| {
+    /// The arguments that uses outside the template itself give to one parameter.
+    fn explicit_values(&self, view: &View, index: usize) -> Vec<Value> {
+        let mut values = Vec::new();
+        for &open in &self.argument_lists {
+            let holds_use = |own: &&Declaration| own.form != Form::Instantiation && own.span.contains(&open);
+            if self.declarations.iter().any(holds_use) {
+                continue;
+            }
+            let arguments = view.items(open);
+            let end = if self.parameters[index].is_pack { arguments.len() } else { index + 1 };
+            let Some(given) = arguments.get(index..end) else { continue };
+            if given.iter().all(|argument| view.is_portable(argument.clone())) {
+                values.push(copies(view, given));
+            }
+        }
+        values
+    }
+
+    /// The types that the arguments of calls show for one parameter of a function template.
+    fn deduced_values(&self, view: &View, wanted: &Parameter) -> Vec<Value> {
+        let Some(name) = wanted.name else { return Vec::new() };
+        let function_parameters = Parameter::list_if_any(view, self.primary.parameters);
+        let mut values = Vec::new();
+        for call in Call::all(view, self.name) {
             let mut bindings = Bindings::default();
-            for (parameter, argument) in parameters.iter().zip(view.items(call.arguments)) {
+            for (parameter, argument) in function_parameters.iter().zip(view.items(call.arguments)) {
                 let actual = evident_type(view, argument).filter(|span| view.is_portable(span.clone()));
-                bindings.unify(
-                    view,
-                    &self.parameters,
-                    &[parameter.value_type(view)],
-                    &Vec::from_iter(actual),
-                );
+                bindings.unify(view, &self.parameters, &[parameter.value_type(view)], actual.as_slice());
             }
-            bindings.has(view.text(wanted.name?)).then(|| bindings.value_of(view, wanted))
-        })
+            if bindings.has(view.text(name)) {
+                values.push(vec![bindings.value_of(view, wanted)]);
+            }
+        }
+        values
     }
 
-    fn name(&self, view: &View) -> Ustr {
-        self.primary.key(view).unwrap_or_default()
-    }
-
-    fn fixing(&self, view: &View, fixed: &[(usize, &Vec<Vec<Token>>)]) -> Edit {
+    /// Writes the chosen values into the template, and removes their parameters and arguments.
+    fn fixing(&self, view: &View, choices: &[Choice]) -> Edit {
         let mut edit = Edit::default();
-        let takes_all = fixed.len() == self.parameters.len();
-        let remove_from = |open: usize, lead: usize, edit: &mut Edit| {
-            let items = view.items(open);
-            for (index, _) in fixed {
-                let last = if self.parameters[*index].is_pack { items.last() } else { items.get(*index) };
-                if let (Some(first), Some(last)) = (items.get(*index), last) {
-                    edit.remove(view.with_comma(first.start..last.end));
-                }
-            }
-            if takes_all {
-                edit.remove(open - lead..view.skip(open));
-            }
-        };
-        let mut headers = Vec::new();
+        let fixes_all = choices.len() == self.parameters.len();
+        // Each of these runs from the `<` of a template header to the end of its declaration.
+        let mut scopes: Vec<Span> = Vec::new();
         for declaration in &self.declarations {
-            match declaration.template.filter(|_| declaration.specialises(view).is_none()) {
-                Some(header) => headers.push((header, declaration.span.end)),
-                None if takes_all => edit.remove(declaration.span.clone()),
-                None => {}
+            if let Some(header) = declaration.template
+                && declaration.specialises(view).is_none()
+            {
+                scopes.push(header..declaration.span.end);
+            } else if fixes_all {
+                // What is no longer a template can have no specialisation or instantiation.
+                edit.remove(declaration.span.clone());
             }
         }
         for &open in &self.argument_lists {
-            remove_from(open, 0, &mut edit);
-            if takes_all && view.before(open - 1) == "template" {
-                edit.remove(open - 2..open - 1);
+            self.remove_chosen(view, open, choices, &mut edit);
+            if fixes_all {
+                edit.remove(view.group(open));
+                if view.before(open - 1) == "template" {
+                    edit.remove(open - 2..open - 1);
+                }
             }
             // A member that is defined outside the class repeats the class's header.
-            let member =
-                view.owner(open).filter(|it| it.template.is_some() && it.qualifier(view).contains(&open));
-            headers.extend(member.map(|it| (it.span.start + 1, it.span.end)));
-        }
-        for (header, end) in headers {
-            remove_from(header, 1, &mut edit);
-            let (parameters, mut bindings) = (Parameter::list(view, header), Bindings::default());
-            for (index, value) in fixed {
-                bindings.bind_in_order(view, parameters.get(*index..=*index).unwrap_or_default(), value);
+            if let Some(member) = view.owner(open)
+                && member.template.is_some()
+                && member.qualifier(view).contains(&open)
+            {
+                scopes.push(member.span.start + 1..member.span.end);
             }
-            bindings.put_into(view, header..end, &mut edit);
         }
-        let used = fixed.iter().filter(|(index, _)| {
-            self.parameters[*index]
-                .name
-                .is_none_or(|name| view.uses_in(view.text(name), self.primary.span.clone()).next().is_some())
-        });
-        declare_earlier(view, used.flat_map(|(_, value)| value.iter().flatten()), self.primary, &mut edit);
+        for scope in scopes {
+            let header = scope.start;
+            self.remove_chosen(view, header, choices, &mut edit);
+            if fixes_all {
+                edit.remove(header - 1..view.skip(header));
+            }
+            // Each declaration may have its own names for the parameters.
+            let parameters = Parameter::list(view, header);
+            let mut bindings = Bindings::default();
+            for &Choice { index, value } in choices {
+                bindings.bind_in_order(view, parameters.get(index..=index).unwrap_or_default(), value);
+            }
+            bindings.put_into(view, scope, &mut edit);
+        }
+        self.declare_values_earlier(view, choices, &mut edit);
         edit
     }
-}
 
-/// Moves the classes that `value` names before `user`, where they now come after it.
-fn declare_earlier<'a>(
-    view: &View,
-    value: impl Iterator<Item = &'a Token>,
-    user: &Declaration,
-    edit: &mut Edit,
-) {
-    let place = view.outermost(user).span.start;
-    let mut late: Vec<Span> = Vec::new();
-    for token in value {
-        let first = view
-            .editable(token.text)
-            .next()
-            .filter(|it| it.span.start > place && view.class_of(it).is_none());
-        late.extend(
-            first.map(|it| it.span.clone()).filter(|span| !late.contains(span) && !edit.covers(span.start)),
-        );
+    /// Removes the chosen items from one list of template parameters or arguments.
+    fn remove_chosen(&self, view: &View, open: usize, choices: &[Choice], edit: &mut Edit) {
+        let items = view.items(open);
+        for choice in choices {
+            if let Some(item) = self.parameters[choice.index].argument(choice.index, &items) {
+                edit.remove(view.with_comma(item));
+            }
+        }
     }
-    late.sort_by_key(|span| span.start);
-    edit.insert(place, late.iter().flat_map(|span| view.copy(span.clone())).collect());
-    late.into_iter().for_each(|span| edit.remove(span));
+
+    /// Moves the declarations that the chosen values name before the template, if they now come after it.
+    fn declare_values_earlier(&self, view: &View, choices: &[Choice], edit: &mut Edit) {
+        let place = view.outermost(self.primary).span.start;
+        let mut late: Vec<Span> = Vec::new();
+        for choice in choices {
+            let name = self.parameters[choice.index].name;
+            if name.is_some_and(|name| !view.is_used_in(name, self.primary.span.clone())) {
+                continue;
+            }
+            for token in choice.value.iter().flatten() {
+                let Some(first) = view.editable(token.text).next() else { continue };
+                let comes_later = first.span.start > place && view.class_of(first).is_none();
+                if comes_later && !late.contains(&first.span) && !edit.covers(first.span.start) {
+                    late.push(first.span.clone());
+                }
+            }
+        }
+        late.sort_by_key(|span| span.start);
+        edit.insert(place, copies(view, &late).concat());
+        for span in late {
+            edit.remove(span);
+        }
+    }
+
+    /// Makes `chosen` the primary template, and rewrites each use for its parameters. Returns `None` if it
+    /// is no specialisation.
+    fn picking(&self, view: &View, chosen: &Declaration) -> Option<Edit> {
+        let pattern = chosen.specialises(view)?;
+        let header = chosen.template?;
+        let parameters = Parameter::list(view, header);
+        let mut edit = Edit::removing(view.group(pattern));
+        for other in self.declarations.iter().filter(|other| other.span != chosen.span) {
+            edit.remove(other.span.clone());
+        }
+        if parameters.is_empty() {
+            edit.remove(header - 1..view.skip(header));
+        }
+        for &open in self.argument_lists.iter().filter(|&&open| open != pattern) {
+            if parameters.is_empty() {
+                edit.remove(view.group(open));
+                continue;
+            }
+            let mut bindings = Bindings::default();
+            bindings.bind_template(view, chosen, Some(open));
+            let arguments = parameters.iter().map(|parameter| bindings.value_of(view, parameter));
+            edit.replace(view.inside(open), comma_separated(arguments));
+        }
+        Some(edit)
+    }
 }
 
 #[cfg(test)]

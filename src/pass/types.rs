@@ -1,35 +1,36 @@
 //! Replaces types by simpler ones.
 
-use ustr::UstrSet;
+use ustr::{Ustr, UstrSet};
 
-use super::View;
-use super::statements::keeping;
-use crate::lang::cpp::{Form, Role, keywords};
+use super::edits::{keeping, removing_declarations_of};
+use super::view::View;
+use crate::lang::cpp::{Declaration, Form, Role, keywords};
 use crate::lang::{Edit, Span, tokens};
 
-/// Replaces one mention of a type by `int`, `auto` or one of its own arguments.
+/// How many of a type's template arguments are tried in its place.
+const MAX_ARGUMENTS: usize = 3;
+/// A type whose name occurs more often than this is not replaced everywhere.
+const MAX_MENTIONS: usize = 200;
+/// How many declarations of a name are read to tell whether it is a type.
+const MAX_DECLARATIONS: usize = 4;
+
+/// Replaces one mention of a type by `int`, `void`, `auto` or one of its own template arguments.
 pub fn simplify(view: &View, edits: &mut Vec<Edit>) {
     for span in view.positions.iter().filter_map(|&at| type_at(view, at)) {
-        let is_result = view.owner(span.start).is_some_and(|it| {
-            it.form == Form::Function && it.name.is_some_and(|name| span.end <= name && span.start >= it.head)
-        });
         edits.push(Edit::replacing(span.clone(), tokens("int")));
-        if is_result {
+        let is_return_type = is_return_type(view, &span);
+        if is_return_type {
             edits.push(Edit::replacing(span.clone(), tokens("void")));
         }
-        let initialises = view.outline.declares(span.end)
-            && view.at(span.end + 1) == "="
-            && view.statement_at(span.end).is_some_and(|it| it.role == Role::Declares(span.end));
-        if span.len() > 1 && (initialises || is_result) {
+        if span.len() > 1 && (is_return_type || is_initialised_local(view, span.end)) {
             edits.push(Edit::replacing(span.clone(), tokens("auto")));
         }
-        let arguments = view.find(span.clone(), "<").map(|open| view.items(open)).unwrap_or_default();
-        let is_type = |item: &Span| {
-            type_at(view, item.start).is_some()
-                || keywords::is_type(view.at(item.start))
-                || keywords::is_qualifier(view.at(item.start))
-        };
-        edits.extend(arguments.into_iter().filter(is_type).take(3).map(|item| keeping(span.clone(), item)));
+        let Some(open) = view.find(span.clone(), "<") else { continue };
+        let type_arguments =
+            view.items(open).into_iter().filter(|argument| starts_type(view, argument.start));
+        for argument in type_arguments.take(MAX_ARGUMENTS) {
+            edits.push(keeping(span.clone(), argument));
+        }
     }
 }
 
@@ -38,58 +39,82 @@ pub fn replace_everywhere(view: &View, edits: &mut Vec<Edit>) {
     let mut seen = UstrSet::default();
     for &at in view.positions.iter().filter(|&&at| view.is_name(at) && !view.outline.declares(at)) {
         let name = view.text(at);
-        if !seen.insert(name) || view.occurrences(name).len() > 200 || !is_declared_type(view, at) {
+        if !seen.insert(name) || view.occurrences(name).len() > MAX_MENTIONS || !names_type(view, at) {
             continue;
         }
-        let is_plain_alias = view
-            .declarations_of(name)
-            .all(|it| matches!(it.form, Form::Alias | Form::Using) && it.template.is_none());
-        for scalar in
-            ["int", "unsigned", "long", "float"].into_iter().take(if is_plain_alias { 4 } else { 1 })
-        {
-            let mut edit = Edit::default();
-            view.editable(name).for_each(|it| edit.remove(it.span.clone()));
-            for at in view.uses(name) {
-                let is_member_value =
-                    view.at(view.part_end(at)) == "::" && view.at(view.name_start(at)) != "typename";
-                edit.replace(
-                    view.name_start(at)..view.name_end(at),
-                    tokens(if is_member_value { "0" } else { scalar }),
-                );
-            }
-            edits.push(edit);
+        // An alias such as `uint64_t` may stand for any arithmetic type, and which one may matter.
+        let is_plain_alias =
+            |alias: &Declaration| matches!(alias.form, Form::Alias | Form::Using) && alias.template.is_none();
+        let scalars: &[&str] = if view.declarations_of(name).all(is_plain_alias) {
+            &["int", "unsigned", "long", "float"]
+        } else {
+            &["int"]
+        };
+        for scalar in scalars {
+            edits.push(replacing_type(view, name, scalar));
         }
     }
 }
 
-/// The type whose name starts here.
+fn replacing_type(view: &View, name: Ustr, scalar: &str) -> Edit {
+    let mut edit = removing_declarations_of(view, name);
+    for at in view.uses(name) {
+        let start = view.name_start(at);
+        // Without a `typename` before it, `Type::member` is taken to be a value.
+        let is_member_value = view.at(view.part_end(at)) == "::" && view.at(start) != "typename";
+        edit.replace(start..view.name_end(at), tokens(if is_member_value { "0" } else { scalar }));
+    }
+    edit
+}
+
+/// The type whose name starts here, with its qualifier and template arguments. Built-in types do not count.
 fn type_at(view: &View, at: usize) -> Option<Span> {
-    let starts_name =
-        (view.is_name(at) || matches!(view.at(at), "typename" | "decltype")) && view.name_start(at) == at;
-    if !starts_name
-        || view.outline.declares(at)
-        || view.is_selected(at)
-        || view.outline.declares(at + 1) && view.at(at) == "typename"
-    {
+    let has_keyword = matches!(view.at(at), "typename" | "decltype");
+    if !(view.is_name(at) || has_keyword) || view.name_start(at) != at {
+        return None;
+    }
+    let declares_parameter = view.at(at) == "typename" && view.outline.declares(at + 1);
+    if view.outline.declares(at) || view.is_selected(at) || declares_parameter {
         return None;
     }
     let span = at..view.name_end(at);
-    let last = view.top_level(span.clone()).filter(|&it| view.is_name(it)).last();
-    let is_type = !view.is_name(at)
+    let declared_name = view.owner(at).and_then(|owner| owner.name);
+    if declared_name.is_some_and(|name| span.contains(&name)) {
+        return None;
+    }
+    let last_name = view.top_level(span.clone()).filter(|&part| view.is_name(part)).last();
+    let is_type = has_keyword
         || view.outline.declares(span.end)
-        || last.is_some_and(|last| is_declared_type(view, last));
-    let is_own_name = view.owner(at).is_some_and(|it| it.name.is_some_and(|name| span.contains(&name)));
-    (is_type && !is_own_name).then_some(span)
+        || last_name.is_some_and(|name| names_type(view, name));
+    is_type.then_some(span)
 }
 
-fn is_declared_type(view: &View, at: usize) -> bool {
-    match view.local_declaration(at) {
-        Some(local) => matches!(view.before(local), "class" | "typename" | "using"),
-        None => view
-            .declarations_of(view.text(at))
-            .take(4)
-            .any(|it| matches!(it.form, Form::Class | Form::Enum | Form::Alias)),
+fn starts_type(view: &View, at: usize) -> bool {
+    type_at(view, at).is_some() || keywords::is_type(view.at(at)) || keywords::is_qualifier(view.at(at))
+}
+
+/// Whether the name at a position is declared as a type.
+fn names_type(view: &View, at: usize) -> bool {
+    if let Some(local) = view.local_declaration(at) {
+        return matches!(view.before(local), "class" | "typename" | "using");
     }
+    let mut declarations = view.declarations_of(view.text(at)).take(MAX_DECLARATIONS);
+    declarations.any(|declaration| matches!(declaration.form, Form::Class | Form::Enum | Form::Alias))
+}
+
+/// Whether a span stands between a function's template header and its name.
+fn is_return_type(view: &View, span: &Span) -> bool {
+    let Some(owner) = view.owner(span.start) else { return false };
+    owner.form == Form::Function
+        && owner.head <= span.start
+        && owner.name.is_some_and(|name| span.end <= name)
+}
+
+/// Whether a statement declares the name at a position with `=`, so that `auto` could deduce its type.
+fn is_initialised_local(view: &View, name: usize) -> bool {
+    view.outline.declares(name)
+        && view.at(name + 1) == "="
+        && view.statement_at(name).is_some_and(|statement| statement.role == Role::Declares(name))
 }
 
 #[cfg(test)]

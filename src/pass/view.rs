@@ -1,72 +1,85 @@
+//! What a pass sees of a translation unit, and the questions about names that many passes ask.
+//!
+//! Throughout the passes, a `usize` called `at`, `name`, `open` or `body` is the position of a token. A pair
+//! of brackets is given by the position of its opening bracket.
+
 use std::cell::OnceCell;
+use std::iter::successors;
 use std::ops::Deref;
 
-use ustr::{Ustr, UstrMap, UstrSet, ustr};
+use ustr::{Ustr, UstrSet, ustr};
 
+use super::locals::{self, Locals};
 use crate::lang::cpp::{Declaration, Form, Statement};
-use crate::lang::{Span, Unit};
+use crate::lang::{Span, Token, Unit};
 
-/// Text inside more brackets comes into view as the outer ones go, so that work is not squared by depth.
+/// Text inside more brackets than this is hidden, or the work would grow with the square of the depth.
+/// It comes into view as the outer brackets are removed.
 const MAX_DEPTH: usize = 200;
-/// Tracing each of more namesakes to every use of the name would take too long.
-const MAX_NAMESAKES: usize = 200;
-/// Moving one member out of its class looks at all the others.
+/// With more declarations of one name than this, tracing each to every use of the name takes too long.
+const MAX_SAME_NAME: usize = 200;
+/// Moving one member out of its class looks at all the others, which takes too long in a larger class.
 const MAX_MEMBERS: usize = 1000;
-/// The tokens that inlining one name may write.
+/// The most tokens that inlining one name may write.
 const MAX_COPIED: usize = 2_000_000;
 
 /// A unit, and the part of it that passes should work on. The prelude is never in that part.
 pub struct View<'a> {
     unit: &'a Unit,
-    /// The global names of the whole prelude, of which the unit holds only a slice.
+    /// The global names of the whole prelude. The unit itself holds only the part of it that is in use.
     reserved: &'a UstrSet,
+    /// The declarations to work on, in source order.
     pub declarations: Vec<&'a Declaration>,
+    /// The statements of those declarations, in source order.
     pub statements: Vec<&'a Statement>,
+    /// The positions of the tokens of those declarations, in ascending order.
     pub positions: Vec<usize>,
-    locals: OnceCell<UstrMap<Vec<Local>>>,
-}
-
-/// A parameter or a local variable, in a list of those with its name.
-struct Local {
-    name: usize,
-    scope_end: usize,
-    /// The nearest earlier one whose scope ends later.
-    outer: Option<usize>,
+    locals: OnceCell<Locals>,
 }
 
 impl<'a> View<'a> {
     /// Takes the declarations nearest to the roots, up to about `budget` tokens.
     pub fn new(unit: &'a Unit, reserved: &'a UstrSet, budget: usize) -> Self {
-        let mut view = Self {
-            unit,
-            reserved,
-            declarations: Vec::new(),
-            statements: Vec::new(),
-            positions: Vec::new(),
-            locals: OnceCell::new(),
-        };
         let all = &unit.outline.declarations;
         let ids: Vec<usize> =
             if unit.len() <= budget { (0..all.len()).collect() } else { unit.reach().order.clone() };
-        for declaration in ids.into_iter().map(|id| &all[id]).filter(|it| !unit.is_prelude(it.span.start)) {
-            if view.positions.len() >= budget {
+        let mut declarations = Vec::new();
+        let mut positions = Vec::new();
+        for id in ids {
+            let declaration = &all[id];
+            if positions.len() >= budget {
                 break;
             }
-            view.declarations.push(declaration);
-            view.positions.extend(
-                declaration.own_spans(unit).into_iter().flatten().filter(|&at| unit.depth(at) <= MAX_DEPTH),
-            );
+            if unit.is_prelude(declaration.span.start) {
+                continue;
+            }
+            declarations.push(declaration);
+            for span in declaration.own_spans(unit) {
+                positions.extend(span.filter(|&at| unit.depth(at) <= MAX_DEPTH));
+            }
         }
-        view.declarations.sort_by_key(|it| it.span.start);
-        view.positions.sort_unstable();
-        let statements = unit.statements().iter();
-        view.statements =
-            statements.filter(|it| view.positions.binary_search(&it.span.start).is_ok()).collect();
-        view
+        declarations.sort_by_key(|declaration| declaration.span.start);
+        positions.sort_unstable();
+        let is_in_view = |statement: &&Statement| positions.binary_search(&statement.span.start).is_ok();
+        let statements = unit.statements().iter().filter(is_in_view).collect();
+        Self { unit, reserved, declarations, statements, positions, locals: OnceCell::new() }
     }
 
+    /// The declarations in view that have this form.
     pub fn of_form(&self, form: Form) -> impl Iterator<Item = &'a Declaration> + '_ {
-        self.declarations.iter().copied().filter(move |it| it.form == form)
+        self.declarations.iter().copied().filter(move |declaration| declaration.form == form)
+    }
+
+    /// The statements in view that start within a span, nested ones included.
+    pub fn statements_in(&self, span: Span) -> &[&'a Statement] {
+        let first = self.statements.partition_point(|statement| statement.span.start < span.start);
+        let end = self.statements.partition_point(|statement| statement.span.start < span.end);
+        &self.statements[first..end.max(first)]
+    }
+
+    /// The positions in view at which a pair of these brackets opens.
+    pub fn openers(&self, bracket: &'static str) -> impl Iterator<Item = usize> + '_ {
+        self.positions.iter().copied().filter(move |&at| self.opens(at, bracket))
     }
 
     /// The places outside the prelude that use a name without declaring it.
@@ -84,102 +97,136 @@ impl<'a> View<'a> {
         self.uses_in(name, span).filter(|&at| !self.is_selected(at))
     }
 
+    /// The uses of the parameter or local variable that is declared at `name`.
+    pub fn uses_of_local(&self, name: usize) -> impl Iterator<Item = usize> + '_ {
+        self.plain_uses_in(self.text(name), self.scope_of(name))
+    }
+
+    /// Whether a span uses the name that is declared at `name`.
+    pub fn is_used_in(&self, name: usize, span: Span) -> bool {
+        self.uses_in(self.text(name), span).next().is_some()
+    }
+
+    /// Whether the name at `at` is selected from an object or a scope, by `.`, `->` or `::`.
     pub fn is_selected(&self, at: usize) -> bool {
-        let link = if self.before(at) == "template" { at - 1 } else { at };
-        match self.before(link) {
-            "->" => self.owner(at).and_then(|it| it.trailing_type(self)).is_none_or(|span| span.start != at),
-            before => matches!(before, "." | "::"),
+        let start = if self.before(at) == "template" { at - 1 } else { at };
+        match self.before(start) {
+            "." | "::" => true,
+            "->" => {
+                // The arrow before a trailing return type selects nothing.
+                let return_type = self.owner(at).and_then(|owner| owner.trailing_type(self));
+                return_type.is_none_or(|span| span.start != at)
+            }
+            _ => false,
         }
     }
 
-    /// From a local name's declaration to the end of its block or declaration.
+    /// The `<` of the template arguments that follow a name, if there are any.
+    pub fn template_arguments(&self, name: usize) -> Option<usize> {
+        self.opens(name + 1, "<").then_some(name + 1)
+    }
+
+    /// The name at `at` with the qualifier before it and the template arguments after it.
+    pub fn qualified_name(&self, at: usize) -> Span {
+        self.name_start(at)..self.part_end(at)
+    }
+
+    /// The word at `at` with the parentheses after it, if there are any.
+    pub fn with_arguments(&self, at: usize) -> Span {
+        if self.opens(at + 1, "(") { at..self.skip(at + 1) } else { at..at + 1 }
+    }
+
+    /// A copy of one token, as a list that can be joined with others.
+    pub fn copy_token(&self, at: usize) -> Vec<Token> {
+        self.copy(at..at + 1)
+    }
+
+    /// The text in which the parameter or local variable that is declared at `name` can be used.
     pub fn scope_of(&self, name: usize) -> Span {
-        let owner = self.owner(name).map_or(0..self.len(), |it| it.span.clone());
-        let block = std::iter::successors(self.enclosing(name), |&open| self.enclosing(open))
-            .find(|&open| self.at(open) == "{")
-            .filter(|open| owner.contains(open));
-        name + 1..block.map_or(owner.end, |open| self.skip(open))
+        locals::scope_of(self.unit, name)
     }
 
     /// The declaration of the parameter or local variable that is used at a position.
     pub fn local_declaration(&self, at: usize) -> Option<usize> {
-        let start = self.outermost(self.owner(at)?).span.start;
-        let namesakes = self.locals.get_or_init(|| self.locals()).get(&self.text(at))?;
-        let latest = namesakes.partition_point(|it| it.name < at).checked_sub(1);
-        let outwards =
-            std::iter::successors(latest, |&index| namesakes[index].outer).map(|index| &namesakes[index]);
-        outwards.take_while(|it| it.name >= start).find(|it| at < it.scope_end).map(|it| it.name)
+        let earliest = self.outermost(self.owner(at)?).span.start;
+        let locals = self.locals.get_or_init(|| Locals::new(self.unit));
+        locals.declaration(self.text(at), at, earliest)
     }
 
-    fn locals(&self) -> UstrMap<Vec<Local>> {
-        let is_local = |&at: &usize| {
-            self.outline.declares(at)
-                && self.is_name(at)
-                && self.owner(at).is_some_and(|it| !it.has_name_at(at))
-        };
-        let mut locals = UstrMap::<Vec<Local>>::default();
-        for name in (0..self.len()).filter(is_local) {
-            let (namesakes, scope_end) =
-                (locals.entry(self.text(name)).or_default(), self.scope_of(name).end);
-            let outer =
-                std::iter::successors(namesakes.len().checked_sub(1), |&index| namesakes[index].outer)
-                    .find(|&index| namesakes[index].scope_end > scope_end);
-            namesakes.push(Local { name, scope_end, outer });
-        }
-        locals
-    }
-
-    /// Whether a span means the same outside the declaration that it stands in.
+    /// Whether a span means the same outside the declaration that it stands in. It does not if it uses
+    /// `this`, a parameter or a local variable.
     pub fn is_portable(&self, span: Span) -> bool {
         let is_local = |at| {
             self.is_name(at)
                 && !self.is_selected(at)
-                && self.local_declaration(at).is_some_and(|it| it < span.start)
+                && self.local_declaration(at).is_some_and(|declared| declared < span.start)
         };
         !span.clone().any(|at| is_local(at) || self.at(at) == "this")
     }
 
+    /// The class in whose body a declaration stands.
     pub fn class_of(&self, member: &Declaration) -> Option<&'a Declaration> {
         self.unit.parent(member).filter(|parent| parent.form == Form::Class)
     }
 
     /// The declaration itself, or the class around it that stands at namespace level.
     pub fn outermost<'b>(&'b self, declaration: &'b Declaration) -> &'b Declaration {
-        std::iter::successors(Some(declaration), |it| self.class_of(it)).last().unwrap_or(declaration)
+        successors(Some(declaration), |inner| self.class_of(inner)).last().unwrap_or(declaration)
     }
 
+    /// The declarations directly inside a class or a namespace.
     pub fn members(&self, scope: &'a Declaration) -> impl Iterator<Item = &'a Declaration> + '_ {
         scope.children.iter().map(|&id| &self.unit.outline.declarations[id])
     }
 
-    /// The declarations of a name outside the prelude.
-    pub fn editable(&self, name: Ustr) -> impl Iterator<Item = &'a Declaration> + '_ {
-        self.unit.declarations_of(name).filter(|it| !self.is_prelude(it.span.start))
+    /// The data members of a class that are not static.
+    pub fn fields(&self, class: &'a Declaration) -> impl Iterator<Item = &'a Declaration> + '_ {
+        self.members(class).filter(|member| member.form == Form::Variable && !member.says(self, "static"))
     }
 
-    /// Whether so many declarations have the name at a position that its uses are left for later.
+    /// Whether a member has the name of its class. That is also true of a destructor.
+    pub fn is_constructor(&self, member: &Declaration) -> bool {
+        self.class_of(member).is_some_and(|class| class.key(self) == member.key(self))
+    }
+
+    /// The position of a declaration's name, unless it has none or is an operator.
+    pub fn identifier(&self, declaration: &Declaration) -> Option<usize> {
+        declaration.name.filter(|&name| self.is_name(name))
+    }
+
+    /// The declarations of a name outside the prelude.
+    pub fn editable(&self, name: Ustr) -> impl Iterator<Item = &'a Declaration> + '_ {
+        self.unit.declarations_of(name).filter(|declaration| !self.is_prelude(declaration.span.start))
+    }
+
+    /// Whether so many declarations share the name at a position that its uses are left for later.
     pub fn is_crowded(&self, name: usize) -> bool {
-        self.declarations_of(self.text(name)).len() > MAX_NAMESAKES
+        self.declarations_of(self.text(name)).len() > MAX_SAME_NAME
     }
 
     pub fn is_in_large_class(&self, member: &Declaration) -> bool {
         self.class_of(member).is_some_and(|class| class.children.len() > MAX_MEMBERS)
     }
 
-    /// Whether `length` tokens can be put in the place of each use, within `scope`, of the name at a position.
+    /// Whether it is affordable to write `length` tokens for each use of a name within `scope`.
     pub fn has_room(&self, name: usize, scope: Span, length: usize) -> bool {
         self.occurrences_in(self.text(name), scope).len() * length <= MAX_COPIED
     }
 
+    /// Whether the prelude declares a global of this name, which a new one would clash with.
     pub fn is_reserved(&self, name: Ustr) -> bool {
         self.reserved.contains(&name)
     }
 
     /// `stem`, or `stem` with a number, such that neither the unit nor the prelude has it.
     pub fn unused_name(&self, stem: &str) -> Ustr {
-        let numbered = (2..).map(|number| ustr(&format!("{stem}{number}")));
-        let is_free = |name: &Ustr| !self.is_reserved(*name) && self.occurrences(*name).is_empty();
-        std::iter::once(ustr(stem)).chain(numbered).find(is_free).unwrap_or_default()
+        let mut name = ustr(stem);
+        let mut number = 1;
+        while self.is_reserved(name) || !self.occurrences(name).is_empty() {
+            number += 1;
+            name = ustr(&format!("{stem}{number}"));
+        }
+        name
     }
 }
 

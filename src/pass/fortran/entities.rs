@@ -1,132 +1,162 @@
-//! Removes named things: modules, procedures, types, variables and arguments.
+//! Removes named things from Fortran: modules, procedures, types, variables and arguments.
 
 use crate::lang::fortran::{Node, Outline, Role};
 use crate::lang::{Edit, Span};
-use crate::pass::View;
+use crate::pass::view::View;
 
 /// More uses than this are not worth tracing.
 const MAX_USES: usize = 40;
 
+/// Something that has a name.
 struct Entity {
     name: usize,
+    /// The text that goes when it goes.
     definition: Span,
-    /// Where its name means it.
+    /// The text in which the name refers to it.
     scope: Span,
 }
 
-/// Those that only lists mention, such as `public` and `use ..., only`.
+/// Removes an entity that only lists mention, such as those of `public` and of `use …, only`.
 pub fn remove_unused(view: &View, edits: &mut Vec<Edit>) {
     let outline = Outline::new(view);
+    // The name right after `use` is a module that is really needed.
+    let is_only_listed =
+        |at: usize| view.before(at) != "use" && outline.at(at).is_some_and(|node| node.role == Role::List);
     for entity in entities(view, &outline) {
-        let is_listed =
-            |at: usize| outline.at(at).is_some_and(|it| it.role == Role::List && view.before(at) != "use");
-        if uses(view, &entity).all(is_listed) {
-            edits.extend(without(view, &outline, &entity));
+        if entity.uses(view).all(is_only_listed) {
+            edits.extend(removing_with_uses(view, &outline, &entity));
         }
     }
 }
 
+/// Removes an entity together with the statements and list items that use it.
 pub fn remove_with_uses(view: &View, edits: &mut Vec<Edit>) {
     let outline = Outline::new(view);
-    for entity in entities(view, &outline).filter(|it| uses(view, it).nth(MAX_USES).is_none()) {
-        edits.extend(without(view, &outline, &entity));
-        // Implicit typing may stand in for a declaration.
+    for entity in entities(view, &outline) {
+        if entity.uses(view).nth(MAX_USES).is_some() {
+            continue;
+        }
+        edits.extend(removing_with_uses(view, &outline, &entity));
+        // With implicit typing, the uses may also compile without the declaration.
         edits.push(Edit::removing(entity.definition));
     }
 }
 
-/// A dummy argument becomes a local variable, and every call loses its value.
+/// Makes a dummy argument a local variable, and removes its value from every call.
 pub fn remove_argument(view: &View, edits: &mut Vec<Edit>) {
     let outline = Outline::new(view);
-    for procedure in outline.nodes.iter().filter(|it| it.role == Role::Procedure) {
+    for procedure in outline.nodes.iter().filter(|node| node.role == Role::Procedure) {
         let Some(name) = procedure.name.filter(|&name| view.opens(name + 1, "(")) else { continue };
         for (index, dummy) in view.items(name + 1).into_iter().enumerate() {
             let mut edit = Edit::default();
+            // The procedure's own heading looks like a call, and so is edited here too.
             for &call in view.occurrences(view.text(name)).iter().filter(|&&at| view.opens(at + 1, "(")) {
-                view.items(call + 1)
-                    .get(index)
-                    .into_iter()
-                    .for_each(|it| edit.remove(view.with_comma(it.clone())));
-            }
-            let declares = |it: &&Node| {
-                it.role == Role::Declaration
-                    && it
-                        .items(view)
-                        .iter()
-                        .any(|item| dummy.len() == 1 && view.at(item.start) == view.at(dummy.start))
-            };
-            for declaration in outline.children(procedure).filter(declares) {
-                let only_for_dummies = |&at: &usize| {
-                    matches!(view.at(at), "intent" | "value" | "optional") && view.before(at) == ","
-                };
-                for at in view.top_level(declaration.head.clone()).filter(only_for_dummies) {
-                    edit.remove(at - 1..if view.opens(at + 1, "(") { view.skip(at + 1) } else { at + 1 });
+                if let Some(argument) = view.items(call + 1).get(index) {
+                    edit.remove(view.with_comma(argument.clone()));
                 }
+            }
+            for declaration in outline.children(procedure).filter(|node| declares(view, node, &dummy)) {
+                remove_dummy_attributes(view, declaration, &mut edit);
             }
             edits.push(edit);
         }
     }
 }
 
-fn entities<'a>(view: &'a View, outline: &'a Outline) -> impl Iterator<Item = Entity> + 'a {
-    outline.nodes.iter().flat_map(move |node| {
-        let is_scope = |it: &&Node| it.role == Role::Procedure;
-        let scope = outline.outwards(node).skip(1).find(is_scope).map_or(0..view.len(), |it| it.span.clone());
-        let names: Vec<(usize, Span)> = match node.role {
-            Role::Declaration => {
-                node.items(view).into_iter().map(|it| (it.start, as_item(view, node, it))).collect()
-            }
-            Role::List if view.mentions(node.head.clone(), "only") => {
-                node.items(view).into_iter().map(|it| (it.start, as_item(view, node, it))).collect()
-            }
-            _ => node.name.into_iter().map(|name| (name, node.span.clone())).collect(),
-        };
-        let named = names.into_iter().filter(|(name, _)| view.is_name(*name));
-        named.map(move |(name, definition)| Entity { name, definition, scope: scope.clone() })
-    })
+fn declares(view: &View, node: &Node, dummy: &Span) -> bool {
+    node.role == Role::Declaration
+        && dummy.len() == 1
+        && node.items(view).iter().any(|item| view.at(item.start) == view.at(dummy.start))
 }
 
-fn uses<'a>(view: &'a View, entity: &'a Entity) -> impl Iterator<Item = usize> + 'a {
-    let all = view.occurrences_in(view.text(entity.name), entity.scope.clone()).iter().copied();
-    all.filter(|at| !entity.definition.contains(at))
+/// Removes the attributes that only a dummy argument may have.
+fn remove_dummy_attributes(view: &View, declaration: &Node, edit: &mut Edit) {
+    for at in view.top_level(declaration.head.clone()) {
+        if matches!(view.at(at), "intent" | "value" | "optional") && view.before(at) == "," {
+            edit.remove(at - 1..view.with_arguments(at).end);
+        }
+    }
 }
 
-fn without(view: &View, outline: &Outline, entity: &Entity) -> Option<Edit> {
-    let mut edit = Edit::removing(entity.definition.clone());
-    for at in uses(view, entity) {
-        let node = outline.at(at)?;
-        let in_parentheses = view.enclosing(at).and_then(|open| view.item_at(view.inside(open), at));
-        match node.role {
-            Role::List | Role::Declaration => match view.item_at(node.list.clone(), at) {
-                Some(item) => edit.remove(as_item(view, node, item)),
-                None => edit.remove(node.span.clone()),
-            },
-            Role::Module | Role::Procedure | Role::Definition => {
-                edit.remove(view.with_comma(in_parentheses?))
-            }
-            // A clause goes with its last variable.
-            _ if view.at(node.start).starts_with('!') && view.enclosing(at).is_some() => {
-                let open = view.enclosing(at)?;
-                let is_only = in_parentheses == Some(view.inside(open));
-                edit.remove(if is_only {
-                    open.saturating_sub(1)..view.skip(open)
-                } else {
-                    view.with_comma(at..in_parentheses?.end)
+fn entities(view: &View, outline: &Outline) -> Vec<Entity> {
+    let mut entities = Vec::new();
+    for node in &outline.nodes {
+        let procedure = outline.outwards(node).skip(1).find(|outer| outer.role == Role::Procedure);
+        let scope = procedure.map_or(0..view.len(), |procedure| procedure.span.clone());
+        let is_import_list = node.role == Role::List && view.mentions(node.head.clone(), "only");
+        if node.role == Role::Declaration || is_import_list {
+            for item in node.items(view) {
+                let name = item.start;
+                entities.push(Entity {
+                    name,
+                    definition: removable_item(view, node, item),
+                    scope: scope.clone(),
                 });
             }
-            _ => edit.remove(node.span.clone()),
+        } else if let Some(name) = node.name {
+            entities.push(Entity { name, definition: node.span.clone(), scope });
         }
+    }
+    entities.retain(|entity| view.is_name(entity.name));
+    entities
+}
+
+impl Entity {
+    fn uses<'a>(&'a self, view: &'a View) -> impl Iterator<Item = usize> + 'a {
+        let mentions = view.occurrences_in(view.text(self.name), self.scope.clone());
+        mentions.iter().copied().filter(|at| !self.definition.contains(at))
+    }
+}
+
+/// Returns `None` if one of the uses cannot be removed.
+fn removing_with_uses(view: &View, outline: &Outline, entity: &Entity) -> Option<Edit> {
+    let mut edit = Edit::removing(entity.definition.clone());
+    for at in entity.uses(view) {
+        edit.remove(removable_use(view, outline.at(at)?, at)?);
     }
     Some(edit)
 }
 
-/// A statement goes with its only item.
-fn as_item(view: &View, node: &Node, item: Span) -> Span {
-    let is_only = view.before(item.start) != "," && item.end == node.head.end;
-    match is_only || view.at(item.start - 1) == "use" {
-        true => node.span.clone(),
-        false if item.end < node.head.end => item.start..item.end + 1,
-        false => item.start - 1..item.end,
+/// The least text that must go from a statement for the name at `at` to go.
+fn removable_use(view: &View, node: &Node, at: usize) -> Option<Span> {
+    match node.role {
+        Role::List | Role::Declaration => match view.item_at(node.list.clone(), at) {
+            Some(item) => Some(removable_item(view, node, item)),
+            None => Some(node.span.clone()),
+        },
+        Role::Module | Role::Procedure | Role::Definition => {
+            let arguments = view.inside(view.enclosing(at)?);
+            Some(view.with_comma(view.item_at(arguments, at)?))
+        }
+        _ => {
+            let is_directive = view.at(node.start).starts_with('!');
+            match view.enclosing(at) {
+                Some(open) if is_directive => removable_from_clause(view, open, at),
+                _ => Some(node.span.clone()),
+            }
+        }
+    }
+}
+
+/// A variable in the clause of a directive, or the whole clause if that is its only variable.
+fn removable_from_clause(view: &View, open: usize, variable: usize) -> Option<Span> {
+    let item = view.item_at(view.inside(open), variable)?;
+    if item == view.inside(open) {
+        return Some(open.saturating_sub(1)..view.skip(open));
+    }
+    Some(view.with_comma(variable..item.end))
+}
+
+/// An item of a statement's list with its comma, or the whole statement if that cannot do without the item.
+fn removable_item(view: &View, node: &Node, item: Span) -> Span {
+    let is_only_item = view.before(item.start) != "," && item.end == node.head.end;
+    let is_used_module = view.before(item.start) == "use";
+    if is_only_item || is_used_module {
+        node.span.clone()
+    } else if item.end < node.head.end {
+        item.start..item.end + 1
+    } else {
+        item.start - 1..item.end
     }
 }
 

@@ -8,6 +8,7 @@ pub use entities::{remove_argument, remove_unused, remove_with_uses};
 pub use phrases::{remove_item, remove_words, simplify_expression, trim_directive};
 pub use statements::{remove_body, remove_statement, unwrap};
 
+/// Asserts that the pass proposes this result for free-form source, among others.
 #[cfg(test)]
 #[track_caller]
 fn offers(pass: super::catalogue::Propose, source: &str, expected: &str) {

@@ -1,76 +1,94 @@
-//! Removes statements and constructs, or only what is around their contents.
+//! Removes Fortran statements and constructs, or only the lines around their contents.
 
 use crate::lang::fortran::{Node, Outline, Role};
 use crate::lang::{Edit, Span};
-use crate::pass::View;
-use crate::pass::lists::remove_runs;
+use crate::pass::edits::{keeping, remove_runs, removing_all};
+use crate::pass::view::View;
 
-/// All that a procedure does. Its callers still compile.
+/// Removes all that a procedure executes. Its declarations stay, so that its callers still compile.
 pub fn remove_body(view: &View, edits: &mut Vec<Edit>) {
     let outline = Outline::new(view);
-    for procedure in outline.nodes.iter().filter(|it| it.role == Role::Procedure) {
-        let mut edit = Edit::default();
-        actions(view, &outline, procedure).into_iter().for_each(|span| edit.remove(span));
-        edits.push(edit);
+    for procedure in outline.nodes.iter().filter(|node| node.role == Role::Procedure) {
+        edits.push(removing_all(executed_children(view, &outline, procedure)));
     }
 }
 
+/// Removes one statement or construct, or a run of them.
 pub fn remove_statement(view: &View, edits: &mut Vec<Edit>) {
     let outline = Outline::new(view);
     for node in &outline.nodes {
-        // Declarations go when their names are no longer used.
-        if node.role != Role::Declaration && !(node.is_block() && node.name.is_some()) {
+        // Other passes remove what defines a name, once that name is no longer used.
+        let defines_name = node.role == Role::Declaration || (node.is_block() && node.name.is_some());
+        if !defines_name {
             edits.push(Edit::removing(node.span.clone()));
         }
-        remove_runs(&actions(view, &outline, node), edits);
+        remove_runs(&executed_children(view, &outline, node), edits);
     }
 }
 
+/// Keeps the contents of a construct, a module or a one-line `if`, and removes what is around them.
 pub fn unwrap(view: &View, edits: &mut Vec<Edit>) {
     let outline = Outline::new(view);
     for node in &outline.nodes {
-        let mut edit = Edit::removing(node.head.clone());
-        edit.remove(node.tail.clone());
-        outline
-            .children(node)
-            .filter(|it| it.role == Role::Divider)
-            .for_each(|it| edit.remove(it.span.clone()));
         match node.role {
-            Role::Construct => edits.push(edit),
-            Role::Module => {
-                // Its procedures become external ones, which nobody has to `use`.
-                let others = outline.children(node).filter(|it| it.role != Role::Procedure);
-                let uses = node.name.into_iter().flat_map(|name| view.occurrences(view.text(name)));
-                let users = uses.filter_map(|&at| outline.at(at)).filter(|it| it.role == Role::List);
-                others.chain(users).for_each(|it| edit.remove(it.span.clone()));
-                edits.push(edit);
-            }
+            Role::Construct => edits.push(removing_frame(&outline, node)),
+            Role::Module => edits.push(dissolving_module(view, &outline, node)),
             Role::Procedure => {
-                // An internal procedure or a module's, alone in the file.
+                // A procedure of a module, or an internal one, is tried alone in the file.
                 if node.parent.is_some() {
-                    edits.push(crate::pass::statements::keeping(0..view.len(), node.span.clone()));
+                    edits.push(keeping(0..view.len(), node.span.clone()));
                 }
-                edits.push(Edit::removing((node.tail.start + 1).min(node.tail.end)..node.tail.end));
+                // `end subroutine s` becomes `end`.
+                let after_end = (node.tail.start + 1).min(node.tail.end);
+                edits.push(Edit::removing(after_end..node.tail.end));
             }
-            Role::Action
-                if view.opens(node.start + 1, "(")
-                    && matches!(view.at(node.start), "if" | "where" | "forall") =>
-            {
-                edits.push(Edit::removing(node.start..view.skip(node.start + 1).min(node.head.end)));
+            Role::Action => {
+                let condition = node.start + 1;
+                if matches!(view.at(node.start), "if" | "where" | "forall") && view.opens(condition, "(") {
+                    edits.push(Edit::removing(node.start..view.skip(condition).min(node.head.end)));
+                }
             }
             _ => {}
         }
     }
 }
 
-/// What a node holds that is executed, with the directives between.
-fn actions(view: &View, outline: &Outline, node: &Node) -> Vec<Span> {
-    let is_declarative = |it: &Node| matches!(view.at(it.start + 1), "declare" | "routine" | "threadprivate");
-    let is_executed = |it: &&Node| match it.role {
-        Role::Directive => !is_declarative(it) && node.role != Role::Module,
-        role => matches!(role, Role::Action | Role::Construct),
+/// Removes the first and last lines of a block, and the lines that divide it, such as `else` and `contains`.
+fn removing_frame(outline: &Outline, node: &Node) -> Edit {
+    let mut edit = Edit::removing(node.head.clone());
+    edit.remove(node.tail.clone());
+    for divider in outline.children(node).filter(|child| child.role == Role::Divider) {
+        edit.remove(divider.span.clone());
+    }
+    edit
+}
+
+/// Keeps only the procedures of a module. They become external ones, which nobody has to `use`.
+fn dissolving_module(view: &View, outline: &Outline, module: &Node) -> Edit {
+    let mut edit = removing_frame(outline, module);
+    for child in outline.children(module).filter(|child| child.role != Role::Procedure) {
+        edit.remove(child.span.clone());
+    }
+    let Some(name) = module.name else { return edit };
+    for user in view.occurrences(view.text(name)).iter().filter_map(|&at| outline.at(at)) {
+        if user.role == Role::List {
+            edit.remove(user.span.clone());
+        }
+    }
+    edit
+}
+
+/// The statements directly in a node that are executed, with the directives among them.
+fn executed_children(view: &View, outline: &Outline, node: &Node) -> Vec<Span> {
+    let is_executed = |child: &&Node| match child.role {
+        Role::Action | Role::Construct => true,
+        Role::Directive => {
+            let is_declarative = matches!(view.at(child.start + 1), "declare" | "routine" | "threadprivate");
+            !is_declarative && node.role != Role::Module
+        }
+        _ => false,
     };
-    outline.children(node).filter(is_executed).map(|it| it.span.clone()).collect()
+    outline.children(node).filter(is_executed).map(|child| child.span.clone()).collect()
 }
 
 #[cfg(test)]

@@ -1,0 +1,139 @@
+//! Takes members out of their classes.
+
+use super::substitute::Bindings;
+use super::view::View;
+use crate::lang::cpp::{Declaration, Form};
+use crate::lang::{Edit, Token, tokens};
+
+/// A member whose name occurs this often is left for later.
+const MAX_MENTIONS: usize = 40;
+
+/// Makes a member function, type or constant a declaration of the namespace.
+pub fn lift(view: &View, edits: &mut Vec<Edit>) {
+    for member in &view.declarations {
+        let Some(name) = view.identifier(member) else { continue };
+        let is_affordable =
+            !view.is_in_large_class(member) && view.occurrences(view.text(name)).len() < MAX_MENTIONS;
+        if is_affordable && is_liftable(view, member) {
+            edits.push(lifting(view, member, name));
+        }
+    }
+}
+
+fn is_liftable(view: &View, declaration: &Declaration) -> bool {
+    let is_member = view.class_of(declaration).is_some() || !declaration.qualifier(view).is_empty();
+    let can_stand_alone = match declaration.form {
+        // Constructors, which have no return type, cannot.
+        Form::Function => declaration.body.is_some() && declaration.leading_type(view).is_some(),
+        Form::Class | Form::Enum | Form::Alias => true,
+        _ => declaration.says(view, "static"),
+    };
+    is_member && can_stand_alone
+}
+
+fn lifting(view: &View, member: &Declaration, name: usize) -> Edit {
+    let old_name = view.text(name);
+    let new_name =
+        if view.is_reserved(old_name) { view.unused_name(&format!("{old_name}_")) } else { old_name };
+    let mut edit = Edit::default();
+    for at in view.uses(old_name) {
+        if !member.span.contains(&at) && view.local_declaration(at).is_none() {
+            edit.replace(view.access_start(at)..at + 1, tokens(&new_name));
+        }
+    }
+    let lifted = free_standing(view, member, name, &new_name);
+    if let Some(class) = view.class_of(member) {
+        edit.insert(view.outermost(class).span.start, lifted);
+        edit.remove(member.span.clone());
+    } else {
+        // The member is defined outside its class. It stays where it is, and its declaration goes.
+        edit.replace(member.span.clone(), lifted);
+        for declaration in view.editable(old_name).filter(|declaration| declaration.body.is_none()) {
+            edit.remove(declaration.span.clone());
+        }
+    }
+    edit
+}
+
+/// The text of a member as it would stand in a namespace. The fields that it uses become global variables,
+/// and the template parameters of its class get guessed values.
+fn free_standing(view: &View, member: &Declaration, name: usize, new_name: &str) -> Vec<Token> {
+    let mut edit = Edit::replacing(member.qualifier(view).start..name + 1, tokens(new_name));
+    let mut bindings = Bindings::default();
+    if let Some(class) = view.class_of(member) {
+        bindings.guess_template(view, class.template);
+    } else if member.template.is_some() {
+        // A member that is defined outside a class template starts with the header of that class.
+        let class_header = member.span.start + 1;
+        edit.remove(member.span.start..view.skip(class_header));
+        bindings.guess_template(view, Some(class_header));
+    }
+    bindings.put_into(view, member.span.clone(), &mut edit);
+    remove_member_specifiers(view, member, name, &mut edit);
+
+    let memory_space = if member.runs_on_device(view) { "\n__device__" } else { "" };
+    let mut text = Vec::new();
+    for field in fields_used(view, member, &bindings) {
+        text.extend([tokens(memory_space), field, tokens(";")].concat());
+    }
+    text.extend(edit.applied_within(&view.tokens, member.span.clone()));
+    text
+}
+
+/// Removes the words that only a member may have, or that mean something else outside a class.
+fn remove_member_specifiers(view: &View, member: &Declaration, name: usize, edit: &mut Edit) {
+    let after_parameters =
+        member.parameters.zip(member.body).map_or(0..0, |(open, body)| view.skip(open)..body);
+    for at in view.top_level(member.head..after_parameters.end.max(name)) {
+        let is_specifier = matches!(view.at(at), "static" | "virtual" | "friend" | "override" | "final");
+        let qualifies_this = view.at(at) == "const" && after_parameters.contains(&at);
+        if is_specifier || qualifies_this {
+            edit.remove(at..at + 1);
+        }
+    }
+}
+
+/// The fields that a member function uses, each as `Type name`. An array becomes a pointer.
+pub fn fields_used(view: &View, function: &Declaration, bindings: &Bindings) -> Vec<Vec<Token>> {
+    let Some(class) = view.class_of(function).or_else(|| class_in_qualifier(view, function)) else {
+        return Vec::new();
+    };
+    let mut used = Vec::new();
+    for field in view.fields(class) {
+        for name in field.names() {
+            if view.plain_uses_in(view.text(name), function.span.clone()).next().is_none() {
+                continue;
+            }
+            let Some(field_type) = field.leading_type(view) else { continue };
+            let pointer = tokens(if view.at(name + 1) == "[" { "*" } else { "" });
+            used.push([bindings.applied(view, field_type), pointer, view.copy_token(name)].concat());
+        }
+    }
+    used
+}
+
+/// The definition of `S`, for a function that is defined as `S::f`.
+fn class_in_qualifier<'a>(view: &View<'a>, function: &Declaration) -> Option<&'a Declaration> {
+    let class_name = function.qualifier(view).find(|&at| view.is_name(at))?;
+    view.editable(view.text(class_name)).find(|class| class.body.is_some())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pass::testing::offers;
+
+    #[test]
+    fn a_method_becomes_a_function() {
+        offers(
+            lift,
+            "template <int N> struct S { int n; __device__ int get() const { return n + N; } }; int x = s.get();",
+            "__device__ int n; __device__ int get() { return n + 0; } template <int N> struct S { int n; }; int x = get();",
+        );
+        offers(
+            lift,
+            "template <class T> struct S { void f(); }; template <class T> void S<T>::f() { T t; }",
+            "template <class T> struct S {}; void f() { int t; }",
+        );
+    }
+}
