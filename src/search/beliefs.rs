@@ -1,222 +1,376 @@
-//! What the search has learned: of each pass, and of each edit.
+//! What the search has learned about each pass and each edit, and the chances that follow from it.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::attempt::Fate;
-use super::proposals::{Key, Proposal};
+use super::proposals::{EditKey, Proposal};
+use super::rates::{PassRates, Rate};
 use crate::lang::TokenId;
 use crate::pass::PASSES;
 
-/// How many results a pass's assumed rates are worth.
-const PRIOR_WEIGHT: f64 = 6.0;
-/// The weight left to a pass's earlier results after each new one.
-const MEMORY: f64 = 0.97;
 /// In a unit of at most this many tokens, any change gives every refused edit another try.
 const EXHAUSTIVE_BELOW: usize = 300;
-/// The chance that an edit needs what it leaves unused to stay.
+/// In a larger unit, a refused edit gets another try once this share of the unit is gone.
+const RETRY_AFTER_SHRINKING_BY: f64 = 0.1;
+/// The assumed chance that an edit which lost the failure keeps it if nothing is swept.
 const UNSWEPT_PRIOR: f64 = 0.1;
+/// The chance that an edit which worked on an earlier unit compiles, and also that it keeps the failure.
+const PROVEN_CHANCE: f64 = 0.97;
+/// The odds of an edit are multiplied by this when it is the likely reason that a job failed.
+const STRONG_DOUBT: f64 = 0.03;
+/// A failed job multiplies the odds of each of its edits by at most this.
+const WEAKEST_DOUBT: f64 = 0.8;
+/// An edit whose odds have been multiplied by less than this is tested alone.
+const ALONE_BELOW: f64 = 0.05;
 
+/// The prospects of one edit, and how it must be tested.
 #[derive(Clone, Copy)]
 pub struct Chance {
     pub compiles: f64,
+    /// The chance that the failure stays, given that the edit compiles.
     pub keeps: f64,
-    /// The time that a try takes, relative to the average.
+    /// The time that a test takes, relative to the average.
     pub cost: f64,
-    /// Whether it must be tested alone, and whether without a sweep.
+    /// Whether the edit must be the only one in its job.
     pub alone: bool,
+    /// Whether the declarations that the edit leaves unused must stay.
     pub unswept: bool,
 }
 
-/// The unit that chances are judged for.
-pub struct Present<'a> {
+impl Chance {
+    pub fn of_success(self) -> f64 {
+        self.compiles * self.keeps
+    }
+
+    /// The same chance, with the odds of keeping the failure multiplied by `factor`.
+    fn doubted(self, factor: f64) -> Self {
+        let keeps = self.keeps * factor / (self.keeps * factor + 1.0 - self.keeps);
+        Self { keeps, alone: factor < ALONE_BELOW, ..self }
+    }
+}
+
+/// The best unit so far, for which chances are estimated.
+pub struct CurrentUnit<'a> {
     pub generation: usize,
     pub size: usize,
     pub tokens: &'a FxHashSet<TokenId>,
 }
 
+/// What one finished job showed.
+pub struct Lesson<'a> {
+    pub tried: Vec<TriedEdit<'a>>,
+    /// Whether the sweep removed anything.
+    pub swept: bool,
+    pub seconds: f64,
+    /// The generation of the unit that the edits were tried on.
+    pub generation: usize,
+    /// The size of that unit.
+    pub size: usize,
+}
+
+pub struct TriedEdit<'a> {
+    pub proposal: &'a Proposal,
+    /// The chance that the edit was given before the test.
+    pub chance: Chance,
+    pub fate: Fate,
+}
+
+/// What is known of an edit that has been tried.
 #[derive(Clone, Copy)]
-struct Rate {
-    prior: f64,
-    hits: f64,
-    tries: f64,
-}
-
-impl Rate {
-    fn new(prior: f64) -> Self {
-        Self { prior, hits: 0.0, tries: 0.0 }
-    }
-
-    fn value(self) -> f64 {
-        (self.hits + self.prior * PRIOR_WEIGHT) / (self.tries + PRIOR_WEIGHT)
-    }
-
-    fn add(&mut self, hits: f64, tries: f64) {
-        self.hits += hits;
-        self.tries += tries;
-    }
-
-    fn fade(&mut self) {
-        self.hits *= MEMORY;
-        self.tries *= MEMORY;
-    }
-}
-
-#[derive(Clone, Copy, Default)]
 enum Belief {
-    #[default]
-    Untried,
-    /// Failed among others; its odds are multiplied by this.
+    /// It failed together with other edits. Its odds are multiplied by this factor.
     Doubted(f64),
-    /// Succeeded on an earlier unit, and waits to be merged.
+    /// It worked, but another job's result may have been kept instead. Then it is worth repeating.
     Proven {
         unswept: bool,
     },
-    /// Lost the failure, perhaps only through what was swept with it.
-    NeedsLeftovers,
-    Refused {
-        generation: usize,
-        size: usize,
-        blocker: Option<TokenId>,
-    },
+    /// It lost the failure, but perhaps only because of what was swept after it.
+    WorthTryingUnswept,
+    Refused(Refusal),
+}
+
+/// The circumstances in which an edit failed through its own fault.
+#[derive(Clone, Copy)]
+struct Refusal {
+    generation: usize,
+    size: usize,
+    /// A use that still needed the declaration which the edit removed.
+    blocker: Option<TokenId>,
+}
+
+/// The edits of a job that failed as a group, with no sign of which one was at fault.
+struct JointFailure {
+    edit_count: usize,
+    /// The chance, before the test, that every one of them would keep the failure.
+    chance_that_all_keep: f64,
 }
 
 pub struct Beliefs {
-    /// For each pass: how often it compiles, how often it then keeps the failure, and its cost.
-    passes: Vec<[Rate; 3]>,
+    /// In the order of `PASSES`.
+    passes: Vec<PassRates>,
+    /// How often an edit works without a sweep after it has lost the failure with one.
     unswept: Rate,
-    seconds: Rate,
-    edits: FxHashMap<Key, Belief>,
-    refusals: FxHashMap<Key, u32>,
-}
-
-/// What one job showed.
-pub struct Lesson<'a> {
-    pub tried: Vec<(&'a Proposal, Chance, Fate)>,
-    pub swept: bool,
-    pub seconds: f64,
-    /// Of the unit that it was tried on.
-    pub generation: usize,
-    pub size: usize,
+    job_seconds: Rate,
+    edits: FxHashMap<EditKey, Belief>,
+    refusal_counts: FxHashMap<EditKey, u32>,
 }
 
 impl Beliefs {
     pub fn new() -> Self {
-        let passes = PASSES.iter().map(|pass| [pass.compiles, pass.keeps, 1.0].map(Rate::new)).collect();
         Self {
-            passes,
+            passes: PASSES.iter().map(PassRates::assumed_for).collect(),
             unswept: Rate::new(UNSWEPT_PRIOR),
-            seconds: Rate::new(0.0),
+            job_seconds: Rate::new(0.0),
             edits: FxHashMap::default(),
-            refusals: FxHashMap::default(),
+            refusal_counts: FxHashMap::default(),
         }
     }
 
-    /// `None` if the edit is not worth a query now.
-    pub fn chance(&self, proposal: &Proposal, present: &Present) -> Option<Chance> {
-        let [compiles, keeps, cost] = self.passes[proposal.pass].map(Rate::value);
-        let usual =
-            Chance { compiles: compiles * proposal.plausibility, keeps, cost, alone: false, unswept: false };
-        let doubted = |factor: f64| Chance {
-            keeps: keeps * factor / (keeps * factor + 1.0 - keeps),
-            alone: factor < 0.05,
-            ..usual
+    /// Returns `None` if the edit is not worth a query now.
+    pub fn chance(&self, proposal: &Proposal, current: &CurrentUnit) -> Option<Chance> {
+        let rates = &self.passes[proposal.pass];
+        let usual = Chance {
+            compiles: rates.compiles.estimate() * proposal.plausibility,
+            keeps: rates.keeps.estimate(),
+            cost: rates.cost.estimate(),
+            alone: false,
+            unswept: false,
         };
-        Some(match self.edits.get(&proposal.key).copied().unwrap_or_default() {
-            Belief::Untried => usual,
-            Belief::Doubted(factor) => doubted(factor),
-            Belief::Proven { unswept } => {
-                Chance { compiles: 0.97, keeps: 0.97, alone: unswept, unswept, ..usual }
+        match self.edits.get(&proposal.key).copied() {
+            None => Some(usual),
+            Some(Belief::Doubted(factor)) => Some(usual.doubted(factor)),
+            Some(Belief::Proven { unswept }) => Some(Chance {
+                compiles: PROVEN_CHANCE,
+                keeps: PROVEN_CHANCE,
+                alone: unswept,
+                unswept,
+                ..usual
+            }),
+            Some(Belief::WorthTryingUnswept) => {
+                let keeps = self.unswept.estimate();
+                Some(Chance { compiles: 1.0, keeps, alone: true, unswept: true, ..usual })
             }
-            Belief::NeedsLeftovers => {
-                Chance { compiles: 1.0, keeps: self.unswept.value(), alone: true, unswept: true, ..usual }
-            }
-            Belief::Refused { generation, .. } if generation == present.generation => return None,
-            Belief::Refused { blocker: Some(blocker), .. } if !present.tokens.contains(&blocker) => {
-                doubted(0.5)
-            }
-            Belief::Refused { size, blocker, .. } => {
-                let shrinkage = (1.0 - present.size as f64 / size.max(1) as f64).max(0.0);
-                if present.size > EXHAUSTIVE_BELOW && (shrinkage < 0.1 || blocker.is_some()) {
-                    return None;
-                }
-                let times = f64::from(self.refusals.get(&proposal.key).copied().unwrap_or(1));
-                let share = (0.002 + 0.15 * shrinkage * f64::from(blocker.is_none())) / (times * times);
-                Chance { keeps: keeps * share, alone: true, ..usual }
-            }
-        })
+            Some(Belief::Refused(refusal)) => self.chance_of_retry(proposal, refusal, usual, current),
+        }
+    }
+
+    /// A refused edit is tried again only if the unit has changed in a way that may help it.
+    fn chance_of_retry(
+        &self,
+        proposal: &Proposal,
+        refusal: Refusal,
+        usual: Chance,
+        current: &CurrentUnit,
+    ) -> Option<Chance> {
+        if refusal.generation == current.generation {
+            return None;
+        }
+        let is_blocked = match refusal.blocker {
+            Some(blocker) if !current.tokens.contains(&blocker) => return Some(usual.doubted(0.5)),
+            Some(_) => true,
+            None => false,
+        };
+        let shrinkage = (1.0 - current.size as f64 / refusal.size.max(1) as f64).max(0.0);
+        if current.size > EXHAUSTIVE_BELOW && (is_blocked || shrinkage < RETRY_AFTER_SHRINKING_BY) {
+            return None;
+        }
+
+        // The chance grows with the change since the refusal, and falls with each further refusal.
+        let hope = if is_blocked { 0.002 } else { 0.002 + 0.15 * shrinkage };
+        let refusals = f64::from(self.refusal_counts.get(&proposal.key).copied().unwrap_or(1));
+        Some(Chance { keeps: usual.keeps * hope / (refusals * refusals), alone: true, ..usual })
     }
 
     pub fn learn(&mut self, lesson: &Lesson) {
-        let is_single = lesson.tried.len() == 1;
-        let is_open = |fate: Fate| matches!(fate, Fate::Lost | Fate::Unclear | Fate::Pointless);
-        let open: Vec<_> = lesson.tried.iter().filter(|(.., fate)| is_open(*fate)).collect();
-        let all_good: f64 = open.iter().map(|(_, chance, _)| chance.keeps).product();
-        self.learn_rates(lesson, all_good);
-        for &(proposal, chance, fate) in &lesson.tried {
-            let earlier = match self.edits.get(&proposal.key) {
-                Some(Belief::Doubted(factor)) => *factor,
-                _ => 1.0,
-            };
-            let refused =
-                |blocker| Belief::Refused { generation: lesson.generation, size: lesson.size, blocker };
-            let belief = match fate {
-                Fate::Accepted => Belief::Proven { unswept: chance.unswept },
-                Fate::Blamed(blocker) if is_single || blocker.is_some() => refused(blocker),
-                Fate::Blamed(_) => Belief::Doubted(earlier * 0.03),
-                Fate::Untested if !is_single => Belief::Doubted(earlier * 0.03),
-                // Had all the others been good, this one must be bad.
-                _ if open.len() > 1 => {
-                    Belief::Doubted(earlier * (1.0 - all_good / chance.keeps).clamp(0.0, 0.8))
-                }
-                Fate::Lost if lesson.swept && !chance.unswept && proposal.direct_gain > 0.0 => {
-                    Belief::NeedsLeftovers
-                }
-                _ => refused(None),
-            };
-            if matches!(belief, Belief::Refused { .. }) {
-                *self.refusals.entry(proposal.key).or_default() += 1;
+        let joint_failure = JointFailure::of(lesson);
+        // The rates come first, because they depend on what was believed of each edit before.
+        self.learn_rates(lesson, &joint_failure);
+        for tried in &lesson.tried {
+            let belief = self.belief_after(tried, lesson, &joint_failure);
+            if matches!(belief, Belief::Refused(_)) {
+                *self.refusal_counts.entry(tried.proposal.key).or_default() += 1;
             }
-            self.edits.insert(proposal.key, belief);
+            self.edits.insert(tried.proposal.key, belief);
         }
     }
 
-    /// An edit that is proposed again after it was made is a new one.
-    pub fn forget(&mut self, key: Key) {
+    /// Forgets an edit that has been made. If its key turns up again, it names a new edit.
+    pub fn forget(&mut self, key: EditKey) {
         self.edits.remove(&key);
     }
 
-    fn learn_rates(&mut self, lesson: &Lesson, all_good: f64) {
-        self.seconds.fade();
-        self.seconds.add(lesson.seconds, 1.0);
-        let relative_cost = lesson.seconds / (self.seconds.hits / self.seconds.tries).max(f64::MIN_POSITIVE);
-        let mut faded = FxHashSet::default();
-        for &(proposal, chance, fate) in &lesson.tried {
-            if chance.unswept {
-                self.unswept.add(f64::from(fate == Fate::Accepted), 1.0);
+    fn belief_after(&self, tried: &TriedEdit, lesson: &Lesson, joint_failure: &JointFailure) -> Belief {
+        let earlier_doubt = match self.edits.get(&tried.proposal.key) {
+            Some(Belief::Doubted(factor)) => *factor,
+            _ => 1.0,
+        };
+        let was_alone = lesson.tried.len() == 1;
+        let refused =
+            |blocker| Belief::Refused(Refusal { generation: lesson.generation, size: lesson.size, blocker });
+        match tried.fate {
+            Fate::Accepted => Belief::Proven { unswept: tried.chance.unswept },
+            Fate::Blamed(blocker) if was_alone || blocker.is_some() => refused(blocker),
+            // Blame is a guess when there are other edits, so this one gets a test of its own.
+            Fate::Blamed(_) => Belief::Doubted(earlier_doubt * STRONG_DOUBT),
+            Fate::Untested if !was_alone => Belief::Doubted(earlier_doubt * STRONG_DOUBT),
+            _ if joint_failure.edit_count > 1 => {
+                // This edit can be innocent only if one of the others is at fault.
+                let chance_that_others_keep = joint_failure.chance_that_all_keep / tried.chance.keeps;
+                Belief::Doubted(earlier_doubt * (1.0 - chance_that_others_keep).clamp(0.0, WEAKEST_DOUBT))
+            }
+            Fate::Lost if lesson.swept && !tried.chance.unswept && tried.proposal.direct_gain > 0.0 => {
+                Belief::WorthTryingUnswept
+            }
+            _ => refused(None),
+        }
+    }
+
+    fn learn_rates(&mut self, lesson: &Lesson, joint_failure: &JointFailure) {
+        self.job_seconds.fade();
+        self.job_seconds.observe(lesson.seconds);
+        let relative_cost = lesson.seconds / self.job_seconds.observed_mean().max(f64::MIN_POSITIVE);
+
+        let mut passes_seen = FxHashSet::default();
+        for tried in &lesson.tried {
+            let is_accepted = tried.fate == Fate::Accepted;
+            if tried.chance.unswept {
+                self.unswept.observe(f64::from(is_accepted));
                 continue;
             }
-            // Second tries say little about a pass's untried edits.
-            let weight = match self.edits.get(&proposal.key) {
+            // A second try says little about the untried edits of a pass.
+            let weight_of_success = match self.edits.get(&tried.proposal.key) {
                 None => 1.0,
-                Some(Belief::Doubted(_)) if fate == Fate::Accepted => 0.5,
+                Some(Belief::Doubted(_)) if is_accepted => 0.5,
                 Some(_) => continue,
             };
-            let [compiles, keeps, cost] = &mut self.passes[proposal.pass];
-            if faded.insert(proposal.pass) {
-                [&mut *compiles, &mut *keeps, &mut *cost].into_iter().for_each(Rate::fade);
-                cost.add(relative_cost.clamp(0.2, 3.0), 1.0);
+
+            let rates = &mut self.passes[tried.proposal.pass];
+            if passes_seen.insert(tried.proposal.pass) {
+                rates.fade();
+                rates.cost.observe(relative_cost.clamp(0.2, 3.0));
             }
-            let fault = ((1.0 - chance.keeps) / (1.0 - all_good).max(1e-9)).min(1.0);
-            match fate {
-                Fate::Accepted => [compiles, keeps].into_iter().for_each(|rate| rate.add(weight, weight)),
-                Fate::Blamed(_) => compiles.add(0.0, 1.0),
-                Fate::Unclear | Fate::Pointless => compiles.add(0.0, fault),
+            let share_of_fault = joint_failure.share_of_fault(tried.chance);
+            match tried.fate {
+                Fate::Accepted => {
+                    rates.compiles.observe_success(weight_of_success);
+                    rates.keeps.observe_success(weight_of_success);
+                }
+                Fate::Blamed(_) => rates.compiles.observe_failure(1.0),
+                Fate::Unclear | Fate::Pointless => rates.compiles.observe_failure(share_of_fault),
                 Fate::Lost => {
-                    compiles.add(1.0, 1.0);
-                    keeps.add(0.0, fault);
+                    rates.compiles.observe_success(1.0);
+                    rates.keeps.observe_failure(share_of_fault);
                 }
                 Fate::Untested => {}
             }
         }
+    }
+}
+
+impl JointFailure {
+    fn of(lesson: &Lesson) -> Self {
+        let mut failure = Self { edit_count: 0, chance_that_all_keep: 1.0 };
+        for tried in &lesson.tried {
+            if matches!(tried.fate, Fate::Lost | Fate::Unclear | Fate::Pointless) {
+                failure.edit_count += 1;
+                failure.chance_that_all_keep *= tried.chance.keeps;
+            }
+        }
+        failure
+    }
+
+    /// The probability that an edit with this chance is bad, given that at least one edit is.
+    fn share_of_fault(&self, chance: Chance) -> f64 {
+        let chance_that_any_is_bad = (1.0 - self.chance_that_all_keep).max(1e-9);
+        ((1.0 - chance.keeps) / chance_that_any_is_bad).min(1.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ustr::UstrSet;
+
+    use super::*;
+    use crate::search::proposals::propose;
+    use crate::search::testing::parse;
+
+    const SIZE: usize = 1000;
+
+    /// Beliefs about three edits of the same pass, in a unit of `SIZE` tokens at generation 0.
+    struct Fixture {
+        beliefs: Beliefs,
+        proposals: Vec<Proposal>,
+        tokens: FxHashSet<TokenId>,
+    }
+
+    impl Fixture {
+        fn new() -> Self {
+            let unit = parse("void k() { a(); b(); c(); d(); }");
+            let mut proposals = propose(&unit, &UstrSet::default(), usize::MAX);
+            proposals.retain(|proposal| PASSES[proposal.pass].name == "remove-statement");
+            Self { beliefs: Beliefs::new(), proposals, tokens: FxHashSet::default() }
+        }
+
+        fn chance(&self, edit: usize, generation: usize, size: usize) -> Option<Chance> {
+            self.beliefs
+                .chance(&self.proposals[edit], &CurrentUnit { generation, size, tokens: &self.tokens })
+        }
+
+        /// Learns from one job, in which the first edits had these fates.
+        fn learn(&mut self, fates: &[Fate], swept: bool) {
+            let mut tried = Vec::new();
+            for (edit, &fate) in fates.iter().enumerate() {
+                let chance = self.chance(edit, 0, SIZE).unwrap();
+                tried.push(TriedEdit { proposal: &self.proposals[edit], chance, fate });
+            }
+            self.beliefs.learn(&Lesson { tried, swept, seconds: 1.0, generation: 0, size: SIZE });
+        }
+    }
+
+    #[test]
+    fn a_refused_edit_returns_when_the_unit_has_shrunk() {
+        let mut fixture = Fixture::new();
+        fixture.learn(&[Fate::Lost], false);
+        assert!(fixture.chance(0, 0, SIZE).is_none());
+        assert!(fixture.chance(0, 1, SIZE - 10).is_none());
+        assert!(fixture.chance(0, 1, SIZE / 2).unwrap().alone);
+    }
+
+    #[test]
+    fn a_blocked_edit_returns_when_its_blocker_is_gone() {
+        let mut fixture = Fixture::new();
+        let blocker = TokenId::fresh();
+        fixture.tokens.insert(blocker);
+        fixture.learn(&[Fate::Blamed(Some(blocker))], false);
+        assert!(fixture.chance(0, 1, SIZE / 2).is_none());
+        fixture.tokens.clear();
+        assert!(!fixture.chance(0, 1, SIZE - 1).unwrap().alone);
+    }
+
+    #[test]
+    fn edits_that_fail_together_are_doubted_but_not_refused() {
+        let mut fixture = Fixture::new();
+        fixture.learn(&[Fate::Lost, Fate::Lost], false);
+        let untried = fixture.chance(2, 0, SIZE).unwrap();
+        assert!(fixture.chance(0, 0, SIZE).unwrap().keeps < untried.keeps);
+    }
+
+    #[test]
+    fn an_edit_that_loses_the_failure_with_a_sweep_gets_one_try_without() {
+        let mut fixture = Fixture::new();
+        fixture.learn(&[Fate::Lost], true);
+        assert!(fixture.chance(0, 0, SIZE).unwrap().unswept);
+        fixture.learn(&[Fate::Lost], true);
+        assert!(fixture.chance(0, 0, SIZE).is_none());
+    }
+
+    #[test]
+    fn a_compile_error_lowers_only_the_chance_that_the_pass_compiles() {
+        let mut fixture = Fixture::new();
+        let before = fixture.chance(2, 0, SIZE).unwrap();
+        fixture.learn(&[Fate::Blamed(None)], false);
+        let after = fixture.chance(2, 0, SIZE).unwrap();
+        assert!(after.compiles < before.compiles);
+        assert_eq!(after.keeps, before.keeps);
     }
 }

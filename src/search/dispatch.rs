@@ -1,136 +1,215 @@
-//! Keeps every worker busy with the scheduler's jobs.
+//! Runs a search: keeps every worker busy with the scheduler's jobs until none is left.
 
 use std::sync::{Arc, mpsc};
+use std::thread::{self, Scope};
 
 use ustr::UstrSet;
 
-use super::attempt::{Fate, Outcome, State};
+use super::attempt::{AttemptResult, Fate};
+use super::job::SearchJob;
 use super::panic_count;
 use super::panics::survive_panic;
-use super::scheduler::{Job, Scheduler};
+use super::scheduler::Scheduler;
+use super::state::State;
 use super::statistics::Statistics;
 use crate::oracle::Oracle;
 use crate::process::{Cancel, clock};
 
-/// For a thread that parses: nesting makes the parsers recurse.
+/// The stack size for a thread that parses. The parsers recurse as deeply as the code is nested.
 pub const STACK_BYTES: usize = 16 << 20;
 
-/// This many inconclusive queries in a row mean that the machine is at fault, unless the best still fails.
-const MAX_TROUBLE: usize = 25;
-/// Jobs without a real gain after which a unit above `Search::worthwhile_below` is given up.
+/// After this many inconclusive jobs in a row, the best unit is tested again. If the oracle cannot
+/// judge that either, the machine is at fault and the search stops.
+const MAX_INCONCLUSIVE: usize = 25;
+/// A unit above `Search::worthwhile_below` is given up after this many jobs without real progress.
 const MAX_STALL: usize = 400;
 
+/// The settings of one search.
 pub struct Search<'a> {
     pub oracle: &'a dyn Oracle,
-    /// How many jobs can run at once. Workers on other machines come and go.
+    /// How many jobs can run at once. It changes as workers on other machines come and go.
     pub width: &'a (dyn Fn() -> usize + Sync),
     /// Names that no new global declaration may take.
     pub reserved: &'a UstrSet,
     pub cancel: &'a Cancel,
-    /// A size that another way of reducing is sure to reach.
+    /// A size that the caller can reach in another way, such as by reducing the sources before
+    /// preprocessing. If the search stalls above this size, it gives up early.
     pub worthwhile_below: usize,
 }
 
+/// Why a search ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Stop {
     Finished,
     Cancelled,
+    /// The machine cannot test candidates. The text is the last reason that was seen.
     Trouble(String),
 }
 
-struct Flight {
-    id: u64,
-    size: usize,
-    cancel: Cancel,
-}
-
 impl Search<'_> {
-    /// Returns the best state, and calls `on_gain` with each on the way.
+    /// Returns the best state, and calls `on_gain` with each better state on the way there.
     pub fn run(
         &self,
         start: Arc<State>,
         statistics: &mut Statistics,
         mut on_gain: impl FnMut(&Arc<State>),
     ) -> (Arc<State>, Stop) {
-        let mut scheduler = Scheduler::new(start, self.reserved);
         let (sender, receiver) = mpsc::channel();
-        let mut flights: Vec<Flight> = Vec::new();
-        let mut troubles = Vec::new();
-        std::thread::scope(|scope| {
-            for round in 0.. {
-                let gives_up =
-                    scheduler.size() > self.worthwhile_below && scheduler.stalled_jobs() > MAX_STALL;
-                let is_winding_up = self.cancel.is_set() || troubles.len() >= MAX_TROUBLE || gives_up;
-                let has_room = !is_winding_up && flights.len() < (self.width)();
-                if let Some(job) = has_room.then(|| scheduler.next_job()).flatten() {
-                    let (cancel, sender) = (self.cancel.branch(), sender.clone());
-                    flights.push(Flight { id: round, size: job.generation.size, cancel: cancel.clone() });
-                    let work = move || {
-                        let start = clock::now();
-                        let outcome = self.work(&job, &cancel);
-                        let _ = sender.send((round, job, outcome, clock::since(start).as_secs_f64()));
-                    };
-                    if let Err(error) =
-                        std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work)
-                    {
-                        flights.pop();
-                        troubles = vec![error.to_string(); MAX_TROUBLE];
-                    }
-                    continue;
-                }
-                let Some((id, job, outcome, seconds)) =
-                    (!flights.is_empty()).then(|| receiver.recv().ok()).flatten()
-                else {
+        let mut dispatcher = Dispatcher {
+            search: self,
+            scheduler: Scheduler::new(start, self.reserved),
+            sender,
+            running: Vec::new(),
+            jobs_started: 0,
+            inconclusive_in_a_row: 0,
+            trouble: None,
+        };
+        thread::scope(|scope| {
+            loop {
+                dispatcher.start_jobs(scope);
+                if dispatcher.running.is_empty() {
                     break;
-                };
-                let was_cancelled =
-                    flights.extract_if(.., |flight| flight.id == id).any(|flight| flight.cancel.is_set());
-                if was_cancelled && outcome.trouble.is_some() {
-                    scheduler.withdraw(&job);
-                    continue;
                 }
-                match &outcome.trouble {
-                    Some(trouble) => troubles.push(trouble.clone()),
-                    None if outcome.queries > 0 => troubles.clear(),
-                    None => {}
-                }
-                if troubles.len() == MAX_TROUBLE
-                    && self.oracle.can_judge(&scheduler.best().unit.tokens, self.cancel)
-                {
-                    troubles.clear();
-                }
-                statistics.record(&job, &outcome, seconds, scheduler.size());
-                if scheduler.finish(&job, outcome, seconds) {
-                    on_gain(scheduler.best());
-                    // The same question is now much cheaper to ask again.
-                    let outdated = flights.iter().filter(|flight| flight.size > 2 * scheduler.size() + 2000);
-                    outdated.for_each(|flight| flight.cancel.set());
+                let ended = receiver.recv().expect("the dispatcher holds a sender");
+                if dispatcher.finish(ended, statistics) {
+                    on_gain(dispatcher.scheduler.best());
+                    dispatcher.cancel_outdated_jobs();
                 }
             }
         });
         if cfg!(test) {
             assert_eq!(panic_count(), 0, "a pass or a job panicked");
         }
-        let stop = match troubles.pop() {
-            _ if self.cancel.is_set() => Stop::Cancelled,
-            Some(trouble) if troubles.len() + 1 >= MAX_TROUBLE => Stop::Trouble(trouble),
-            _ => Stop::Finished,
+
+        let stop = if self.cancel.is_set() {
+            Stop::Cancelled
+        } else {
+            dispatcher.trouble.map_or(Stop::Finished, Stop::Trouble)
         };
-        (Arc::clone(scheduler.best()), stop)
+        (Arc::clone(dispatcher.scheduler.best()), stop)
+    }
+}
+
+/// The state of a running search. Only the thread that called `Search::run` uses it.
+struct Dispatcher<'a> {
+    search: &'a Search<'a>,
+    scheduler: Scheduler<'a>,
+    sender: mpsc::Sender<EndedJob>,
+    running: Vec<RunningJob>,
+    jobs_started: u64,
+    inconclusive_in_a_row: usize,
+    /// Why the machine cannot test candidates. No job starts while this is set.
+    trouble: Option<String>,
+}
+
+struct RunningJob {
+    id: u64,
+    /// The size of the unit that the job works on.
+    size: usize,
+    cancel: Cancel,
+}
+
+/// The message that a job's thread sends when it is done.
+struct EndedJob {
+    id: u64,
+    job: SearchJob,
+    result: AttemptResult,
+    seconds: f64,
+}
+
+impl<'a> Dispatcher<'a> {
+    /// Starts jobs until every worker is busy or the scheduler has none.
+    fn start_jobs<'scope>(&mut self, scope: &'scope Scope<'scope, '_>)
+    where
+        'a: 'scope,
+    {
+        while !self.should_stop() && self.running.len() < (self.search.width)() {
+            let Some(job) = self.scheduler.next_job() else { return };
+            let id = self.jobs_started;
+            self.jobs_started += 1;
+            let cancel = self.search.cancel.branch();
+            let running = RunningJob { id, size: job.generation.size(), cancel: cancel.clone() };
+
+            let oracle = self.search.oracle;
+            let sender = self.sender.clone();
+            let work = move || {
+                let start = clock::now();
+                let result = run_job(&job, oracle, &cancel);
+                let seconds = clock::since(start).as_secs_f64();
+                sender.send(EndedJob { id, job, result, seconds }).expect("the receiver outlives every job");
+            };
+            match thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work) {
+                Ok(_) => self.running.push(running),
+                Err(error) => self.trouble = Some(error.to_string()),
+            }
+        }
     }
 
-    /// A candidate that our own parser panics on is only a refused candidate.
-    fn work(&self, job: &Job, cancel: &Cancel) -> Outcome {
-        let attempt = survive_panic("a job", || {
-            let outcome = job.run(self.oracle, cancel);
-            // Analysed here, the next unit does not hold up the scheduler.
-            if let Some(state) = &outcome.accepted {
-                state.unit.reach();
-                state.unit.statements();
-            }
-            outcome
-        });
-        attempt
-            .unwrap_or_else(|| Outcome { fates: vec![Fate::Unclear; job.picks.len()], ..Outcome::default() })
+    fn should_stop(&self) -> bool {
+        let is_hopeless =
+            self.scheduler.size() > self.search.worthwhile_below && self.scheduler.stalled_jobs() > MAX_STALL;
+        self.search.cancel.is_set() || self.trouble.is_some() || is_hopeless
     }
+
+    /// Takes in the result of a job, and says whether it is the new best unit.
+    fn finish(&mut self, ended: EndedJob, statistics: &mut Statistics) -> bool {
+        let EndedJob { id, job, result, seconds } = ended;
+        let was_cancelled = self.running.iter().any(|running| running.id == id && running.cancel.is_set());
+        self.running.retain(|running| running.id != id);
+        if was_cancelled && result.trouble.is_some() {
+            self.scheduler.withdraw(&job);
+            return false;
+        }
+        self.watch_for_trouble(&result);
+        statistics.record(&job, &result, seconds, self.scheduler.size());
+        self.scheduler.finish(&job, result, seconds)
+    }
+
+    /// Tells a machine that can judge nothing from a run of candidates that cannot be judged.
+    fn watch_for_trouble(&mut self, result: &AttemptResult) {
+        let Some(trouble) = &result.trouble else {
+            if result.queries > 0 {
+                self.inconclusive_in_a_row = 0;
+                self.trouble = None;
+            }
+            return;
+        };
+        self.inconclusive_in_a_row += 1;
+        let best = &self.scheduler.best().unit.tokens;
+        if self.inconclusive_in_a_row == MAX_INCONCLUSIVE
+            && self.search.oracle.can_judge(best, self.search.cancel)
+        {
+            self.inconclusive_in_a_row = 0;
+        }
+        if self.inconclusive_in_a_row >= MAX_INCONCLUSIVE {
+            self.trouble = Some(trouble.clone());
+        }
+    }
+
+    /// Cancels the jobs on units far larger than the best. Their edits are now much cheaper to test anew.
+    fn cancel_outdated_jobs(&self) {
+        let outdated_above = 2 * self.scheduler.size() + 2000;
+        for running in &self.running {
+            if running.size > outdated_above {
+                running.cancel.set();
+            }
+        }
+    }
+}
+
+/// If our own parser panics on a candidate, the candidate counts as refused.
+fn run_job(job: &SearchJob, oracle: &dyn Oracle, cancel: &Cancel) -> AttemptResult {
+    let result = survive_panic("a job", || {
+        let result = job.run(oracle, cancel);
+        // The passes need these analyses. Made on this thread, they do not hold up the scheduler.
+        if let Some(state) = &result.accepted {
+            state.unit.reach();
+            state.unit.statements();
+        }
+        result
+    });
+    result.unwrap_or_else(|| AttemptResult {
+        fates: vec![Fate::Unclear; job.picks().len()],
+        ..AttemptResult::default()
+    })
 }

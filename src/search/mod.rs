@@ -1,20 +1,32 @@
 //! Chooses which edits to test, tests them in parallel, and learns from the answers.
+//!
+//! One turn of the search goes through these files in order: `proposals` runs the passes,
+//! `beliefs` gives each edit a chance of success, `selection` groups edits into a `job`, `attempt`
+//! tests them, and `blame` explains compile errors. `scheduler` holds the state between turns, and
+//! `dispatch` runs the jobs on threads.
 
 mod attempt;
 mod beliefs;
 mod blame;
 mod dispatch;
+mod footprint;
+mod job;
 mod panics;
 mod potential;
 mod proposals;
+mod rates;
 mod scheduler;
 mod selection;
+mod state;
 mod statistics;
 mod survey;
 #[cfg(test)]
+mod testing;
+#[cfg(test)]
 mod tests;
 
-pub use attempt::{Attempt, State};
+pub use attempt::Attempt;
 pub use dispatch::{STACK_BYTES, Search, Stop};
 pub use panics::panic_count;
+pub use state::State;
 pub use statistics::Statistics;

@@ -1,4 +1,4 @@
-//! Runs the passes on a unit, and prices what they propose.
+//! Runs the passes on a unit, and estimates what each of their edits would gain.
 
 use std::hash::{Hash, Hasher};
 
@@ -10,102 +10,153 @@ use super::potential::{PER_TOKEN, potential};
 use crate::lang::{Edit, Kind, Unit};
 use crate::pass::{Extent, PASSES, Pass, View};
 
-/// The share of what the replaced text kept alive that a rewrite is expected to free.
+/// An edit that moves text is expected to free this share of what the old text kept alive.
 const FREED_BY_REWRITE: f64 = 0.15;
-/// A pass whose edits are assumed to compile this often makes no guesses.
-const SURE: f64 = 0.6;
+/// A pass that is assumed to compile less often than this is taken to be guessing.
+const GUESSES_BELOW: f64 = 0.6;
+/// Every edit is expected to gain at least this many tokens, so that it is tried in the end.
+const LEAST_GAIN: f64 = 0.1;
 
-/// Names an edit across changes elsewhere in the unit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Key(u64);
-
+/// An edit with what the scheduler needs to rank it.
 pub struct Proposal {
-    /// An index into `PASSES`.
+    /// The index in `PASSES` of the pass that proposed the edit.
     pub pass: usize,
-    pub key: Key,
+    pub key: EditKey,
     pub edit: Edit,
-    /// The tokens expected to go, with those that only the removed text keeps alive.
+    /// The number of tokens expected to go, including those that the sweep then removes.
     pub gain: f64,
-    /// The tokens that the edit removes itself.
+    /// The number of tokens that the edit removes by itself.
     pub direct_gain: f64,
-    /// Scales the pass's chance to compile: a guess that is made in many places must fit them all.
+    /// A factor on the pass's chance to compile. A guess that is made in many places must fit them all.
     pub plausibility: f64,
 }
 
-/// Passes that are not run everywhere get the `focus` tokens nearest to the roots.
+/// Identifies an edit, and stays the same when other parts of the unit change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct EditKey(u64);
+
+/// Runs every pass of the unit's language. A pass that is too costly to run everywhere sees only the
+/// `focus` tokens nearest to the roots. No new global declaration takes a `reserved` name.
 pub fn propose(unit: &Unit, reserved: &UstrSet, focus: usize) -> Vec<Proposal> {
-    let (everywhere, near_roots) = (View::new(unit, reserved, usize::MAX), View::new(unit, reserved, focus));
-    let mut totals = vec![0; unit.len() + 1];
-    (0..unit.len()).for_each(|at| totals[at + 1] = totals[at] + potential(&unit.tokens[at..=at]));
+    let everywhere = View::new(unit, reserved, usize::MAX);
+    let near_roots = View::new(unit, reserved, focus);
+    let estimator = GainEstimator::new(unit);
     let mut seen = FxHashSet::default();
     let mut proposals = Vec::new();
-    for (index, pass) in PASSES.iter().enumerate().filter(|(_, pass)| pass.language == unit.language) {
+    for (pass_index, pass) in PASSES.iter().enumerate() {
         let view = match pass.extent {
+            _ if pass.language != unit.language => continue,
             Extent::Below(size) if unit.size() > size => continue,
             Extent::NearRoots => &near_roots,
             _ => &everywhere,
         };
-        for edit in edits_of(pass, view).into_iter().filter(|edit| is_allowed(unit, edit)) {
-            let key = key(unit, &edit);
+        for edit in edits_of(pass, view) {
+            if !is_allowed(unit, &edit) {
+                continue;
+            }
+            let key = EditKey::of(unit, &edit);
             if !seen.insert(key) {
                 continue;
             }
-            let removed: u64 =
-                edit.splices().iter().map(|it| totals[it.span.end] - totals[it.span.start]).sum();
-            let added: u64 = edit.splices().iter().map(|it| potential(&it.replacement)).sum();
-            let direct_gain = (removed as f64 - added as f64) / PER_TOKEN as f64;
-            let kept_alive: f64 = edit
-                .splices()
-                .iter()
-                .map(|it| unit.reach().weight(it.span.clone()) - it.span.len() as f64)
-                .sum();
-            let gain = match pass.moves_text {
-                true => direct_gain.max(1.0) + FREED_BY_REWRITE * kept_alive,
-                false => direct_gain + kept_alive,
-            };
-            let may_free_more = || {
-                edit.splices().iter().any(|it| it.span.clone().any(|at| unit.kind(at) == Some(Kind::Name)))
-            };
-            if direct_gain > 0.0 || may_free_more() {
-                let guesses = if pass.compiles < SURE { edit.splices().len().saturating_sub(2) } else { 0 };
-                let plausibility = 1.0 / (1.0 + guesses as f64 / 3.0);
-                proposals.push(Proposal {
-                    pass: index,
-                    key,
-                    edit,
-                    gain: gain.max(0.1),
-                    direct_gain,
-                    plausibility,
-                });
+            let direct_gain = estimator.direct_gain(&edit);
+            // An edit that gains nothing itself may still remove the last use of a declaration.
+            if direct_gain > 0.0 || replaces_a_name(unit, &edit) {
+                let gain = estimator.gain_with_sweep(pass, &edit, direct_gain);
+                let plausibility = plausibility(pass, &edit);
+                proposals.push(Proposal { pass: pass_index, key, edit, gain, direct_gain, plausibility });
             }
         }
     }
     proposals
 }
 
-/// Passes work by heuristics on text that may be anything. One that panics is only skipped.
+/// If the pass panics, the edits that it has proposed until then are kept.
 fn edits_of(pass: &Pass, view: &View) -> Vec<Edit> {
     let mut edits = Vec::new();
     survive_panic(pass.name, || (pass.propose)(view, &mut edits));
     edits
 }
 
+/// An edit must change something, stay inside the unit, and replace nothing in the prelude.
 fn is_allowed(unit: &Unit, edit: &Edit) -> bool {
-    let is_editable = |span: &crate::lang::Span| {
-        span.end <= unit.len() && (span.is_empty() || !unit.is_prelude(span.start))
-    };
-    !edit.is_empty() && edit.splices().iter().all(|splice| is_editable(&splice.span))
+    let mut spans = edit.splices().iter().map(|splice| &splice.span);
+    !edit.is_empty()
+        && spans.all(|span| span.end <= unit.len() && (span.is_empty() || !unit.is_prelude(span.start)))
 }
 
-/// Made of the tokens at the edit's two ends, and the start of what it puts there.
-fn key(unit: &Unit, edit: &Edit) -> Key {
-    let mut hasher = FxHasher::default();
-    let id = |at: usize| unit.tokens.get(at).map(|token| token.id);
-    for splice in [edit.splices().first(), edit.splices().last()].into_iter().flatten() {
-        (id(splice.span.start), id(splice.span.end.wrapping_sub(1))).hash(&mut hasher);
+fn replaces_a_name(unit: &Unit, edit: &Edit) -> bool {
+    let mut replaced = edit.splices().iter().flat_map(|splice| splice.span.clone());
+    replaced.any(|at| unit.kind(at) == Some(Kind::Name))
+}
+
+fn plausibility(pass: &Pass, edit: &Edit) -> f64 {
+    if pass.compiles >= GUESSES_BELOW {
+        return 1.0;
     }
-    for splice in edit.splices().iter().filter(|it| !it.replacement.is_empty()).take(4) {
-        splice.replacement.iter().take(64).for_each(|token| token.text.hash(&mut hasher));
+    // The pass's own rate already covers a declaration and one use.
+    let further_guesses = edit.splices().len().saturating_sub(2);
+    1.0 / (1.0 + further_guesses as f64 / 3.0)
+}
+
+struct GainEstimator<'a> {
+    unit: &'a Unit,
+    /// For each position, the potential of all the tokens before it.
+    potential_before: Vec<u64>,
+}
+
+impl<'a> GainEstimator<'a> {
+    fn new(unit: &'a Unit) -> Self {
+        let mut potential_before = vec![0; unit.len() + 1];
+        for at in 0..unit.len() {
+            potential_before[at + 1] = potential_before[at] + potential(&unit.tokens[at..=at]);
+        }
+        Self { unit, potential_before }
     }
-    Key(hasher.finish())
+
+    /// How far the edit lowers the potential, in tokens. It is negative if the edit raises it.
+    fn direct_gain(&self, edit: &Edit) -> f64 {
+        let mut removed = 0;
+        let mut added = 0;
+        for splice in edit.splices() {
+            removed += self.potential_before[splice.span.end] - self.potential_before[splice.span.start];
+            added += potential(&splice.replacement);
+        }
+        (removed as f64 - added as f64) / PER_TOKEN as f64
+    }
+
+    fn gain_with_sweep(&self, pass: &Pass, edit: &Edit, direct_gain: f64) -> f64 {
+        let mut kept_alive = 0.0;
+        for splice in edit.splices() {
+            kept_alive += self.unit.reach().weight(splice.span.clone()) - splice.span.len() as f64;
+        }
+        let gain = if pass.moves_text {
+            direct_gain.max(1.0) + FREED_BY_REWRITE * kept_alive
+        } else {
+            direct_gain + kept_alive
+        };
+        gain.max(LEAST_GAIN)
+    }
+}
+
+impl EditKey {
+    /// Hashes the identities of the tokens at the edit's two ends, and the start of its new text.
+    fn of(unit: &Unit, edit: &Edit) -> Self {
+        const HASHED_REPLACEMENTS: usize = 4;
+        const HASHED_TOKENS: usize = 64;
+
+        let mut hasher = FxHasher::default();
+        let id_at = |at: usize| unit.tokens.get(at).map(|token| token.id);
+        let splices = edit.splices();
+        for splice in splices.first().into_iter().chain(splices.last()) {
+            id_at(splice.span.start).hash(&mut hasher);
+            id_at(splice.span.end.wrapping_sub(1)).hash(&mut hasher);
+        }
+        let with_new_text = splices.iter().filter(|splice| !splice.replacement.is_empty());
+        for splice in with_new_text.take(HASHED_REPLACEMENTS) {
+            for token in splice.replacement.iter().take(HASHED_TOKENS) {
+                token.text.hash(&mut hasher);
+            }
+        }
+        Self(hasher.finish())
+    }
 }

@@ -5,99 +5,70 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 use ustr::UstrSet;
 
-use super::attempt::{Attempt, Fate, Outcome, State};
-use super::beliefs::{Beliefs, Chance, Lesson, Present};
-use super::proposals::{Key, Proposal, propose};
-use super::selection::{Offer, select};
-use super::survey;
-use crate::lang::cpp::Declaration;
-use crate::lang::{Language, TokenId, Unit};
-use crate::oracle::Oracle;
-use crate::process::Cancel;
+use super::attempt::{AttemptResult, Fate};
+use super::beliefs::{Beliefs, CurrentUnit, Lesson, TriedEdit};
+use super::job::{Generation, SearchJob, Task};
+use super::proposals::{EditKey, propose};
+use super::selection::{Offer, Pick, select};
+use super::state::State;
+use crate::lang::{Language, TokenId};
 
-/// Other jobs keep away from an edit in flight that has this chance of success.
+/// New jobs keep away from the place of a running edit whose chance of success is above this.
 const PROMISING: f64 = 0.15;
+/// The costly passes start with about this many tokens nearest to the roots.
 const FIRST_FOCUS: usize = 3000;
-/// After this many jobs with little to show, passes look further from the roots.
+/// After this many jobs without real progress, the costly passes look twice as far from the roots.
 const PATIENCE: usize = 40;
-
-/// A smaller unit has too few templates to be worth a survey.
+/// A unit with fewer tokens has too few templates to be worth a survey.
 const SURVEY_FROM: usize = 2000;
-const REPAIRS: usize = 4;
-
-/// One accepted unit, and the edits proposed for it.
-pub struct Generation {
-    pub state: Arc<State>,
-    pub proposals: Vec<Proposal>,
-    number: usize,
-    pub size: usize,
-}
-
-/// Edits to test together. A job with none is a survey.
-pub struct Job {
-    pub generation: Arc<Generation>,
-    pub picks: Vec<(usize, Chance)>,
-}
-
-impl Job {
-    pub fn run(&self, oracle: &dyn Oracle, cancel: &Cancel) -> Outcome {
-        let base = &*self.generation.state;
-        if self.is_survey() {
-            return survey::remove_idle_code(base, oracle, cancel);
-        }
-        let keeps_leftovers = self.picks.iter().any(|(_, chance)| chance.unswept);
-        let is_root = |unit: &Unit, declaration: &Declaration| match keeps_leftovers {
-            true => {
-                !declaration.is_scope() && !unit.is_prelude(declaration.span.start)
-                    || base.unit.reach().is_orphan(unit, declaration)
-            }
-            false => base.unit.reach().is_root(unit, declaration),
-        };
-        let edits = self.proposals().map(|proposal| &proposal.edit).collect();
-        Attempt { base, edits, is_root: &is_root, repairs: REPAIRS }.run(oracle, cancel)
-    }
-
-    pub fn is_survey(&self) -> bool {
-        self.picks.is_empty()
-    }
-
-    pub fn proposals(&self) -> impl Iterator<Item = &Proposal> {
-        self.picks.iter().map(|(index, _)| &self.generation.proposals[*index])
-    }
-}
 
 pub struct Scheduler<'a> {
     current: Arc<Generation>,
+    /// The identities of the current unit's tokens.
     tokens: FxHashSet<TokenId>,
     reserved: &'a UstrSet,
     beliefs: Beliefs,
-    in_flight: FxHashSet<Key>,
+    /// The edits of the jobs that have not ended yet.
+    running: FxHashSet<EditKey>,
     /// The edits that made the current unit from its parent.
-    last_made: Vec<Key>,
+    last_made: Vec<EditKey>,
+    /// How many tokens nearest to the roots the costly passes see, besides a tenth of the unit.
     focus: usize,
-    /// The next survey is due at this size; none is while one runs.
-    survey_at: usize,
-    /// Jobs since the unit last shrank by a twentieth, and its size then.
-    stalled: (usize, usize),
+    survey: SurveyDue,
+    stall: Stall,
+}
+
+/// When the next survey is to start.
+#[derive(Clone, Copy)]
+enum SurveyDue {
+    Now,
+    /// Once the unit has at most this many tokens.
+    AtSize(usize),
+    /// Not before the running one has ended.
+    Running,
+}
+
+/// The time since the last real progress, which is when the unit lost a twentieth of its size.
+struct Stall {
+    jobs: usize,
+    size_at_start: usize,
 }
 
 impl<'a> Scheduler<'a> {
     pub fn new(state: Arc<State>, reserved: &'a UstrSet) -> Self {
-        let size = state.unit.size();
-        let current =
-            Arc::new(Generation { state: Arc::clone(&state), proposals: Vec::new(), number: 0, size });
+        let unproposed = Generation { state: Arc::clone(&state), proposals: Vec::new(), number: 0 };
         let mut scheduler = Self {
-            current,
+            current: Arc::new(unproposed),
             tokens: FxHashSet::default(),
             reserved,
             beliefs: Beliefs::new(),
-            in_flight: FxHashSet::default(),
+            running: FxHashSet::default(),
             last_made: Vec::new(),
             focus: FIRST_FOCUS,
-            survey_at: usize::MAX,
-            stalled: (0, size),
+            survey: SurveyDue::Now,
+            stall: Stall { jobs: 0, size_at_start: state.unit.size() },
         };
-        scheduler.adopt(state, 0);
+        scheduler.make_current(state, 0);
         scheduler
     }
 
@@ -106,109 +77,158 @@ impl<'a> Scheduler<'a> {
     }
 
     pub fn size(&self) -> usize {
-        self.current.size
+        self.current.size()
     }
 
+    /// The number of jobs since the last real progress.
     pub fn stalled_jobs(&self) -> usize {
-        self.stalled.0
+        self.stall.jobs
     }
 
-    /// `None` if nothing is left to try, unless a job in flight changes that.
-    pub fn next_job(&mut self) -> Option<Job> {
-        if (SURVEY_FROM..=self.survey_at).contains(&self.size()) && self.best().unit.language == Language::Cpp
-        {
-            self.survey_at = 0;
-            return Some(Job { generation: Arc::clone(&self.current), picks: Vec::new() });
+    /// Returns `None` if nothing is left to try. The result of a running job may change that.
+    pub fn next_job(&mut self) -> Option<SearchJob> {
+        if self.is_survey_due() {
+            self.survey = SurveyDue::Running;
+            return Some(self.job(Task::Survey));
         }
-        loop {
-            let job = self.choose();
-            if job.is_some() || !self.widen_focus() {
-                self.in_flight.extend(job.iter().flat_map(Job::proposals).map(|proposal| proposal.key));
-                return job;
+        let mut picks = self.choose_edits();
+        while picks.is_empty() {
+            if !self.widen_focus() {
+                return None;
             }
+            picks = self.choose_edits();
         }
+        let job = self.job(Task::Edits(picks));
+        self.running.extend(job.proposals().map(|proposal| proposal.key));
+        Some(job)
     }
 
-    /// Takes a job back untested.
-    pub fn withdraw(&mut self, job: &Job) {
+    /// Takes back a job without learning from it, so that its work can be handed out again.
+    pub fn withdraw(&mut self, job: &SearchJob) {
         for proposal in job.proposals() {
-            self.in_flight.remove(&proposal.key);
+            self.running.remove(&proposal.key);
         }
         if job.is_survey() {
-            self.survey_at = usize::MAX;
+            self.survey = SurveyDue::Now;
         }
     }
 
-    /// Says whether the job's result is now the best.
+    /// Learns from a job that took `seconds`, and says whether its result is the new best unit.
     ///
-    /// Of two successes from one unit the smaller stays. The other's edits are proposed again
-    /// for it, where they are known to be good and go first.
-    pub fn finish(&mut self, job: &Job, outcome: Outcome, seconds: f64) -> bool {
+    /// If two jobs succeed on the same unit, the simpler result stays. The other job's edits are
+    /// proposed again for that result, and go first because they are known to be good.
+    pub fn finish(&mut self, job: &SearchJob, result: AttemptResult, seconds: f64) -> bool {
         self.withdraw(job);
-        let tried = job
-            .proposals()
-            .zip(&job.picks)
-            .zip(&outcome.fates)
-            .map(|((proposal, pick), fate)| (proposal, pick.1, *fate));
-        let Generation { number, size, .. } = *job.generation;
-        let lesson =
-            Lesson { tried: tried.collect(), swept: outcome.swept, seconds, generation: number, size };
+        let lesson = lesson_of(job, &result, seconds);
         self.beliefs.learn(&lesson);
         if job.is_survey() {
-            // One that was overtaken is repeated at once.
-            self.survey_at = match &outcome.accepted {
-                Some(state) if state.potential >= self.best().potential => usize::MAX,
-                accepted => accepted.as_ref().map_or(size, |state| state.unit.size()) / 4 * 3,
-            };
+            self.survey = self.next_survey_after(job, &result);
         }
-        self.stalled.0 += usize::from(outcome.queries > 0);
-        let Some(state) = outcome.accepted.filter(|state| state.potential < self.best().potential) else {
-            if self.stalled.0 % PATIENCE == PATIENCE - 1 && outcome.queries > 0 {
-                self.widen_focus();
+        let has_asked = result.queries > 0;
+        if has_asked {
+            self.stall.jobs += 1;
+        }
+
+        match result.accepted {
+            Some(state) if state.potential < self.best().potential => {
+                self.accept(state, &lesson);
+                true
             }
+            _ => {
+                if has_asked && self.stall.jobs % PATIENCE == PATIENCE - 1 {
+                    self.widen_focus();
+                }
+                false
+            }
+        }
+    }
+
+    fn job(&self, task: Task) -> SearchJob {
+        SearchJob { generation: Arc::clone(&self.current), task }
+    }
+
+    fn is_survey_due(&self) -> bool {
+        if self.best().unit.language != Language::Cpp || self.size() < SURVEY_FROM {
             return false;
+        }
+        match self.survey {
+            SurveyDue::Now => true,
+            SurveyDue::AtSize(size) => self.size() <= size,
+            SurveyDue::Running => false,
+        }
+    }
+
+    /// The next survey is due when a quarter of what this one left has gone.
+    fn next_survey_after(&self, survey: &SearchJob, result: &AttemptResult) -> SurveyDue {
+        let size_left = match &result.accepted {
+            Some(state) if state.potential >= self.best().potential => {
+                tracing::debug!("a survey is repeated, because another job found a simpler unit meanwhile");
+                return SurveyDue::Now;
+            }
+            Some(state) => state.unit.size(),
+            None => survey.generation.size(),
         };
-        if number == self.current.number {
-            self.last_made.drain(..).for_each(|key| self.beliefs.forget(key));
+        SurveyDue::AtSize(size_left / 4 * 3)
+    }
+
+    /// Makes the result of a job the best unit.
+    fn accept(&mut self, state: State, lesson: &Lesson) {
+        // If the job started from an older unit, its result lacks the last edits. They are then
+        // remembered as proven, so that they are soon made again.
+        if lesson.generation == self.current.number {
+            for &key in &self.last_made {
+                self.beliefs.forget(key);
+            }
         }
-        self.last_made = lesson.tried.iter().filter(|it| it.2 == Fate::Accepted).map(|it| it.0.key).collect();
-        self.adopt(Arc::new(state), self.current.number + 1);
-        if self.size() * 20 <= self.stalled.1 * 19 {
-            self.stalled = (0, self.size());
+        let accepted = lesson.tried.iter().filter(|tried| tried.fate == Fate::Accepted);
+        self.last_made = accepted.map(|tried| tried.proposal.key).collect();
+
+        self.make_current(Arc::new(state), self.current.number + 1);
+        if self.size() * 20 <= self.stall.size_at_start * 19 {
+            self.stall = Stall { jobs: 0, size_at_start: self.size() };
         }
+    }
+
+    /// Runs the passes on `state`, which becomes the generation with this number.
+    fn make_current(&mut self, state: Arc<State>, number: usize) {
+        let proposals = propose(&state.unit, self.reserved, self.focus + state.unit.size() / 10);
+        self.tokens = state.unit.tokens.iter().map(|token| token.id).collect();
+        self.current = Arc::new(Generation { state, proposals, number });
+    }
+
+    /// Returns `false` if the passes already see the whole unit.
+    fn widen_focus(&mut self) -> bool {
+        if self.focus >= self.best().unit.len() {
+            return false;
+        }
+        self.focus *= 2;
+        self.make_current(Arc::clone(self.best()), self.current.number);
         true
     }
 
-    fn adopt(&mut self, state: Arc<State>, number: usize) {
-        let size = state.unit.size();
-        let proposals = propose(&state.unit, self.reserved, self.focus + size / 10);
-        self.tokens = state.unit.tokens.iter().map(|token| token.id).collect();
-        self.current = Arc::new(Generation { state, proposals, number, size });
-    }
-
-    fn widen_focus(&mut self) -> bool {
-        let can_widen = self.focus < self.best().unit.len();
-        if can_widen {
-            self.focus *= 2;
-            self.adopt(Arc::clone(self.best()), self.current.number);
-        }
-        can_widen
-    }
-
-    fn choose(&self) -> Option<Job> {
-        let Generation { proposals, number, size, .. } = &*self.current;
-        let present = Present { generation: *number, size: *size, tokens: &self.tokens };
-        let (mut offers, mut promising) = (Vec::new(), Vec::new());
-        for (index, proposal) in proposals.iter().enumerate() {
-            let Some(chance) = self.beliefs.chance(proposal, &present) else { continue };
-            if !self.in_flight.contains(&proposal.key) {
+    fn choose_edits(&self) -> Vec<Pick> {
+        let current =
+            CurrentUnit { generation: self.current.number, size: self.size(), tokens: &self.tokens };
+        let mut offers = Vec::new();
+        let mut promising = Vec::new();
+        for (index, proposal) in self.current.proposals.iter().enumerate() {
+            let Some(chance) = self.beliefs.chance(proposal, &current) else { continue };
+            if !self.running.contains(&proposal.key) {
                 let gain = if chance.unswept { proposal.direct_gain } else { proposal.gain };
-                offers.push(Offer { index, edit: &proposal.edit, chance, gain });
-            } else if chance.compiles * chance.keeps > PROMISING {
+                offers.push(Offer { pick: Pick { index, chance }, edit: &proposal.edit, gain });
+            } else if chance.of_success() > PROMISING {
                 promising.push(&proposal.edit);
             }
         }
-        let picks = select(offers, &promising, *size);
-        (!picks.is_empty()).then(|| Job { generation: Arc::clone(&self.current), picks })
+        select(offers, &promising, self.size())
     }
+}
+
+fn lesson_of<'a>(job: &'a SearchJob, result: &AttemptResult, seconds: f64) -> Lesson<'a> {
+    let generation = &job.generation;
+    let mut tried = Vec::new();
+    for (pick, &fate) in job.picks().iter().zip(&result.fates) {
+        tried.push(TriedEdit { proposal: &generation.proposals[pick.index], chance: pick.chance, fate });
+    }
+    Lesson { tried, swept: result.swept, seconds, generation: generation.number, size: generation.size() }
 }

@@ -1,13 +1,14 @@
-//! What each pass cost and gained.
+//! What each pass cost and gained, for `--stats`.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::attempt::{Fate, Outcome};
-use super::scheduler::Job;
+use super::attempt::{AttemptResult, Fate};
+use super::job::SearchJob;
 use crate::pass::PASSES;
 
+/// The name under which surveys are listed among the passes.
 const SURVEY: &str = "remove-idle-code";
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -17,13 +18,20 @@ pub struct Statistics {
     pub jobs: Vec<JobRecord>,
 }
 
-/// A job's queries and time are shared equally among its edits, its gain by their estimates.
+/// The sums for one pass. A job's queries and time are shared equally among its edits, and its
+/// gain is shared in proportion to what each accepted edit was expected to gain.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct PassTotals {
+    /// How many edits were tried. An edit counts each time that it is in a job.
     pub edits: u64,
     pub accepted: u64,
+    /// The edits that were blamed for a compile error, or shared a candidate with an untraced one.
+    pub did_not_compile: u64,
+    /// The edits of candidates that compiled but no longer showed the failure.
+    pub lost_failure: u64,
     pub queries: f64,
     pub seconds: f64,
+    /// The number of tokens removed.
     pub tokens: f64,
 }
 
@@ -34,43 +42,56 @@ pub struct JobRecord {
     pub edits: usize,
     pub seconds: f64,
     pub tokens_before: usize,
-    /// Only if the candidate showed the failure.
+    /// The size of the candidate, if it showed the failure.
     pub tokens_after: Option<usize>,
 }
 
 impl Statistics {
-    pub(super) fn record(&mut self, job: &Job, outcome: &Outcome, seconds: f64, best_size: usize) {
-        let tokens_after = outcome.accepted.as_ref().map(|state| state.unit.size());
-        let gained = tokens_after.map_or(0, |size| best_size.saturating_sub(size)) as f64;
-        let tried = || job.proposals().zip(&outcome.fates);
-        let expected: f64 =
-            tried().filter(|(_, fate)| **fate == Fate::Accepted).map(|(proposal, _)| proposal.gain).sum();
-        let share = 1.0 / job.picks.len() as f64;
-        for (proposal, fate) in tried() {
-            let totals = self.passes.entry(PASSES[proposal.pass].name).or_default();
-            totals.edits += 1;
-            totals.queries += outcome.queries as f64 * share;
-            totals.seconds += seconds * share;
-            if *fate == Fate::Accepted {
-                totals.accepted += 1;
-                totals.tokens += gained * proposal.gain / expected;
-            }
-        }
-        let pass = job.proposals().next().map_or(SURVEY, |proposal| PASSES[proposal.pass].name);
+    /// Adds a job that has ended. `best_size` is the size of the best unit before its result.
+    pub(super) fn record(&mut self, job: &SearchJob, result: &AttemptResult, seconds: f64, best_size: usize) {
+        let record = JobRecord {
+            pass: job.proposals().next().map_or(SURVEY, |proposal| PASSES[proposal.pass].name),
+            edits: job.picks().len(),
+            seconds,
+            tokens_before: job.generation.size(),
+            tokens_after: result.accepted.as_ref().map(|state| state.unit.size()),
+        };
+        let gained = record.tokens_after.map_or(0, |size| best_size.saturating_sub(size)) as f64;
         if job.is_survey() {
-            let totals = self.passes.entry(SURVEY).or_default();
+            let totals = self.passes.entry(record.pass).or_default();
             totals.edits += 1;
-            totals.accepted += u64::from(tokens_after.is_some());
-            totals.queries += outcome.queries as f64;
+            totals.accepted += u64::from(result.accepted.is_some());
+            totals.queries += result.queries as f64;
             totals.seconds += seconds;
             totals.tokens += gained;
+        } else {
+            self.share_among_edits(job, result, seconds, gained);
         }
-        self.jobs.push(JobRecord {
-            pass,
-            edits: job.picks.len(),
-            seconds,
-            tokens_before: job.generation.size,
-            tokens_after,
-        });
+        self.jobs.push(record);
+    }
+
+    fn share_among_edits(&mut self, job: &SearchJob, result: &AttemptResult, seconds: f64, gained: f64) {
+        let mut expected_gain = 0.0;
+        for (proposal, &fate) in job.proposals().zip(&result.fates) {
+            if fate == Fate::Accepted {
+                expected_gain += proposal.gain;
+            }
+        }
+        let share = 1.0 / job.picks().len() as f64;
+        for (proposal, fate) in job.proposals().zip(&result.fates) {
+            let totals = self.passes.entry(PASSES[proposal.pass].name).or_default();
+            totals.edits += 1;
+            totals.queries += result.queries as f64 * share;
+            totals.seconds += seconds * share;
+            match fate {
+                Fate::Accepted => {
+                    totals.accepted += 1;
+                    totals.tokens += gained * proposal.gain / expected_gain;
+                }
+                Fate::Blamed(_) | Fate::Unclear => totals.did_not_compile += 1,
+                Fate::Lost => totals.lost_failure += 1,
+                Fate::Pointless | Fate::Untested => {}
+            }
+        }
     }
 }

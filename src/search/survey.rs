@@ -1,11 +1,16 @@
 //! Asks the front end which template code it instantiates, and removes the rest.
 //!
-//! Names alone keep most of a template library, since every overload and every branch of
-//! `if constexpr` names more of it.
+//! The sweep goes by names, so it keeps most of a template library: every overload and every branch
+//! of `if constexpr` names more of it. A survey plants a probe in each piece of template code. Code
+//! whose probe the compiler does not report is *idle*.
+
+use std::cmp::Reverse;
 
 use rustc_hash::FxHashSet;
 
-use super::attempt::{Attempt, Outcome, State};
+use super::attempt::{Attempt, AttemptResult};
+use super::state::State;
+use crate::driver::Probing;
 use crate::lang::cpp::{Declaration, Form};
 use crate::lang::{Edit, Span, TokenId, Unit, apply, tokens};
 use crate::oracle::Oracle;
@@ -13,126 +18,256 @@ use crate::oracle::probe::{Place, probe};
 use crate::pass::without_body;
 use crate::process::Cancel;
 
+/// How many times a survey repairs a candidate that does not compile.
 const REPAIRS: usize = 5;
-/// Edits that take less than this share of the unit are not worth a query of their own.
+/// Edits that remove less than this share of the unit are not worth a query of their own.
 const LEAST_SHARE: f64 = 0.01;
 
-pub fn remove_idle_code(base: &State, oracle: &dyn Oracle, cancel: &Cancel) -> Outcome {
-    let Some(idle) = Idle::find(&base.unit, oracle, cancel) else { return Outcome::default() };
-    let first = attempt(base, &idle.edits(&base.unit), oracle, cancel);
+/// A piece of template code that the compiler may or may not instantiate.
+enum TemplateCode<'a> {
+    Function(&'a Declaration),
+    /// One branch of an `if constexpr`.
+    Branch(Span),
+    Class(&'a Declaration),
+}
+
+/// Runs one survey. The result has no fates, because its edits come from no pass.
+pub fn remove_idle_code(base: &State, oracle: &dyn Oracle, cancel: &Cancel) -> AttemptResult {
+    let Some(idle) = find_idle_code(&base.unit, oracle, cancel) else { return AttemptResult::default() };
+    let first = test_removals(base, &removals_of(&base.unit, &idle), oracle, cancel);
     let queries = 1 + first.queries;
-    let Some(bodiless) = &first.accepted else { return Outcome { queries, ..first } };
-    // Most idle functions can go altogether, but one that is only named in `decltype` cannot.
-    let marks: FxHashSet<TokenId> = idle.functions.iter().map(|it| it.mark(&base.unit)).collect();
-    let unit = &bodiless.unit;
-    let is_spare = |it: &&Declaration| {
-        it.body.is_none() && marks.contains(&it.mark(unit)) && it.leading_type(unit).is_some()
-    };
-    let edits: Vec<_> =
-        unit.outline.declarations.iter().filter(is_spare).map(|it| Edit::removing(it.span.clone())).collect();
-    let second = attempt(bodiless, &edits, oracle, cancel);
-    Outcome {
+    let Some(without_bodies) = &first.accepted else { return AttemptResult { queries, ..first } };
+
+    // Most idle functions can go altogether, but one that is only named in `decltype` cannot. So
+    // their declarations get a test of their own.
+    let declarations = removals_of_declarations(&base.unit, &idle, &without_bodies.unit);
+    let second = test_removals(without_bodies, &declarations, oracle, cancel);
+    AttemptResult {
         queries: queries + second.queries,
         accepted: second.accepted.or(first.accepted),
-        ..Outcome::default()
+        ..AttemptResult::default()
     }
 }
 
-fn attempt(base: &State, edits: &[Edit], oracle: &dyn Oracle, cancel: &Cancel) -> Outcome {
+/// Returns `None` if the compiler was not asked, or gave no complete answer.
+fn find_idle_code<'a>(unit: &'a Unit, oracle: &dyn Oracle, cancel: &Cancel) -> Option<Vec<TemplateCode<'a>>> {
+    let Some(style) = oracle.probing() else {
+        tracing::debug!("no survey: this compiler does not answer probes");
+        return None;
+    };
+    let pieces = template_code(unit);
+    if pieces.is_empty() {
+        tracing::debug!("no survey: the unit has no template code");
+        return None;
+    }
+    let mut probes = Edit::default();
+    for (number, piece) in pieces.iter().enumerate() {
+        piece.plant_probe(&mut probes, style, number);
+    }
+    let Some(compiled) = oracle.probes_compiled(&apply(&unit.tokens, [&probes]).tokens, cancel) else {
+        tracing::debug!("a survey is dropped: the front end did not get through the probed unit");
+        return None;
+    };
+    let idle = pieces.into_iter().enumerate().filter(|(number, _)| !compiled.contains(number));
+    Some(idle.map(|(_, piece)| piece).collect())
+}
+
+fn template_code(unit: &Unit) -> Vec<TemplateCode<'_>> {
+    let mut pieces = Vec::new();
+    for declaration in &unit.outline.declarations {
+        let is_editable_definition = declaration.body.is_some() && !unit.is_prelude(declaration.span.start);
+        if !is_editable_definition || !is_in_template(unit, declaration) {
+            continue;
+        }
+        match declaration.form {
+            Form::Function => pieces.push(TemplateCode::Function(declaration)),
+            Form::Class if declaration.name.is_some() => pieces.push(TemplateCode::Class(declaration)),
+            _ => {}
+        }
+    }
+    for statement in unit.statements() {
+        let start = statement.span.start;
+        if unit.at(start + 1) == "constexpr"
+            && unit.owner(start).is_some_and(|owner| is_in_template(unit, owner))
+        {
+            // An `else if` is a statement of its own, and gets its probes as that.
+            let branches = statement.branches.iter().filter(|branch| unit.at(branch.start) != "if");
+            pieces.extend(branches.cloned().map(TemplateCode::Branch));
+        }
+    }
+    pieces
+}
+
+/// Whether the declaration, or one around it, has template parameters.
+pub fn is_in_template(unit: &Unit, declaration: &Declaration) -> bool {
+    let mut scopes = std::iter::successors(Some(declaration), |inner| unit.parent(inner));
+    scopes.any(|scope| scope.template.is_some_and(|open| !unit.inside(open).is_empty()))
+}
+
+impl TemplateCode<'_> {
+    fn plant_probe(&self, probes: &mut Edit, style: Probing, number: usize) {
+        let (declaration, place) = match self {
+            Self::Function(function) => (function, Place::Function),
+            Self::Class(class) => (class, Place::Class),
+            Self::Branch(branch) => {
+                probes.insert(branch.start, [tokens("{"), probe(style, Place::Branch, number)].concat());
+                probes.insert(branch.end, tokens("}"));
+                return;
+            }
+        };
+        if let Some(body) = declaration.body {
+            probes.insert(body + 1, probe(style, place, number));
+        }
+    }
+
+    /// The edit that removes this code, and leaves what the code around it needs to compile.
+    fn removal(&self, unit: &Unit) -> Option<Edit> {
+        match self {
+            Self::Function(function) => without_body(unit, function),
+            Self::Branch(branch) if branch.len() > 2 => Some(Edit::replacing(branch.clone(), tokens("{}"))),
+            Self::Branch(_) => None,
+            Self::Class(class) => without_definition(unit, class),
+        }
+    }
+}
+
+/// Leaves a forward declaration of the class, or nothing if it is declared elsewhere.
+fn without_definition(unit: &Unit, class: &Declaration) -> Option<Edit> {
+    // In `struct S {} s;` the variable needs the definition.
+    if !class.other_names.is_empty() {
+        return None;
+    }
+    if class.specialises(unit).is_some() || !class.qualifier(unit).is_empty() {
+        return Some(Edit::removing(class.span.clone()));
+    }
+    let mut start = class.colon.unwrap_or(class.body?);
+    if unit.before(start) == "final" {
+        start -= 1;
+    }
+    Some(Edit::removing(start..class.span.end - 1))
+}
+
+/// The edits that remove the idle code. None of them overlaps another.
+fn removals_of(unit: &Unit, idle: &[TemplateCode]) -> Vec<Edit> {
+    let mut edits: Vec<Edit> = idle.iter().filter_map(|piece| piece.removal(unit)).collect();
+    // Assertions in functions go too. They generate no code, but keep alive all that they name.
+    for statement in unit.statements() {
+        if statement.in_block && unit.at(statement.span.start) == "static_assert" {
+            edits.push(Edit::removing(statement.span.clone()));
+        }
+    }
+    // Where one edit lies inside another, the outer one stays.
+    let span_of = |edit: &Edit| edit.splices()[0].span.clone();
+    edits.sort_by_key(|edit| (span_of(edit).start, Reverse(span_of(edit).end)));
+    edits.dedup_by(|inner, outer| span_of(inner).start < span_of(outer).end);
+    edits
+}
+
+/// The edits that remove from `reduced` what is left of the functions that were idle in `surveyed`.
+/// Constructors, destructors and conversions stay, since a class changes its meaning without them.
+fn removals_of_declarations(surveyed: &Unit, idle: &[TemplateCode], reduced: &Unit) -> Vec<Edit> {
+    let mut idle_functions = FxHashSet::<TokenId>::default();
+    for piece in idle {
+        if let TemplateCode::Function(function) = piece {
+            idle_functions.insert(function.mark(surveyed));
+        }
+    }
+    let mut edits = Vec::new();
+    for declaration in &reduced.outline.declarations {
+        let was_idle = declaration.body.is_none() && idle_functions.contains(&declaration.mark(reduced));
+        if was_idle && declaration.leading_type(reduced).is_some() {
+            edits.push(Edit::removing(declaration.span.clone()));
+        }
+    }
+    edits
+}
+
+fn test_removals(base: &State, edits: &[Edit], oracle: &dyn Oracle, cancel: &Cancel) -> AttemptResult {
     let removed: usize = edits.iter().flat_map(Edit::splices).map(|splice| splice.span.len()).sum();
     if (removed as f64) < LEAST_SHARE * base.unit.size() as f64 {
-        return Outcome::default();
+        tracing::debug!("a step of a survey is dropped: it would remove only {removed} tokens");
+        return AttemptResult::default();
     }
     let is_root = |unit: &Unit, declaration: &Declaration| base.unit.reach().is_root(unit, declaration);
-    let outcome = Attempt { base, edits: edits.iter().collect(), is_root: &is_root, repairs: REPAIRS }
-        .run(oracle, cancel);
-    Outcome { fates: Vec::new(), ..outcome }
+    let attempt = Attempt { base, edits: edits.iter().collect(), is_root: &is_root, repairs: REPAIRS };
+    let result = attempt.run(oracle, cancel);
+    if result.accepted.is_none() {
+        tracing::debug!("a step of a survey is dropped: its last edit ended as {:?}", result.fates.last());
+    }
+    AttemptResult { fates: Vec::new(), ..result }
 }
 
-struct Idle<'a> {
-    functions: Vec<&'a Declaration>,
-    branches: Vec<Span>,
-    classes: Vec<&'a Declaration>,
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::lang::Token;
+    use crate::oracle::Verdict;
+    use crate::search::testing::{fails_if, has, parse, words};
 
-impl<'a> Idle<'a> {
-    fn find(unit: &'a Unit, oracle: &dyn Oracle, cancel: &Cancel) -> Option<Self> {
-        let style = oracle.probing()?;
-        let is_template = |function: &Declaration| {
-            let is_open =
-                |scope: &Declaration| scope.template.is_some_and(|open| !unit.inside(open).is_empty());
-            std::iter::successors(Some(function), |it| unit.parent(it)).any(is_open)
-        };
-        let defined =
-            unit.outline.declarations.iter().filter(|it| it.form == Form::Function && it.body.is_some());
-        let functions: Vec<_> =
-            defined.filter(|it| !unit.is_prelude(it.span.start) && is_template(it)).collect();
-        let choices = unit.statements().iter().filter(|it| {
-            unit.at(it.span.start + 1) == "constexpr" && unit.owner(it.span.start).is_some_and(is_template)
-        });
-        // An `else if` is a choice of its own.
-        let branches: Vec<Span> =
-            choices.flat_map(|it| it.branches.clone()).filter(|it| unit.at(it.start) != "if").collect();
-        let mut probes = Edit::default();
-        for (number, function) in functions.iter().enumerate() {
-            probes.insert(function.body? + 1, probe(style, Place::Function, number));
-        }
-        for (number, branch) in (functions.len()..).zip(&branches) {
-            probes.insert(branch.start, [tokens("{"), probe(style, Place::Branch, number)].concat());
-            probes.insert(branch.end, tokens("}"));
-        }
-        let is_open_class = |it: &&Declaration| {
-            it.form == Form::Class && it.name.is_some() && it.body.is_some() && is_template(it)
-        };
-        let classes: Vec<_> = unit
-            .outline
-            .declarations
-            .iter()
-            .filter(|it| !unit.is_prelude(it.span.start))
-            .filter(is_open_class)
-            .collect();
-        for (number, class) in (functions.len() + branches.len()..).zip(&classes) {
-            probes.insert(class.body? + 1, probe(style, Place::Class, number));
-        }
-        let compiled = (!probes.is_empty())
-            .then(|| oracle.probes_compiled(&apply(&unit.tokens, [&probes]).tokens, cancel))??;
-        let mut is_idle = (0..).map(|number| !compiled.contains(&number));
-        let functions = functions.into_iter().filter(|_| is_idle.next() == Some(true)).collect();
-        let branches = branches.into_iter().filter(|_| is_idle.next() == Some(true)).collect();
-        Some(Self {
-            functions,
-            branches,
-            classes: classes.into_iter().filter(|_| is_idle.next() == Some(true)).collect(),
-        })
+    /// A front end that instantiates exactly the code which starts with the word `used`.
+    struct FrontEnd {
+        /// The failure needs this text.
+        needs: &'static str,
     }
 
-    /// Assertions go too: they compile nothing, but name much.
-    fn edits(&self, unit: &Unit) -> Vec<Edit> {
-        let assertions =
-            unit.statements().iter().filter(|it| it.in_block && unit.at(it.span.start) == "static_assert");
-        let mut edits: Vec<Edit> =
-            self.functions.iter().filter_map(|function| without_body(unit, function)).collect();
-        edits.extend(
-            self.branches
-                .iter()
-                .filter(|it| it.len() > 2)
-                .map(|it| Edit::replacing(it.clone(), tokens("{}"))),
-        );
-        edits.extend(assertions.map(|it| Edit::removing(it.span.clone())));
-        for class in self.classes.iter().filter(|it| it.other_names.is_empty()) {
-            let is_declared_elsewhere =
-                class.specialises(unit).is_some() || !class.qualifier(unit).is_empty();
-            let definition = class.body.map(|body| class.colon.unwrap_or(body)..class.span.end - 1);
-            let last_word =
-                definition.map(|it| it.start - usize::from(unit.before(it.start) == "final")..it.end);
-            edits.extend(
-                if is_declared_elsewhere { Some(class.span.clone()) } else { last_word }.map(Edit::removing),
-            );
+    impl Oracle for FrontEnd {
+        fn test(&self, candidate: &[Token], _: &Cancel) -> Verdict {
+            fails_if(has(candidate, self.needs))
         }
-        // Of nested edits, the outer one stays.
-        let span = |edit: &Edit| edit.splices()[0].span.clone();
-        edits.sort_by_key(|edit| (span(edit).start, std::cmp::Reverse(span(edit).end)));
-        edits.dedup_by(|inner, outer| span(inner).start < span(outer).end);
-        edits
+
+        fn probing(&self) -> Option<Probing> {
+            Some(Probing::Deprecation)
+        }
+
+        fn probes_compiled(&self, probed: &[Token], _: &Cancel) -> Option<FxHashSet<usize>> {
+            let mut compiled = FxHashSet::default();
+            let mut last_probe = None;
+            for token in probed {
+                if let Some(number) = token.text.strip_prefix("offrepro_probe_") {
+                    last_probe = number.parse().ok();
+                } else if token.text == "used" {
+                    compiled.insert(last_probe?);
+                }
+            }
+            Some(compiled)
+        }
+    }
+
+    fn check(source: &str, needs: &'static str, expected: &str) {
+        let base = State::new(parse(source), 0);
+        let result = remove_idle_code(&base, &FrontEnd { needs }, &Cancel::default());
+        assert_eq!(words(&result.accepted.unwrap().unit.tokens), words(&tokens(expected)));
+    }
+
+    const OVERLOADS: &str = "template <class T> void f(T) { used(); } template <class T> void f(T *) { idle(); } void k() { f(1); }";
+
+    #[test]
+    fn removes_an_overload_that_is_not_instantiated() {
+        check(OVERLOADS, "used", "template <class T> void f(T) { used(); } void k() { f(1); }");
+    }
+
+    #[test]
+    fn keeps_the_declaration_of_an_idle_function_if_it_is_needed() {
+        check(OVERLOADS, "f(T *)", &OVERLOADS.replace("{ idle(); }", ";"));
+    }
+
+    #[test]
+    fn empties_a_discarded_branch_and_drops_assertions() {
+        check(
+            "template <int N> void f() { used(); static_assert(N); if constexpr (N) used(); else idle(); } \
+             void k() { f<1>(); }",
+            "used",
+            "template <int N> void f() { used(); if constexpr (N) used(); else {} } void k() { f<1>(); }",
+        );
+    }
+
+    #[test]
+    fn an_idle_class_stays_declared_but_an_idle_specialisation_goes() {
+        check(
+            "template <class T> struct A final : T { void m() { idle(); } }; \
+             template <class T> struct A<T *> { int x; }; void k(A<int> *) {}",
+            "k",
+            "template <class T> struct A; void k(A<int> *) {}",
+        );
     }
 }

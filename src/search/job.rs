@@ -1,0 +1,84 @@
+//! The work that the scheduler hands to one thread.
+
+use std::sync::Arc;
+
+use super::attempt::{Attempt, AttemptResult};
+use super::proposals::Proposal;
+use super::selection::Pick;
+use super::state::State;
+use super::survey;
+use crate::lang::Unit;
+use crate::lang::cpp::Declaration;
+use crate::oracle::Oracle;
+use crate::process::Cancel;
+
+/// How many times a job repairs a candidate that does not compile.
+const REPAIRS: usize = 4;
+
+/// One accepted unit, and the edits proposed for it.
+pub struct Generation {
+    pub state: Arc<State>,
+    pub proposals: Vec<Proposal>,
+    /// How many units were accepted before this one.
+    pub number: usize,
+}
+
+impl Generation {
+    pub fn size(&self) -> usize {
+        self.state.unit.size()
+    }
+}
+
+pub struct SearchJob {
+    /// The unit to work on. It may no longer be the best one when the job ends.
+    pub generation: Arc<Generation>,
+    pub task: Task,
+}
+
+pub enum Task {
+    /// Test these edits together.
+    Edits(Vec<Pick>),
+    /// Remove the template code that the compiler does not instantiate.
+    Survey,
+}
+
+impl SearchJob {
+    pub fn run(&self, oracle: &dyn Oracle, cancel: &Cancel) -> AttemptResult {
+        match self.task {
+            Task::Edits(_) => self.test_edits(oracle, cancel),
+            Task::Survey => survey::remove_idle_code(&self.generation.state, oracle, cancel),
+        }
+    }
+
+    pub fn is_survey(&self) -> bool {
+        matches!(self.task, Task::Survey)
+    }
+
+    pub fn picks(&self) -> &[Pick] {
+        match &self.task {
+            Task::Edits(picks) => picks,
+            Task::Survey => &[],
+        }
+    }
+
+    /// The proposal of each pick, in the same order.
+    pub fn proposals(&self) -> impl Iterator<Item = &Proposal> {
+        self.picks().iter().map(|pick| &self.generation.proposals[pick.index])
+    }
+
+    fn test_edits(&self, oracle: &dyn Oracle, cancel: &Cancel) -> AttemptResult {
+        let base = &*self.generation.state;
+        let reach = base.unit.reach();
+        let is_unswept = self.picks().iter().any(|pick| pick.chance.unswept);
+        let is_root = |unit: &Unit, declaration: &Declaration| {
+            if !is_unswept {
+                return reach.is_root(unit, declaration);
+            }
+            // Only empty namespaces and the unused parts of the prelude may go.
+            let is_code = !declaration.is_scope() && !unit.is_prelude(declaration.span.start);
+            is_code || reach.is_orphan(unit, declaration)
+        };
+        let edits = self.proposals().map(|proposal| &proposal.edit).collect();
+        Attempt { base, edits, is_root: &is_root, repairs: REPAIRS }.run(oracle, cancel)
+    }
+}
