@@ -1,5 +1,7 @@
 //! Reduces PTX. Its statements end with `;`, except for some directives, which end with their line.
 
+use std::collections::hash_map::Entry;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use ustr::{Ustr, UstrMap};
 
@@ -157,10 +159,10 @@ fn renaming_mangled(view: &View) -> Edit {
         if !is_mangled {
             continue;
         }
-        if !short_names.contains_key(&name) {
+        if let Entry::Vacant(entry) = short_names.entry(name) {
             let stem = stem_for(view, at);
             let number = next_numbers.entry(stem).or_default();
-            short_names.insert(name, view.unused_name(&format!("{stem}_{number}")));
+            entry.insert(view.unused_name(&format!("{stem}_{number}")));
             *number += 1;
         }
         edit.replace(at..at + 1, vec![view.tokens[at].with_text(&short_names[&name])]);
