@@ -16,16 +16,11 @@ const QUESTIONS: [(&str, &[&str]); 3] =
     [("mpi", &["--showme", "-show"]), ("nvcc_wrapper", &["--show"]), ("hipcc", &["--hipcc-verbose=1"])];
 const MAX_NESTING: usize = 6;
 /// Shells, make and offrepro set these.
-const INCIDENTAL: [&str; 16] = [
+const INCIDENTAL: [&str; 11] = [
     "_",
     "PWD",
     "OLDPWD",
     "SHLVL",
-    "TMPDIR",
-    "LC_ALL",
-    "OFFREPRO_RUN",
-    "LLVM_DISABLE_SYMBOLIZATION",
-    "CCACHE_DISABLE",
     "VERBOSE",
     "MAKEFLAGS",
     "MAKELEVEL",
@@ -99,6 +94,7 @@ fn watched(command: &Command, started: &Invocation, run: &Run) -> Option<Invocat
 pub(super) fn as_started(process: &Process) -> Invocation {
     let is_changed = |(name, value): &&(String, String)| {
         !INCIDENTAL.contains(&name.as_str())
+            && !process::is_own_variable(name)
             && std::env::var_os(name).map(text::from_os).as_ref() != Some(value)
     };
     let changed = process.details.environment.iter().filter(is_changed);
@@ -124,7 +120,9 @@ fn asked(started: &Invocation) -> Option<Invocation> {
         })
     };
     let mut inner = std::iter::successors(answer(started), answer).take(MAX_NESTING).last()?;
-    inner.environment.retain(|(name, _)| !INCIDENTAL.contains(&name.as_str()));
+    inner
+        .environment
+        .retain(|(name, _)| !INCIDENTAL.contains(&name.as_str()) && !process::is_own_variable(name));
     Some(inner)
 }
 

@@ -1,15 +1,20 @@
+//! A flag that tells running work to stop.
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use super::{clock, interruption};
+use super::clock;
+use super::signals::interruption;
 
-/// Set by its holder, by its deadline, or by an interrupt.
+/// Counts as set once someone calls [`Cancel::set`], its deadline passes, or offrepro is interrupted.
+///
+/// Clones share the flag, so setting one sets them all.
 #[derive(Clone, Default)]
 pub struct Cancel {
     flag: Arc<AtomicBool>,
     deadline: Option<Instant>,
-    outlasts_interrupt: bool,
+    ignores_interrupt: bool,
 }
 
 impl Cancel {
@@ -17,22 +22,22 @@ impl Cancel {
         Self { deadline, ..Self::default() }
     }
 
-    /// For a short run that packaging the result of an interrupted reduction still needs.
+    /// A flag that an interrupt does not set. It is for the short runs that are still needed to
+    /// package the result after the user has pressed Ctrl-C.
     pub fn never() -> Self {
-        Self { outlasts_interrupt: true, ..Self::default() }
+        Self { ignores_interrupt: true, ..Self::default() }
     }
 
-    /// One with the same deadline that can be set alone.
+    /// A new flag with the same deadline. Setting either of the two leaves the other as it is.
     pub fn branch(&self) -> Self {
         Self::at(self.deadline)
     }
 
-    /// The same, and set after `time` at the latest.
+    /// A clone whose deadline is at most `time` from now.
     pub fn within(&self, time: Duration) -> Self {
-        Self {
-            deadline: self.deadline.into_iter().chain(clock::now().checked_add(time)).min(),
-            ..self.clone()
-        }
+        let new_deadline = clock::now().checked_add(time);
+        let earliest = [self.deadline, new_deadline].into_iter().flatten().min();
+        Self { deadline: earliest, ..self.clone() }
     }
 
     pub fn set(&self) {
@@ -41,7 +46,7 @@ impl Cancel {
 
     pub fn is_set(&self) -> bool {
         self.flag.load(Ordering::Relaxed)
-            || (interruption().is_some() && !self.outlasts_interrupt)
+            || (interruption().is_some() && !self.ignores_interrupt)
             || self.deadline.is_some_and(|deadline| clock::now() >= deadline)
     }
 }

@@ -1,16 +1,19 @@
-//! The user's processes, and what they take, as `/proc` has it.
+//! Lists the user's processes, with the processor time and the memory that each has taken.
 
-use std::os::unix::fs::MetadataExt;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use nix::unistd::{Pid, SysconfVar, Uid, sysconf};
+use procfs::{Current, LoadAverage};
 
-use crate::text;
-
-/// Reading all of `/proc` is not free on a login node, so all runs share one reading for this long.
+/// How long one reading of `/proc` is shared by all runs. A login node has thousands of processes,
+/// so reading it anew for each run would be costly.
 pub const INTERVAL: Duration = Duration::from_millis(100);
 
+/// However busy the machine is, a timeout is stretched by no more than this factor.
+const MAX_SLOWDOWN: f64 = 16.0;
+
+/// What one process has taken so far.
 #[derive(Clone, Copy)]
 pub struct Usage {
     pub pid: Pid,
@@ -19,49 +22,50 @@ pub struct Usage {
     pub resident_bytes: u64,
 }
 
+/// The usage of all the user's processes at one moment.
+struct Reading {
+    taken: Instant,
+    processes: Vec<Usage>,
+}
+
+/// The processes of one process group. The answer is at most [`INTERVAL`] old.
 pub fn members_of(group: Pid) -> Vec<Usage> {
-    static LAST: Mutex<Option<(Instant, Vec<Usage>)>> = Mutex::new(None);
-    let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
-    last.take_if(|(when, _)| when.elapsed() >= INTERVAL);
-    let (_, all) = last.get_or_insert_with(|| (Instant::now(), own_processes().filter_map(usage).collect()));
-    all.iter().filter(|it| it.group == group).copied().collect()
+    static LATEST: Mutex<Option<Reading>> = Mutex::new(None);
+
+    let mut latest = LATEST.lock().unwrap_or_else(PoisonError::into_inner);
+    if latest.as_ref().is_some_and(|reading| reading.taken.elapsed() >= INTERVAL) {
+        *latest = None;
+    }
+    let reading = latest.get_or_insert_with(|| Reading {
+        taken: Instant::now(),
+        processes: own_processes().filter_map(|process| usage_of(&process)).collect(),
+    });
+    reading.processes.iter().filter(|usage| usage.group == group).copied().collect()
 }
 
-pub fn own_processes() -> impl Iterator<Item = Pid> {
-    let (entries, user) =
-        (std::fs::read_dir("/proc").into_iter().flatten().flatten(), Uid::effective().as_raw());
-    entries.filter_map(move |entry| {
-        let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?);
-        (entry.metadata().ok()?.uid() == user).then_some(pid)
-    })
+/// Every process that runs as the same user as offrepro.
+pub fn own_processes() -> impl Iterator<Item = procfs::process::Process> {
+    let user = Uid::effective().as_raw();
+    let listing = procfs::process::all_processes().into_iter().flatten();
+    // An error here only means that the process has ended since it was listed.
+    listing.filter_map(Result::ok).filter(move |process| process.uid().is_ok_and(|owner| owner == user))
 }
 
-pub fn variable(pid: Pid, name: &str) -> Option<String> {
-    let all = text::read(format!("/proc/{pid}/environ").as_ref()).ok()?;
-    all.split('\0').find_map(|it| Some(it.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
-}
-
-/// How many times longer than on an idle machine a program may now take.
+/// How many times longer a program may take under the present load than on an idle machine.
 pub fn slowdown() -> f64 {
-    let said = std::fs::read_to_string("/proc/loadavg").unwrap_or_default();
-    let fields: Vec<f64> = said.split([' ', '/']).filter_map(|it| it.parse().ok()).collect();
-    let [last_minute, _, _, runnable, ..] = fields[..] else { return 1.0 };
-    (last_minute.max(runnable) / unit(SysconfVar::_NPROCESSORS_ONLN).unwrap_or(1) as f64).clamp(1.0, 16.0)
+    let Ok(load) = LoadAverage::current() else { return 1.0 };
+    // The average lags behind a sudden load, which the count of runnable tasks shows at once.
+    let busy_tasks = f64::from(load.one).max(f64::from(load.cur));
+    let processors = sysconf(SysconfVar::_NPROCESSORS_ONLN).ok().flatten().unwrap_or(1);
+    (busy_tasks / processors as f64).clamp(1.0, MAX_SLOWDOWN)
 }
 
-fn usage(pid: Pid) -> Option<Usage> {
-    let stat = text::read(format!("/proc/{pid}/stat").as_ref()).ok()?;
-    // Fields are numbered as in proc(5); the second, a name, may hold anything.
-    let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
-    let field = |number: usize| fields.get(number - 3)?.parse::<u64>().ok();
+fn usage_of(process: &procfs::process::Process) -> Option<Usage> {
+    let stat = process.stat().ok()?;
     Some(Usage {
-        pid,
-        group: Pid::from_raw(field(5)? as i32),
-        cpu_milliseconds: (field(14)? + field(15)?) * 1000 / unit(SysconfVar::CLK_TCK)?,
-        resident_bytes: field(24)? * unit(SysconfVar::PAGE_SIZE)?,
+        pid: Pid::from_raw(stat.pid),
+        group: Pid::from_raw(stat.pgrp),
+        cpu_milliseconds: (stat.utime + stat.stime) * 1000 / procfs::ticks_per_second(),
+        resident_bytes: stat.rss * procfs::page_size(),
     })
-}
-
-fn unit(name: SysconfVar) -> Option<u64> {
-    Some(sysconf(name).ok()?? as u64)
 }

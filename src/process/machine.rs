@@ -2,133 +2,171 @@
 
 use std::path::Path;
 
-use nix::sys::resource::{RLIM_INFINITY, Resource, UsageWho, getrlimit, getrusage, setrlimit};
+use nix::sys::resource::{RLIM_INFINITY, Resource, UsageWho, getrlimit, getrusage};
 use nix::sys::time::TimeValLike;
+use procfs::process::Process;
+use procfs::{CpuInfo, Current, Meminfo, ProcessCGroup};
 
-/// As many as the CPU affinity and the cgroup's quota allow.
+pub use super::environment::adopt;
+use crate::text;
+
+/// The most jobs that run at once on a login node by default, since other people work there too.
+pub const LOGIN_NODE_JOBS: usize = 4;
+
+/// The number of processors that the CPU affinity and the cgroup's quota allow.
 pub fn processors() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
-/// Others work on a login node too.
-pub const LOGIN_NODE_JOBS: usize = 4;
-
-/// One job for each processor, if memory holds that many of the largest child seen so far.
+/// One job for each processor, as long as memory holds that many copies of the largest child so far.
 pub fn default_jobs() -> usize {
     let processors = if is_login_node() { processors().min(LOGIN_NODE_JOBS) } else { processors() };
     jobs_for(processors, available_memory(), largest_child())
 }
 
-/// Slurm is there, and this is none of its jobs. Asking it would wait for a controller.
+/// Whether Slurm is installed, and offrepro does not run on a node that Slurm has given it.
+///
+/// This goes by variables alone. A Slurm command would hang while the controller is down.
 pub fn is_login_node() -> bool {
-    !is_in_allocation() && ["sbatch", "srun"].iter().any(|it| which::which(it).is_ok())
+    let has_slurm = || ["sbatch", "srun"].iter().any(|program| which::which(program).is_ok());
+    !is_compute_node(&variable, &name()) && has_slurm()
 }
 
+/// Whether there is a Slurm job in which `srun` can start steps.
 pub fn is_in_allocation() -> bool {
-    ["SLURM_JOB_ID", "SLURM_JOBID"].iter().any(|name| std::env::var_os(name).is_some_and(|it| !it.is_empty()))
+    has_job(&variable)
 }
 
-/// The bytes that a compile may take which should be no larger than those so far.
+/// The memory, in bytes, to allow a compile that should be no larger than those so far.
 pub fn ceiling() -> u64 {
-    let (largest, spare) = (largest_child(), available_memory().unwrap_or(u64::MAX) / 2);
-    (3 * largest).max(2 << 30).min(spare).max(largest / 2 * 3).max(512 << 20)
+    let largest = largest_child();
+    let generous = (3 * largest).max(2 << 30);
+    let affordable = available_memory().unwrap_or(u64::MAX) / 2;
+    // With less than this, even a compile like those so far might be ended.
+    let least = (largest / 2 * 3).max(512 << 20);
+    generous.min(affordable).max(least)
 }
 
 pub fn name() -> String {
-    nix::unistd::gethostname().map(crate::text::from_os).unwrap_or_default()
+    nix::unistd::gethostname().map(text::from_os).unwrap_or_default()
 }
 
-/// Sets offrepro's own variables and stack limit, which its children inherit. Call it before any thread starts.
-pub fn adopt(variables: &[(String, Option<String>)], stack_limit_kib: Option<u64>) {
-    for (name, value) in variables.iter().filter(|(name, value)| {
-        !name.is_empty() && !name.contains(['=', '\0']) && value.iter().all(|it| !it.contains('\0'))
-    }) {
-        // SAFETY: no other thread reads the environment yet.
-        unsafe {
-            value.as_ref().map_or_else(
-                || std::env::remove_var(name),
-                |it| std::env::set_var(name, crate::text::to_os(it)),
-            )
-        }
-    }
-    if let Ok((_, hard)) = getrlimit(Resource::RLIMIT_STACK) {
-        let _ = setrlimit(
-            Resource::RLIMIT_STACK,
-            stack_limit_kib.map_or(hard, |it| it.saturating_mul(1024).min(hard)),
-            hard,
-        );
-    }
-}
-
-/// In KiB; `None` is unlimited.
+/// The limit on the stack in KiB, or `None` if there is no limit.
 pub fn stack_limit() -> Option<u64> {
     let (soft, _) = getrlimit(Resource::RLIMIT_STACK).ok()?;
-    (soft != RLIM_INFINITY).then_some(soft / 1024)
+    if soft == RLIM_INFINITY { None } else { Some(soft / 1024) }
 }
 
-/// The CPU seconds of offrepro itself, and of the children that have ended.
+/// The CPU seconds of offrepro itself, and those of the children that have ended.
 pub fn cpu_seconds() -> (f64, f64) {
-    let seconds = |who| {
-        getrusage(who).map_or(0, |it| (it.user_time() + it.system_time()).num_milliseconds()) as f64 / 1e3
-    };
-    (seconds(UsageWho::RUSAGE_SELF), seconds(UsageWho::RUSAGE_CHILDREN))
+    (cpu_seconds_of(UsageWho::RUSAGE_SELF), cpu_seconds_of(UsageWho::RUSAGE_CHILDREN))
 }
 
+/// The most memory, in bytes, that offrepro itself has held.
 pub fn peak_memory() -> u64 {
-    kibibytes("/proc/self/status", "VmHWM:").unwrap_or(0) * 1024
+    let status = Process::myself().and_then(|process| process.status());
+    let kibibytes = status.ok().and_then(|status| status.vmhwm);
+    kibibytes.unwrap_or(0) * 1024
 }
 
 pub fn operating_system() -> String {
-    let name = field("/etc/os-release", "PRETTY_NAME=").unwrap_or_else(|| "Linux".to_owned());
+    let release = std::fs::read_to_string("/etc/os-release").unwrap_or_default();
+    let name = release.lines().find_map(|line| line.strip_prefix("PRETTY_NAME=")).unwrap_or("Linux");
     format!("{}, {}", name.trim_matches('"'), std::env::consts::ARCH)
 }
 
 pub fn processor_model() -> String {
-    field("/proc/cpuinfo", "model name").unwrap_or_else(|| "unknown".to_owned())
+    let info = CpuInfo::current().ok();
+    info.as_ref().and_then(|info| info.model_name(0)).unwrap_or("unknown").to_owned()
 }
 
-/// As Lmod and Environment Modules list them.
+/// The modules that Lmod or Environment Modules have loaded. One that was loaded by its full path is
+/// given by its file name.
 pub fn loaded_modules() -> Vec<String> {
-    let listed = std::env::var("LOADEDMODULES").unwrap_or_default();
-    let named = |it: &str| if it.starts_with('/') { crate::text::file_name(it) } else { it }.to_owned();
-    listed.split(':').filter(|it| !it.is_empty()).map(named).collect()
+    let listed = variable("LOADEDMODULES").unwrap_or_default();
+    let mut modules = Vec::new();
+    for module in listed.split(':').filter(|module| !module.is_empty()) {
+        let name = if module.starts_with('/') { text::file_name(module) } else { module };
+        modules.push(name.to_owned());
+    }
+    modules
 }
 
+/// The value of a variable. An empty one counts as not set.
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+fn has_job(variable: &dyn Fn(&str) -> Option<String>) -> bool {
+    variable("SLURM_JOB_ID").is_some() || variable("SLURM_JOBID").is_some()
+}
+
+/// Having a job is not enough to tell: at most sites, `salloc` starts its shell on the login node.
+fn is_compute_node(variable: &dyn Fn(&str) -> Option<String>, host: &str) -> bool {
+    if !has_job(variable) {
+        return false;
+    }
+    // Slurm's daemon on a node sets this for every batch script and step that it starts.
+    if variable("SLURMD_NODENAME").is_some() {
+        return true;
+    }
+    let Some(nodes) = variable("SLURM_JOB_NODELIST").or_else(|| variable("SLURM_NODELIST")) else {
+        return true;
+    };
+    // On a workstation, the machine that runs `salloc` is also the job's node.
+    let short_host = host.split('.').next().unwrap_or(host);
+    nodes.split(',').any(|node| node == host || node == short_host)
+}
+
+fn cpu_seconds_of(who: UsageWho) -> f64 {
+    let Ok(usage) = getrusage(who) else { return 0.0 };
+    (usage.user_time() + usage.system_time()).num_milliseconds() as f64 / 1e3
+}
+
+/// The most memory, in bytes, that any child has held which has ended.
 fn largest_child() -> u64 {
     getrusage(UsageWho::RUSAGE_CHILDREN).map_or(0, |usage| usage.max_rss() as u64 * 1024)
 }
 
-fn jobs_for(processors: usize, memory: Option<u64>, peak: u64) -> usize {
-    let fitting = memory.and_then(|memory| (memory / 5 * 4).checked_div(peak));
-    fitting.map_or(processors, |fitting| processors.min(fitting as usize)).max(1)
+/// As many jobs as there are processors, and as fit into four fifths of the memory; at least one.
+fn jobs_for(processors: usize, memory: Option<u64>, bytes_per_job: u64) -> usize {
+    let mut jobs = processors;
+    if let Some(memory) = memory
+        && let Some(fitting) = (memory / 5 * 4).checked_div(bytes_per_job)
+    {
+        jobs = jobs.min(fitting as usize);
+    }
+    jobs.max(1)
 }
 
+/// The free memory of the machine, or the limit of offrepro's cgroup if that is lower.
 fn available_memory() -> Option<u64> {
-    let groups = std::fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
-    let limits = groups.lines().filter_map(|line| line.split_once(":/")).flat_map(|(controller, path)| {
-        let (root, file) = match controller.ends_with("memory") {
-            true => ("/sys/fs/cgroup/memory", "memory.limit_in_bytes"),
-            false => ("/sys/fs/cgroup", "memory.max"),
-        };
-        let files = Path::new(path).ancestors().map(move |group| Path::new(root).join(group).join(file));
-        files.filter_map(|file| std::fs::read_to_string(file).ok()?.trim().parse().ok())
-    });
-    limits.chain(kibibytes("/proc/meminfo", "MemAvailable:").map(|it| it * 1024)).min()
+    let mut bounds = Vec::new();
+    if let Ok(memory) = Meminfo::current() {
+        bounds.extend(memory.mem_available);
+    }
+    if let Ok(groups) = Process::myself().and_then(|process| process.cgroups()) {
+        bounds.extend(groups.into_iter().filter_map(|group| memory_limit_of(&group)));
+    }
+    bounds.into_iter().min()
 }
 
-fn kibibytes(file: &str, label: &str) -> Option<u64> {
-    field(file, label)?.trim_end_matches(" kB").parse().ok()
-}
-
-fn field(file: &str, label: &str) -> Option<String> {
-    let text = std::fs::read_to_string(file).ok()?;
-    let value = text.lines().find_map(|line| line.strip_prefix(label))?;
-    Some(value.trim_start_matches([' ', '\t', ':']).to_owned())
+/// The lowest limit of a cgroup and those above it.
+fn memory_limit_of(group: &ProcessCGroup) -> Option<u64> {
+    let is_version_1 = group.controllers.iter().any(|controller| controller == "memory");
+    let root = Path::new(if is_version_1 { "/sys/fs/cgroup/memory" } else { "/sys/fs/cgroup" });
+    let file_name = if is_version_1 { "memory.limit_in_bytes" } else { "memory.max" };
+    let limit_at = |level: &Path| {
+        let contents = std::fs::read_to_string(root.join(level).join(file_name)).ok()?;
+        // The file says "max" where there is no limit.
+        contents.trim().parse().ok()
+    };
+    Path::new(group.pathname.trim_start_matches('/')).ancestors().filter_map(limit_at).min()
 }
 
 #[cfg(test)]
 mod tests {
-    use super::jobs_for;
+    use super::*;
 
     #[test]
     fn memory_caps_the_jobs_but_leaves_one() {
@@ -137,5 +175,27 @@ mod tests {
         assert_eq!(jobs_for(2, Some(16 * GB), GB), 2);
         assert_eq!(jobs_for(8, Some(GB), 3 * GB), 1);
         assert_eq!(jobs_for(8, None, 0), 8);
+    }
+
+    #[test]
+    fn the_memory_of_the_machine_and_of_offrepro_can_be_read() {
+        assert!(peak_memory() > 1 << 20);
+        assert!(available_memory().is_some_and(|bytes| bytes > 1 << 20));
+    }
+
+    #[test]
+    fn the_shell_of_salloc_is_still_on_the_login_node() {
+        let is_compute = |assignments: &str| {
+            let lookup = |name: &str| {
+                let value =
+                    assignments.split(' ').find_map(|word| word.strip_prefix(name)?.strip_prefix('='));
+                value.map(String::from)
+            };
+            is_compute_node(&lookup, "front1.example.org")
+        };
+        assert!(!is_compute(""));
+        assert!(!is_compute("SLURM_JOB_ID=7 SLURM_JOB_NODELIST=gpu[01-04]"));
+        assert!(is_compute("SLURM_JOB_ID=7 SLURM_JOB_NODELIST=gpu[01-04] SLURMD_NODENAME=gpu01"));
+        assert!(is_compute("SLURM_JOB_ID=7 SLURM_JOB_NODELIST=front1"));
     }
 }

@@ -1,104 +1,36 @@
-//! Runs one program in its own process group, under a timeout.
+//! Runs one program to its end, within its limits, and collects its output.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::path::Path;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use wait_timeout::ChildExt;
 
-use super::limits::Minder;
-use super::{Group, Limits, Process, Threshold};
+use super::ending::Ending;
+use super::group::Group;
+use super::invocation::Invocation;
+use super::limits::{LimitCheck, Limits};
+use super::program::Process;
+use super::scratch::temporary_folder;
 use crate::text;
 
-/// How soon a cancellation is noticed.
-pub const POLL: Duration = Duration::from_millis(20);
-/// Of longer output, this much of the start and of the end is kept.
-const KEPT_OUTPUT: u64 = 1 << 25;
-/// Messages are matched in English, a backtrace with names takes LLVM seconds, and candidates
-/// would fill a compiler cache.
-const ALWAYS_SET: [(&str, &str); 3] =
-    [("LC_ALL", "C"), ("LLVM_DISABLE_SYMBOLIZATION", "1"), ("CCACHE_DISABLE", "1")];
+/// How often the limits of a run are checked, and so how soon a cancellation is noticed.
+pub(super) const POLL: Duration = Duration::from_millis(20);
+/// Of very long output, this many bytes of the start are kept, and as many of the end.
+const KEPT_OUTPUT: u64 = 32 << 20;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Invocation {
-    /// The program and its arguments.
-    pub words: Vec<String>,
-    #[serde(with = "crate::stored_as::path")]
-    pub directory: PathBuf,
-    /// Changes to offrepro's own environment; `None` removes a variable.
-    pub environment: Vec<(String, Option<String>)>,
-}
-
-impl Invocation {
-    pub fn new(words: impl IntoIterator<Item = impl Into<String>>, directory: &Path) -> Self {
-        let words = words.into_iter().map(Into::into).collect();
-        Self { words, directory: directory.to_owned(), environment: Vec::new() }
-    }
-
-    pub fn with_variable(mut self, name: &str, value: impl AsRef<std::ffi::OsStr>) -> Self {
-        self.environment.push((name.to_owned(), Some(text::from_os(value))));
-        self
-    }
-
-    pub fn variable(&self, name: &str) -> Option<String> {
-        match self.environment.iter().rfind(|(changed, _)| changed == name) {
-            Some((_, value)) => value.clone(),
-            None => std::env::var_os(name).map(text::from_os),
-        }
-    }
-
-    pub fn with_first_on_path(self, folder: &Path) -> Self {
-        let path = self.variable("PATH").unwrap_or_default();
-        self.with_variable("PATH", text::to_os(&format!("{}:{path}", text::from_os(folder))))
-    }
-
-    /// The folder that it is told to keep its temporary files in.
-    pub(super) fn temporaries(&self) -> Option<PathBuf> {
-        self.environment.iter().rfind(|it| it.0 == "TMPDIR")?.1.as_deref().map(text::to_path)
-    }
-
-    /// The command, and the file that takes both of its output streams.
-    pub(super) fn prepare(&self) -> io::Result<(Command, File)> {
-        let (program, arguments) = self.words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-        let output = tempfile::tempfile()?;
-        let mut command = Command::new(text::to_os(program));
-        command.args(arguments.iter().map(|word| text::to_os(word))).current_dir(&self.directory);
-        command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?);
-        command.envs(ALWAYS_SET);
-        for (name, value) in &self.environment {
-            match value {
-                Some(value) => command.env(name, text::to_os(value)),
-                None => command.env_remove(name),
-            };
-        }
-        Ok((command, output))
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Ending {
-    Exited(i32),
-    Signalled(i32),
-    Exceeded(Threshold),
-    /// Took more memory, processes, disk or output than its limits allow.
-    Overran,
-    TimedOut,
-    #[default]
-    Cancelled,
-}
-
+/// What happened when a program was run.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Run {
     pub ending: Ending,
+    /// Both output streams, in the order in which they were written.
     pub output: String,
     pub elapsed: Duration,
     /// For a watched run, every program that it started, in the order in which they ended.
     pub processes: Vec<Process>,
-    /// Without ptrace, only the first process is seen.
+    /// Whether ptrace was allowed. Without it, `processes` holds only the first program.
     pub is_traced: bool,
 }
 
@@ -108,49 +40,65 @@ impl Run {
     }
 }
 
+/// Runs a program without looking at the processes that it starts.
 pub fn run(invocation: &Invocation, limits: &Limits) -> io::Result<Run> {
-    let ((mut command, output), temporaries) = (invocation.prepare()?, invocation.temporaries());
-    let mut minder = Minder::new(limits, &output, temporaries.as_deref());
+    let (mut command, output) = invocation.prepare()?;
+    let mut check = LimitCheck::start(limits, &output, invocation.temporaries());
     let (mut child, group) = Group::spawn(&mut command)?;
     let ending = loop {
         if let Some(status) = child.wait_timeout(POLL)? {
-            break status.signal().map_or(Ending::Exited(status.code().unwrap_or(1)), Ending::Signalled);
+            break Ending::from(status);
         }
-        if let Some(ending) = minder.objection(group.leader) {
+        if let Some(ending) = check.reason_to_end(group.leader) {
             group.kill();
             child.wait()?;
             break ending;
         }
     };
-    Ok(Run { ending, elapsed: minder.elapsed(), output: read_output(&output, ending)?, ..Run::default() })
+    Ok(Run { ending, elapsed: check.elapsed(), output: read_output(&output, ending)?, ..Run::default() })
 }
 
-/// The text that a command writes to `output`, or else to its standard output, if it succeeds.
+/// Runs a command that should write text to the file `output`, and returns that text.
+///
+/// Some compilers ignore `-o` and print the text, so the standard output is taken if the file is
+/// missing or empty. `None` if the command fails, writes nothing, or writes an object file instead.
 pub fn capture(invocation: &Invocation, output: &Path, limits: &Limits) -> io::Result<Option<String>> {
     let printed = output.with_extension("stdout");
-    let shell =
-        ["/bin/sh".to_owned(), "-c".to_owned(), r#"exec "$@" >"$0""#.to_owned(), text::from_os(&printed)];
-    let redirected = Invocation { words: [&shell, &invocation.words[..]].concat(), ..invocation.clone() };
-    let has_succeeded = run(&redirected, limits)?.succeeded();
-    let written =
-        [output, &printed].into_iter().filter_map(|path| text::read(path).ok()).find(|it| !it.is_empty());
-    Ok(written.filter(|it| has_succeeded && !it.starts_with("\x7fELF")))
+    let redirected = invocation.through_shell(r#"exec "$@" >"$0""#, &text::from_os(&printed));
+    if !run(&redirected, limits)?.succeeded() {
+        return Ok(None);
+    }
+    for path in [output, &printed] {
+        let written = text::read(path).unwrap_or_default();
+        if written.starts_with("\x7fELF") {
+            return Ok(None);
+        }
+        if !written.is_empty() {
+            return Ok(Some(written));
+        }
+    }
+    Ok(None)
 }
 
-/// What a program answers to a question such as `--version`, if it understands it.
+/// What a program answers to one option such as `--version`. `None` if it does not understand it.
 pub fn ask(program: &Path, question: &str) -> Option<String> {
-    let folder = super::scratch::any_folder().ok()?;
+    // A program that misreads the option may write files, so it gets a folder of its own.
+    let folder = temporary_folder().ok()?;
     let invocation = Invocation::new([&text::from_os(program), question], folder.path());
-    run(&invocation, &Limits::brief()).ok().filter(Run::succeeded).map(|run| run.output)
+    let answer = run(&invocation, &Limits::brief()).ok()?;
+    if answer.succeeded() { Some(answer.output) } else { None }
 }
 
+/// Reads the file that took a run's output.
 pub(super) fn read_output(mut file: &File, ending: Ending) -> io::Result<String> {
+    // The output of such a run may be huge, and nothing is concluded from it.
     if ending == Ending::Overran {
         return Ok(String::new());
     }
     let length = file.seek(SeekFrom::End(0))?;
+    let tail_start = length.saturating_sub(KEPT_OUTPUT).max(KEPT_OUTPUT);
     let mut bytes = Vec::new();
-    for start in [0, length.saturating_sub(KEPT_OUTPUT).max(KEPT_OUTPUT)] {
+    for start in [0, tail_start] {
         file.seek(SeekFrom::Start(start))?;
         file.take(KEPT_OUTPUT).read_to_end(&mut bytes)?;
     }
@@ -164,8 +112,9 @@ mod tests {
     #[test]
     fn a_timeout_ends_the_run_and_keeps_its_output() {
         let invocation = Invocation::new(["sh", "-c", "echo out; echo err >&2; sleep 600"], Path::new("/"));
-        let run =
-            run(&invocation, &Limits { timeout: Some(Duration::from_secs(1)), ..Limits::default() }).unwrap();
-        assert_eq!((run.ending, run.output.as_str()), (Ending::TimedOut, "out\nerr\n"));
+        let limits = Limits { timeout: Some(Duration::from_secs(1)), ..Limits::default() };
+        let run = run(&invocation, &limits).unwrap();
+        assert_eq!(run.ending, Ending::TimedOut);
+        assert_eq!(run.output, "out\nerr\n");
     }
 }

@@ -1,189 +1,154 @@
 //! Runs a program under ptrace, to see which of its descendants died, and of what.
 //!
-//! There are no system-call stops, so the programs run at full speed. Where ptrace is denied,
-//! only the first process is seen.
+//! A driver such as nvcc hides the crash of a tool behind an exit status of its own. Where ptrace is
+//! denied, the program still runs, but only its first process is seen.
 
 use std::io::{self, Write};
 use std::process::{Command, Stdio};
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 
-use nix::errno::Errno;
-use nix::sys::ptrace::{self, Event, Options};
-use nix::sys::signal::{Signal, kill};
-use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
-use nix::unistd::Pid;
-use rustc_hash::{FxHashMap, FxHashSet};
+use super::ending::Ending;
+use super::group::Group;
+use super::invocation::Invocation;
+use super::limits::{LimitCheck, Limits};
+use super::program::Process;
+use super::spawn::{POLL, Run, read_output};
+use super::tracer::{Trace, Tracer};
 
-use super::limits::Minder;
-use super::spawn::{POLL, read_output};
-use super::{Ending, Fault, Group, Invocation, Limits, Process, Run};
-use crate::text;
+/// A line of shell that holds the program back until the tracer is attached and sends it a newline.
+///
+/// The usual way is for the child to ask for tracing itself. That takes a real `fork`, and copying
+/// offrepro's page tables costs a fifth of the time of a small compile.
+const WAIT_FOR_TRACER: &str = r#"read -r go && exec "$@" </dev/null"#;
 
-/// Holds the program back until the tracer is attached. Asking for tracing in the child would
-/// take a real `fork`, and copying offrepro's page tables costs a fifth of a small query.
-const HOLD: &str = r#"read -r go && exec "$@" </dev/null"#;
-
+/// Runs a program, and records every process that it starts.
 pub fn watch(invocation: &Invocation, limits: &Limits) -> io::Result<Run> {
-    let held =
-        ["/bin/sh", "-c", HOLD, "sh"].map(String::from).into_iter().chain(invocation.words.iter().cloned());
-    let (command, output) = Invocation { words: held.collect(), ..invocation.clone() }.prepare()?;
-    let temporaries = invocation.temporaries();
-    let mut minder = Minder::new(limits, &output, temporaries.as_deref());
+    let (command, output) = invocation.through_shell(WAIT_FOR_TRACER, "sh").prepare()?;
+    let mut check = LimitCheck::start(limits, &output, invocation.temporaries());
     let (sender, receiver) = mpsc::channel();
-    let (mut cut_short, mut offender) = (None, None);
-    // The tracer has a thread of its own, since it waits for any child of that thread.
-    let traced = std::thread::scope(|scope| {
-        let tracer = scope.spawn(move || {
-            let (group, is_traced) = spawn_traced(command)?;
-            let root = group.leader;
-            let _ = sender.send(group);
-            io::Result::Ok((Tracer::new(root, invocation, limits.inspects).follow()?, is_traced))
-        });
-        let started = receiver.recv();
-
-        while let Err(RecvTimeoutError::Timeout) = receiver.recv_timeout(POLL) {
-            let Ok(group) = &started else { break };
-            if let Some(watchdog) = &limits.watchdog
-                && cut_short.is_none()
-            {
-                offender = watchdog.offender(group.leader).map(|(pid, it)| it.inspected(pid));
-            }
-            cut_short = cut_short
-                .or(offender.as_ref().map(|it| it.ending))
-                .or_else(|| minder.objection(group.leader));
-            if cut_short.is_some() {
-                group.kill();
-            }
-        }
+    let mut early_end = None;
+    // The tracer needs a thread of its own, since it waits for any child of its thread.
+    let joined = std::thread::scope(|scope| {
+        let tracer = scope.spawn(move || start_and_trace(command, invocation, limits.inspects, sender));
+        early_end = enforce_limits(&receiver, limits, &mut check);
         tracer.join()
     });
-    let ((ending, mut processes), is_traced) =
-        traced.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-    processes.splice(0..0, offender);
-    let ending = cut_short.unwrap_or(ending);
-    Ok(Run { ending, elapsed: minder.elapsed(), output: read_output(&output, ending)?, processes, is_traced })
+    let trace = joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+
+    let mut ending = trace.ending;
+    let mut processes = trace.processes;
+    if let Some(early_end) = early_end {
+        ending = early_end.ending;
+        if let Some(offender) = early_end.offender {
+            processes.insert(0, offender);
+        }
+    }
+    let elapsed = check.elapsed();
+    Ok(Run { ending, elapsed, output: read_output(&output, ending)?, processes, is_traced: trace.is_traced })
 }
 
+/// Whether ptrace is allowed on this machine.
 pub fn can_trace() -> bool {
     watch(&Invocation::new(["true"], "/".as_ref()), &Limits::brief()).is_ok_and(|run| run.is_traced)
 }
 
-fn spawn_traced(mut command: Command) -> io::Result<(Group, bool)> {
+/// Why offrepro ended a run.
+struct EarlyEnd {
+    ending: Ending,
+    /// The tool that passed the watchdog's threshold, if that was the reason.
+    offender: Option<Process>,
+}
+
+/// Sends the new process group through `started`, and closes that channel when the run is over.
+fn start_and_trace(
+    mut command: Command,
+    invocation: &Invocation,
+    inspects: bool,
+    started: Sender<Group>,
+) -> io::Result<Trace> {
     let (child, group) = Group::spawn(command.stdin(Stdio::piped()))?;
-    let pid = group.leader;
-    let children = Options::PTRACE_O_TRACEFORK | Options::PTRACE_O_TRACEVFORK | Options::PTRACE_O_TRACECLONE;
-    let is_traced = std::env::var_os("OFFREPRO_NO_PTRACE").is_none_or(|value| value == "0")
-        && ptrace::seize(pid, children | Options::PTRACE_O_TRACEEXEC | Options::PTRACE_O_EXITKILL).is_ok();
+    let tracer = Tracer::attach(group.leader, invocation, inspects);
     if let Some(mut input) = child.stdin {
+        // If the shell has died already, the tracer will report how.
         let _ = input.write_all(b"\n");
     }
-    Ok((group, is_traced))
+    // The receiver outlives this thread, so sending cannot fail.
+    let _ = started.send(group);
+    tracer.follow()
 }
 
-struct Tracer {
-    root: Pid,
-    running: FxHashMap<Pid, Process>,
-    ended: Vec<Process>,
-    /// Every thread that has stopped at least once and has not ended.
-    tasks: FxHashSet<Pid>,
-    root_ending: Option<Ending>,
-    inspects: bool,
+/// Waits until the tracer is done, and kills the run if it passes a limit before then.
+fn enforce_limits(tracer: &Receiver<Group>, limits: &Limits, check: &mut LimitCheck) -> Option<EarlyEnd> {
+    // Nothing comes if the program could not be started.
+    let group = tracer.recv().ok()?;
+    let mut early_end = None;
+    while let Err(RecvTimeoutError::Timeout) = tracer.recv_timeout(POLL) {
+        if early_end.is_none() {
+            early_end = reason_to_end(&group, limits, check);
+        }
+        if early_end.is_some() {
+            group.kill();
+        }
+    }
+    early_end
 }
 
-impl Tracer {
-    fn new(root: Pid, invocation: &Invocation, inspects: bool) -> Self {
-        let executable = text::to_path(&invocation.words[0]);
-        let process = Process { executable, words: invocation.words.clone(), ..Process::default() };
-        let running = FxHashMap::from_iter([(root, process)]);
-        Self { root, running, ended: Vec::new(), tasks: FxHashSet::default(), root_ending: None, inspects }
+fn reason_to_end(group: &Group, limits: &Limits, check: &mut LimitCheck) -> Option<EarlyEnd> {
+    if let Some(watchdog) = &limits.watchdog
+        && let Some(offender) = watchdog.offender(group.leader)
+    {
+        return Some(EarlyEnd { ending: offender.ending, offender: Some(offender) });
     }
-
-    fn follow(mut self) -> io::Result<(Ending, Vec<Process>)> {
-        loop {
-            match waitpid(None, Some(WaitPidFlag::__WALL | WaitPidFlag::__WNOTHREAD)) {
-                Ok(WaitStatus::Exited(pid, code)) => self.end(pid, Ending::Exited(code)),
-                Ok(WaitStatus::Signaled(pid, signal, _)) => self.end(pid, Ending::Signalled(signal as i32)),
-                Ok(WaitStatus::Stopped(pid, signal)) => self.stop(pid, signal),
-                Ok(WaitStatus::PtraceEvent(pid, Signal::SIGSTOP, libc::PTRACE_EVENT_STOP)) => {
-                    self.tasks.insert(pid);
-                    // SAFETY: the request takes no pointer. It leaves the process stopped until SIGCONT.
-                    unsafe { libc::ptrace(libc::PTRACE_LISTEN, pid.as_raw(), 0, 0) };
-                }
-                Ok(WaitStatus::PtraceEvent(pid, _, event)) => {
-                    if event == Event::PTRACE_EVENT_EXEC as i32 {
-                        let inspect = |it: Process| if self.inspects { it.inspected(pid) } else { it };
-                        let started = Process::describe(pid).map(inspect);
-                        self.running.extend(started.map(|process| (pid, process)));
-                    }
-                    self.resume(pid, None);
-                }
-                Ok(_) | Err(Errno::EINTR) => {}
-                Err(Errno::ECHILD) => return Ok((self.root_ending.unwrap_or(Ending::Cancelled), self.ended)),
-                Err(error) => return Err(error.into()),
-            }
-        }
-    }
-
-    fn stop(&mut self, pid: Pid, signal: Signal) {
-        if Fault::is_fault(signal as i32) {
-            let process = self.running.get_mut(&thread_group(pid).unwrap_or(pid));
-            if let Some(process) = process.filter(|it| it.fault.is_none()) {
-                process.fault = Some(Fault::locate(pid, signal));
-            }
-        }
-        self.resume(pid, Some(signal));
-    }
-
-    fn resume(&mut self, pid: Pid, signal: Option<Signal>) {
-        self.tasks.insert(pid);
-        if self.root_ending.is_some() {
-            let _ = kill(pid, Signal::SIGKILL);
-        }
-        let _ = ptrace::cont(pid, signal);
-    }
-
-    fn end(&mut self, pid: Pid, ending: Ending) {
-        self.tasks.remove(&pid);
-        if let Some(mut process) = self.running.remove(&pid).filter(|_| self.root_ending.is_none()) {
-            process.ending = ending;
-            process.details.ptx.take_if(|_| ending == Ending::Exited(0));
-            self.ended.push(process);
-        }
-        if pid == self.root {
-            self.root_ending = Some(ending);
-            // Even one that has left the process group.
-            for &task in &self.tasks {
-                let _ = kill(task, Signal::SIGKILL);
-            }
-        }
-    }
-}
-
-fn thread_group(pid: Pid) -> Option<Pid> {
-    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-    let line = status.lines().find_map(|line| line.strip_prefix("Tgid:"))?;
-    line.trim().parse().ok().map(Pid::from_raw)
+    let ending = check.reason_to_end(group.leader)?;
+    Some(EarlyEnd { ending, offender: None })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::process::{Threshold, Watchdog};
+
+    fn watch_script(script: &str, limits: &Limits) -> Run {
+        watch(&Invocation::new(["sh", "-c", script], "/".as_ref()), limits).unwrap()
+    }
 
     #[test]
     fn sees_a_crash_that_the_parent_hides() {
         let script = "sh -c 'ulimit -c 0; kill -SEGV $$' 2>/dev/null; sleep 600 & exit 3";
-        let run = watch(&Invocation::new(["sh", "-c", script], "/".as_ref()), &Limits::default()).unwrap();
-        let endings: Vec<_> = run.processes.iter().map(|it| it.ending).collect();
+        let run = watch_script(script, &Limits::default());
+        let endings: Vec<_> = run.processes.iter().map(|process| process.ending).collect();
         assert_eq!(endings, [Ending::Signalled(libc::SIGSEGV), Ending::Exited(3)]);
-        assert_eq!(run.processes[0].fault.as_ref().map(|it| it.signal), Some(libc::SIGSEGV));
+        let fault = run.processes[0].fault.as_ref().unwrap();
+        assert_eq!(fault.signal, libc::SIGSEGV);
+        assert_eq!(fault.site.is_some(), cfg!(target_arch = "x86_64"));
     }
 
     #[test]
     fn ends_a_run_in_which_the_named_tool_spins() {
-        let threshold = crate::process::Threshold::CpuMilliseconds(200);
-        let watchdog = Some(crate::process::Watchdog { threshold, tool: Some("yes".to_owned()) });
-        let invocation = Invocation::new(["sh", "-c", "yes >/dev/null; true"], "/".as_ref());
-        let run = watch(&invocation, &Limits { watchdog, ..Limits::default() }).unwrap();
-        assert_eq!((run.ending, run.processes[0].name()), (Ending::Exceeded(threshold), "yes"));
+        let threshold = Threshold::CpuMilliseconds(200);
+        let watchdog = Some(Watchdog { threshold, tool: Some("yes".to_owned()) });
+        let run = watch_script("yes >/dev/null; true", &Limits { watchdog, ..Limits::default() });
+        assert_eq!(run.ending, Ending::Exceeded(threshold));
+        assert_eq!(run.processes[0].name(), "yes");
+    }
+
+    #[test]
+    fn a_real_time_signal_reaches_its_handler_or_kills() {
+        for signal in [35, 64] {
+            let handled = format!("trap 'echo caught' {signal}; kill -{signal} $$; exit 3");
+            let run = watch_script(&handled, &Limits::default());
+            assert_eq!(run.output, "caught\n");
+            assert_eq!(run.ending, Ending::Exited(3));
+
+            let run = watch_script(&format!("kill -{signal} $$"), &Limits::default());
+            assert_eq!(run.ending, Ending::Signalled(signal));
+        }
+    }
+
+    #[test]
+    fn empty_words_and_bytes_that_are_not_utf8_are_recorded_as_they_are() {
+        let words = ["true".to_owned(), String::new(), crate::text::decode(b"caf\xe9").into_owned()];
+        let run = watch(&Invocation::new(&words, "/".as_ref()), &Limits::default()).unwrap();
+        assert_eq!(run.processes[0].words, words);
     }
 }

@@ -1,0 +1,64 @@
+//! Gives each tool one name, however it is installed.
+
+use crate::text;
+
+/// Other names of a tool, each with the usual one.
+const SYNONYMS: [(&str, &str); 7] = [
+    ("clang++", "clang"),
+    ("amdclang", "clang"),
+    ("amdclang++", "clang"),
+    ("ld.bfd", "ld"),
+    ("ld.gold", "ld"),
+    ("ld.lld", "lld"),
+    ("flang-new", "flang"),
+];
+
+/// How the last part of a target triple starts, where it has one after `linux`.
+const C_LIBRARIES: [&str; 3] = ["gnu", "musl", "android"];
+
+/// A program's name without folder, target and version: `x86_64-linux-gnu-g++-12` is `g++`.
+pub fn tool_name(program: &str) -> &str {
+    let name = without_target(without_version(text::file_name(program)));
+    match SYNONYMS.iter().find(|(synonym, _)| *synonym == name) {
+        Some((_, usual)) => usual,
+        None => name,
+    }
+}
+
+fn without_version(name: &str) -> &str {
+    match name.rsplit_once('-') {
+        Some((stem, suffix)) if suffix.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.') => stem,
+        _ => name,
+    }
+}
+
+/// Debian writes `x86_64-linux-gnu-g++`, and Red Hat `x86_64-redhat-linux-g++`.
+fn without_target(name: &str) -> &str {
+    let Some((_, after_system)) = name.rsplit_once("-linux-") else { return name };
+    match after_system.split_once('-') {
+        Some((library, tool)) if C_LIBRARIES.iter().any(|start| library.starts_with(start)) => tool,
+        _ => after_system,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::tool_name;
+
+    #[test]
+    fn a_tool_has_one_name_however_it_is_installed() {
+        let names = [
+            ("/usr/bin/clang++-15", "clang"),
+            ("x86_64-conda-linux-gnu-g++", "g++"),
+            ("x86_64-redhat-linux-g++", "g++"),
+            ("aarch64-suse-linux-gcc-ar-13", "gcc-ar"),
+            ("x86_64-alpine-linux-musl-gfortran", "gfortran"),
+            ("llc-19", "llc"),
+            ("ld.lld", "lld"),
+            ("cudafe++", "cudafe++"),
+        ];
+        for (program, expected) in names {
+            assert_eq!(tool_name(program), expected);
+        }
+    }
+}
