@@ -22,6 +22,7 @@ mod problem;
 mod process;
 mod search;
 mod stored_as;
+mod table;
 mod text;
 
 pub use cli::run;

@@ -1,4 +1,4 @@
-//! The tarball. Its headers name no owner, and reading one writes nothing.
+//! Packs and unpacks a bundle's tarball. Its headers name no owner, and unpacking writes nothing to disk.
 
 use std::io::{self, Read, Write};
 use std::path::{Component, Path};
@@ -7,13 +7,14 @@ use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 
-use super::contents::{Files, mode_of};
-use super::manifest;
+use super::layout::{Files, MANIFEST, mode_of};
 use crate::text;
 
+// A tarball is unpacked into memory, and may come from anyone.
 const MAX_UNPACKED_BYTES: u64 = 1 << 30;
 const MAX_ENTRIES: usize = 100_000;
 
+/// Writes a gzipped tarball that has the files below `folder_name`.
 pub fn pack(files: &Files, folder_name: &str, out: impl Write) -> io::Result<()> {
     let now = std::time::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_secs());
     let mut builder = tar::Builder::new(GzEncoder::new(out, Compression::default()));
@@ -24,49 +25,61 @@ pub fn pack(files: &Files, folder_name: &str, out: impl Write) -> io::Result<()>
         header.set_uid(0);
         header.set_gid(0);
         header.set_mtime(now);
-        builder.append_data(
-            &mut header,
-            text::to_path(&format!("{folder_name}/{path}")),
-            bytes.as_slice(),
-        )?;
+        let path_in_tarball = text::to_path(&format!("{folder_name}/{path}"));
+        builder.append_data(&mut header, path_in_tarball, bytes.as_slice())?;
     }
-    builder.into_inner()?.finish().map(drop)
+    builder.into_inner()?.finish()?;
+    Ok(())
 }
 
-/// The regular files, by their path in the bundle. Links and devices are left out.
+/// Reads the regular files, by their path in the bundle. Links and devices are left out.
 pub fn unpack(tarball: &Path) -> io::Result<Files> {
-    let mut archive =
-        tar::Archive::new(GzDecoder::new(std::fs::File::open(tarball)?).take(MAX_UNPACKED_BYTES));
+    let decompressed = GzDecoder::new(std::fs::File::open(tarball)?).take(MAX_UNPACKED_BYTES);
+    let mut archive = tar::Archive::new(decompressed);
     let mut files = Files::new();
     for (count, entry) in archive.entries()?.enumerate() {
         let mut entry = entry?;
-        if count == MAX_ENTRIES || entry.raw_file_position().saturating_add(entry.size()) > MAX_UNPACKED_BYTES
-        {
+        let end_of_entry = entry.raw_file_position().saturating_add(entry.size());
+        if count == MAX_ENTRIES || end_of_entry > MAX_UNPACKED_BYTES {
             let limits = format!("{} GiB or {MAX_ENTRIES} files", MAX_UNPACKED_BYTES >> 30);
             return Err(io::Error::other(format!("it unpacks to more than the limit of {limits}")));
         }
-        let path = entry.path()?.into_owned();
-        let parts = path.components().filter(|part| *part != Component::CurDir).map(|part| match part {
-            Component::Normal(name) => Ok(text::from_os(name)),
-            _ => Err(io::Error::other(format!("{} lies outside the bundle", path.display()))),
-        });
-        let name = parts.collect::<io::Result<Vec<_>>>()?.join("/");
-        if entry.header().entry_type().is_file() {
+        let name = relative_name(&entry.path()?)?;
+        if entry.header().entry_type().is_file() && !name.is_empty() {
             let mut bytes = Vec::new();
             entry.read_to_end(&mut bytes)?;
-            // As with tar, a later entry replaces an earlier one.
+            // As with tar, a later entry replaces an earlier one of the same name.
             files.insert(name, bytes);
         }
     }
-    files.remove("");
-    // `tar -C bundle .` leaves the top folder out.
-    if files.contains_key(manifest::FILE_NAME) {
-        return Ok(files);
+    Ok(without_top_folder(files))
+}
+
+/// An entry's path without any `./`. It is an error if the path is absolute or has a `..`.
+fn relative_name(path: &Path) -> io::Result<String> {
+    let mut names = Vec::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::Normal(name) => names.push(text::from_os(name)),
+            _ => return Err(io::Error::other(format!("{} lies outside the bundle", path.display()))),
+        }
     }
-    Ok(files
-        .into_iter()
-        .filter_map(|(path, bytes)| Some((path.split_once('/')?.1.to_owned(), bytes)))
-        .collect())
+    Ok(names.join("/"))
+}
+
+fn without_top_folder(files: Files) -> Files {
+    // A tarball that was made with `tar -C bundle .` has no top folder.
+    if files.contains_key(MANIFEST) {
+        return files;
+    }
+    let mut inner = Files::new();
+    for (path, bytes) in files {
+        if let Some((_, inner_path)) = path.split_once('/') {
+            inner.insert(inner_path.to_owned(), bytes);
+        }
+    }
+    inner
 }
 
 #[cfg(test)]

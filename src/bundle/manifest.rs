@@ -1,137 +1,87 @@
-//! `manifest.json`. A released version of it must open in every later release.
+//! All that is known of a bundle, apart from the text of its files. It is stored as `manifest.json`.
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use super::v1::{Completion, Format, Host, Signs, Sizes, Tool, VersionResult, Workaround};
+use crate::failure::Failure;
+use crate::oracle::Odds;
 
-use super::Findings;
-use crate::driver::driver_of;
-use crate::failure::{Failure, ParsedOutput, portable_parts};
-use crate::problem::Problem;
-use crate::process::{Ending, Run};
-
-pub const FORMAT_VERSION: u32 = 1;
-pub const FILE_NAME: &str = "manifest.json";
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// The manifest as offrepro works with it. `v1.rs` has its stored form.
+#[derive(Clone, Debug)]
 pub struct Manifest {
     pub format_version: u32,
     pub offrepro_version: String,
+    /// The name of the failure's family, such as `ptxas-sigsegv`.
     pub signature: String,
     pub failure: Failure,
-    #[serde(default)]
     pub signs: Signs,
     pub completion: Completion,
     /// Whether the sources are preprocessed text that no person would write.
-    #[serde(default)]
     pub is_raw: bool,
     /// Whether `repro.sh` showed the failure from a clean folder.
     pub proved: bool,
-    /// Run in order in a copy of `src/`; the last one fails.
+    /// These run in order in a copy of `src/`, and the last one fails.
     pub commands: Vec<Vec<String>>,
-    /// Run in a copy of `stage/`.
+    /// This runs the failing tool alone, in a copy of `stage/`.
     pub stage_command: Option<Vec<String>>,
     /// A command that accepted the sources, with its programs named without their folders.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub passes_with: Option<String>,
-    /// The driver first.
+    /// The drivers come first, and the failing tool last.
     pub tools: Vec<Tool>,
     pub host: Host,
     pub sizes: Sizes,
+    /// How long the reduction took.
     pub seconds: f64,
+    /// How many candidates the reduction tested.
     pub queries: u64,
-    #[serde(flatten)]
     pub findings: Findings,
     /// The BLAKE3 hash of every other file, by its path in the bundle.
     pub files: BTreeMap<String, String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Completion {
-    /// No pass can remove more.
-    Reduced,
-    /// The best result when the run was stopped, or so far.
-    Partial,
-    Preprocessed,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Tool {
-    pub name: String,
-    pub path: String,
-    pub version: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub note: Option<String>,
-}
-
-/// How `repro.sh`, which cannot watch processes, knows the failure.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Signs {
-    /// The output holds each of these.
-    pub phrases: Vec<String>,
-    /// The status of a driver that hides the signal.
-    pub status: Option<i32>,
-}
-
-impl Signs {
-    /// `run` showed the failure, and `program` is what the bundle's last command starts.
-    pub fn of(failure: &Failure, run: &Run, program: &str) -> Self {
-        let message = failure.message.as_deref().filter(|_| failure.pattern.is_none());
-        let mut phrases: Vec<String> =
-            message.into_iter().flat_map(portable_parts).map(String::from).collect();
-        let runs_tool = !matches!(driver_of(program).name(), "nvcc" | "tool") && failure.signal.is_some();
-        if runs_tool && message.is_none() && run.output.contains(&failure.tool) {
-            phrases.push(failure.tool.clone());
-        }
-        let status = match run.ending {
-            Ending::Exited(status) if runs_tool && ParsedOutput::read(&run.output).signal.is_none() => {
-                Some(status)
-            }
-            _ => None,
-        };
-        Self { phrases, status }
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Host {
-    pub os: String,
-    pub cpu: String,
-    /// `None` is unlimited.
-    pub stack_limit_kib: Option<u64>,
-    /// The one that nvcc uses, with its version.
-    #[serde(default)]
-    pub compiler: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Sizes {
-    pub input_tokens: usize,
-    pub tokens: usize,
+/// What a report says beyond the reproducer. All of it is optional.
+#[derive(Clone, Debug, Default)]
+pub struct Findings {
+    /// The options without which the reproducer builds.
+    pub triggers: Vec<String>,
+    /// `None` if workarounds were not looked for.
+    pub workarounds: Option<Vec<Workaround>>,
+    /// The files and lines of the original that the reproducer came from, such as `a.cu: 3-5, 9`.
+    pub origins: Vec<String>,
+    /// How often the reproducer showed the failure.
+    pub runs: Option<Odds>,
+    /// A warning that says what could not be held fixed, so that the reproducer may show another bug.
+    pub unpinned: Option<String>,
+    /// What the failing command printed, without folders.
+    pub output: String,
+    /// The environment modules that were loaded.
+    pub modules: Vec<String>,
+    /// After `--anonymize`, the names and strings that had to stay.
+    pub not_anonymized: Option<Vec<String>>,
+    /// The results of `offrepro matrix`, in the order of the releases.
+    pub versions: Vec<VersionResult>,
+    /// The vendor that the user chose with `--format`.
+    pub report_format: Option<Format>,
 }
 
 impl Manifest {
-    pub fn parse(bytes: &[u8]) -> Result<Self, Problem> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            format_version: u32,
-        }
-        let damaged = |error: serde_json::Error| {
-            Problem::unusable(
-                format!("{FILE_NAME} is damaged: {error}"),
-                "get the bundle again from whoever made it",
-            )
-        };
-        let Versioned { format_version } = serde_json::from_slice(bytes).map_err(damaged)?;
-        if format_version > FORMAT_VERSION {
-            return Err(Problem::unusable(
-                format!(
-                    "the bundle has format version {format_version}, and this offrepro reads up to {FORMAT_VERSION}"
-                ),
-                "upgrade offrepro, or run the bundle's repro.sh",
-            ));
-        }
-        serde_json::from_slice(bytes).map_err(damaged)
+    /// Whether the user's own script, from `--test`, decides what the failure is.
+    pub fn has_test_script(&self) -> bool {
+        self.signature == "test"
+    }
+
+    /// The program that the bundle's commands start.
+    pub fn driver(&self) -> Option<&Tool> {
+        self.tools.first()
+    }
+
+    /// The tool that fails. It is the driver itself if the driver starts no other program.
+    pub fn failing_tool(&self) -> Option<&Tool> {
+        self.tools.last()
+    }
+
+    /// Every word of every command.
+    pub fn command_words(&self) -> impl Iterator<Item = &str> {
+        self.commands.iter().flatten().map(String::as_str)
     }
 }

@@ -3,22 +3,34 @@
 mod archive;
 mod claim;
 mod contents;
-mod findings;
+mod conversion;
 mod folder;
+mod format_version;
+mod layout;
 mod manifest;
+mod markup;
 mod posix_regex;
 mod proof;
+mod rendering;
 mod report;
 mod script;
+mod signs;
 mod stored;
+mod v1;
 mod vendor;
+mod versions;
 
 pub use claim::Claim;
 pub use contents::{Bundle, File};
-pub use findings::{Findings, Format, Outcome, VersionResult, Workaround, conclusions};
-pub use folder::Folder;
-pub use manifest::{Completion, FORMAT_VERSION, Host, Manifest, Signs, Sizes, Tool};
+pub use conversion::failure_json;
+pub use folder::{Folder, UNFINISHED, replace_file};
+pub use format_version::Versioned;
+pub use layout::{MANIFEST, SCRIPT};
+pub use manifest::{Findings, Manifest};
 pub use proof::{Proof, prove};
-pub use report::version_table;
 pub use script::command_line;
 pub use stored::Stored;
+pub use v1::{
+    Completion, FORMAT_VERSION, Format, Host, Outcome, Signs, Sizes, Tool, VersionResult, Workaround,
+};
+pub use versions::{conclusions, version_table};

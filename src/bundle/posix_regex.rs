@@ -1,60 +1,85 @@
-//! Turns the pattern of `--match` into one for `grep -E`, as `repro.sh` runs without offrepro.
+//! Turns the pattern of `--match` into one for `grep -E`, because `repro.sh` runs without offrepro.
 
-use regex_syntax::hir::{Class, Hir, HirKind, Look};
+use regex_syntax::hir::{Class, Hir, HirKind, Look, Repetition};
 
 use crate::text;
 
-/// The script runs in the C locale, so a class that takes any letter beyond ASCII takes all their bytes.
+/// The characters that `grep -E` takes literally only after a backslash.
+const SPECIAL: &str = r"\.[()*+?{|^$";
+
+/// The same pattern in the syntax of `grep -E`, for the C locale.
 pub fn translate(pattern: &str) -> String {
-    regex_syntax::parse(pattern).map_or_else(|_| pattern.to_owned(), |tree| spell(&tree))
+    match regex_syntax::parse(pattern) {
+        Ok(tree) => spell(&tree),
+        Err(_) => pattern.to_owned(),
+    }
 }
 
 fn spell(tree: &Hir) -> String {
     match tree.kind() {
         HirKind::Empty => String::new(),
-        HirKind::Literal(literal) => {
-            let escape =
-                |it: char| if r"\.[()*+?{|^$".contains(it) { format!("\\{it}") } else { it.to_string() };
-            text::decode(&literal.0).chars().map(escape).collect()
-        }
-        HirKind::Class(Class::Unicode(class)) => {
-            bracket(class.ranges().iter().map(|it| (it.start().into(), it.end().into())).collect())
-        }
-        HirKind::Class(Class::Bytes(class)) => {
-            bracket(class.ranges().iter().map(|it| (it.start().into(), it.end().into())).collect())
-        }
+        HirKind::Literal(literal) => escape(&text::decode(&literal.0)),
+        HirKind::Class(class) => bracket_expression(class),
         HirKind::Look(Look::Start | Look::StartLF | Look::StartCRLF) => "^".to_owned(),
         HirKind::Look(Look::End | Look::EndLF | Look::EndCRLF) => "$".to_owned(),
         HirKind::Look(Look::WordAsciiNegate | Look::WordUnicodeNegate) => r"\B".to_owned(),
         HirKind::Look(_) => r"\b".to_owned(),
-        HirKind::Repetition(repeated) => {
-            let most = repeated.max.map(|it| it.to_string()).unwrap_or_default();
-            format!("({}){{{},{most}}}", spell(&repeated.sub), repeated.min)
+        HirKind::Repetition(Repetition { sub, min, max, .. }) => {
+            let max = max.map(|count| count.to_string()).unwrap_or_default();
+            format!("({}){{{min},{max}}}", spell(sub))
         }
         HirKind::Capture(group) => spell(&group.sub),
         HirKind::Concat(parts) => parts.iter().map(spell).collect(),
         HirKind::Alternation(choices) => {
-            format!("({})", choices.iter().map(spell).collect::<Vec<_>>().join("|"))
+            let choices: Vec<String> = choices.iter().map(spell).collect();
+            format!("({})", choices.join("|"))
         }
     }
 }
 
-fn bracket(ranges: Vec<(u32, u32)>) -> String {
-    let holds = |code: u32| ranges.iter().any(|&(start, end)| (start..=end).contains(&code));
-    let is_negated = holds(0x10FFFF);
-    let listed: Vec<char> =
-        ('\t'..='~').filter(|&it| (it == '\t' || it >= ' ') && holds(it.into()) != is_negated).collect();
-    // These three are literal only in their own places.
-    let mut members: String = listed.iter().filter(|it| !matches!(it, ']' | '^' | '-')).collect();
-    if listed.contains(&']') {
-        members.insert(0, ']');
+fn escape(literal: &str) -> String {
+    let mut escaped = String::new();
+    for character in literal.chars() {
+        if SPECIAL.contains(character) {
+            escaped.push('\\');
+        }
+        escaped.push(character);
     }
-    members.extend(['^', '-'].into_iter().filter(|it| listed.contains(it)));
-    match (members.as_str(), is_negated) {
-        ("", _) => ".".to_owned(),
-        (_, true) => format!("[^{members}]"),
-        ("^-", _) => "[-^]".to_owned(),
+    escaped
+}
+
+/// Spells a class by listing printable ASCII characters.
+///
+/// In the C locale, grep sees bytes. So a class that reaches to the end of Unicode is written as the characters
+/// that it leaves out, and then takes every byte beyond ASCII.
+fn bracket_expression(class: &Class) -> String {
+    let is_negated = contains(class, char::MAX);
+    let printable = std::iter::once('\t').chain(' '..='~');
+    let listed: Vec<char> = printable.filter(|&character| contains(class, character) != is_negated).collect();
+
+    // Three characters are literal only in certain places: `]` first, `^` anywhere but first, and `-` at an end.
+    let mut members = String::new();
+    if listed.contains(&']') {
+        members.push(']');
+    }
+    members.extend(listed.iter().filter(|character| !matches!(character, ']' | '^' | '-')));
+    members.extend(['^', '-'].into_iter().filter(|character| listed.contains(character)));
+
+    match members.as_str() {
+        "" => ".".to_owned(),
+        _ if is_negated => format!("[^{members}]"),
+        "^-" => "[-^]".to_owned(),
         _ => format!("[{members}]"),
+    }
+}
+
+fn contains(class: &Class, character: char) -> bool {
+    match class {
+        Class::Unicode(class) => class.iter().any(|range| (range.start()..=range.end()).contains(&character)),
+        Class::Bytes(class) => {
+            let Ok(byte) = u8::try_from(character) else { return false };
+            class.iter().any(|range| (range.start()..=range.end()).contains(&byte))
+        }
     }
 }
 
@@ -62,23 +87,21 @@ fn bracket(ranges: Vec<(u32, u32)>) -> String {
 mod tests {
     use std::process::Command;
 
+    use regex::Regex;
+
+    fn grep_finds(pattern: &str, line: &str) -> bool {
+        let script = r#"printf '%s\n' "$1" | LC_ALL=C grep -Eq -e "$0""#;
+        Command::new("sh").args(["-c", script, pattern, line]).status().unwrap().success()
+    }
+
     #[test]
     fn grep_agrees_with_the_pattern() {
-        let lines = ["used 32 registers", "USED x", "a-b]", "f(x).y", ""];
-        for pattern in
-            [r"used \d+ reg", r"(?i)^used [a-z]$", r"[\]-]\w", r"\bf\(.*\)\.(y|z)", r"[^a-z ]{2}", r"^\S+$"]
-        {
-            for line in lines {
-                let script = r#"printf '%s\n' "$1" | LC_ALL=C grep -Eq -e "$0""#;
-                let grep = Command::new("sh")
-                    .args(["-c", script, &super::translate(pattern), line])
-                    .status()
-                    .unwrap();
-                assert_eq!(
-                    grep.success(),
-                    regex::Regex::new(pattern).unwrap().is_match(line),
-                    "{pattern} on {line}"
-                );
+        let patterns =
+            [r"used \d+ reg", r"(?i)^used [a-z]$", r"[\]-]\w", r"\bf\(.*\)\.(y|z)", r"[^a-z ]{2}", r"^\S+$"];
+        for pattern in patterns {
+            for line in ["used 32 registers", "USED x", "a-b]", "f(x).y", ""] {
+                let expected = Regex::new(pattern).unwrap().is_match(line);
+                assert_eq!(grep_finds(&super::translate(pattern), line), expected, "{pattern} on {line}");
             }
         }
     }

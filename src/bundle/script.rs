@@ -1,102 +1,32 @@
-//! Fills in `repro.sh`. Of the template's `#if NAME` sections, only those that a bundle needs stay.
+//! Writes `repro.sh` from the template `repro.sh.jinja`. A script gets only the parts that its bundle needs.
 
-use regex::{Captures, Regex};
-use shell_words::quote;
+use std::collections::BTreeSet;
 
-use super::{Manifest, posix_regex};
-use crate::driver::{CUDA_HOME, FLAG_VARIABLES, TEST_SCRIPT, Toolkit, driver_of};
-use crate::failure::SIGNAL_WORDS;
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::{Serde, ValueKind};
+use minijinja::{Environment, UndefinedBehavior, Value};
+use serde::Serialize;
+
+use super::manifest::Manifest;
+use super::posix_regex;
+use crate::driver::{CUDA_HOME, Driver, FLAG_VARIABLES, TEST_SCRIPT, Toolkit, driver_of};
+use crate::failure::{Failure, SIGNAL_WORDS};
 use crate::process::Threshold;
 use crate::text::shell_line;
 
+/// The text of a bundle's `repro.sh`.
 pub fn render(manifest: &Manifest) -> String {
-    let (failure, signs) = (&manifest.failure, &manifest.signs);
-    let (last, earlier) = manifest.commands.split_last().map_or((&[][..], &[][..]), |it| (it.0, it.1));
-    let (driver, is_script) = (driver_of(program_of(last)).name(), program_of(last) == TEST_SCRIPT);
-    let mut programs: Vec<String> = manifest.commands.iter().map(|it| program_of(it).to_owned()).collect();
-    // Without a ptxas, gcc would skip the step that fails.
-    programs.extend(
-        (matches!(driver, "clang" | "gcc") && Toolkit::holds(&failure.tool)).then(|| failure.tool.clone()),
-    );
-    programs.sort();
-    programs.dedup();
-    let of_toolkit: Vec<String> = programs.iter().filter(|it| Toolkit::holds(it)).cloned().collect();
-    let mentions = |start: &str| {
-        manifest.commands.iter().flatten().any(|it| it.starts_with(start) && it.contains(CUDA_HOME))
-    };
-    let reads_output = !is_script && failure.exceeds.is_none();
-    let checks_signal = failure.signal.is_some() && (failure.message.is_none() || failure.pattern.is_some());
-    let is_needed = |section: &str| match section {
-        "toolkit" => mentions("--") || manifest.tools.iter().any(|tool| tool.path.starts_with(CUDA_HOME)),
-        "toolkit-programs" => !of_toolkit.is_empty(),
-        "nvhpc" => driver == "nvhpc" && manifest.tools.iter().any(|tool| tool.note.is_some()),
-        "home" => mentions("--"),
-        "cuda-path" => mentions("--cuda-path="),
-        "compilers" => !is_script,
-        "script" => is_script,
-        "earlier" => !earlier.is_empty(),
-        "nvcc" => {
-            driver == "nvcc" && reads_output && failure.pattern.is_none() && Toolkit::holds(&failure.tool)
-        }
-        "threshold" => failure.exceeds.is_some(),
-        "output" => reads_output,
-        "fails" => failure.pattern.is_none() && failure.exit_code != Some(0),
-        "ptx-version" => failure.tool == "ptxas" && failure.pattern.is_none(),
-        "phrases" => !signs.phrases.is_empty(),
-        "pattern" => failure.pattern.is_some(),
-        "silent" => checks_signal && signs.status.is_some(),
-        "signal" => checks_signal,
-        "flaky" => manifest.findings.runs.is_some_and(|it| it.is_flaky()),
-        "ends" => failure.exceeds.is_none(),
-        unknown => unreachable!("the template has no section {unknown}"),
-    };
-    let signal = failure.signal_number().unwrap_or(0);
-    let fill = |blank: &Captures| match &blank[1] {
-        "TOOL" => quote(&failure.tool).into_owned(),
-        "PROGRAMS" => shell_line(&programs),
-        "TOOLKIT_PROGRAMS" => shell_line(&of_toolkit),
-        "OR_CUDA_HOME" => if of_toolkit.is_empty() { "" } else { ", or set CUDA_HOME" }.to_owned(),
-        "VARIABLES" => FLAG_VARIABLES.join(" "),
-        "STACK" => manifest.host.stack_limit_kib.map_or("unlimited".to_owned(), |limit| limit.to_string()),
-        "EARLIER_STEPS" => {
-            earlier.iter().map(|it| format!("step {}", in_script(it))).collect::<Vec<_>>().join("\n")
-        }
-        "COMMAND" => in_script(last),
-        "MEASURE" => match failure.exceeds {
-            Some(Threshold::CpuMilliseconds(most)) => {
-                format!("($14 + $15) * 1000 / tick >= {}", most / 4 * 3)
-            }
-            Some(Threshold::ResidentBytes(most)) => format!("$24 * page >= {}", most / 4 * 3),
-            None => String::new(),
-        },
-        "TRIES" => manifest.findings.runs.unwrap_or_default().repeats_elsewhere().to_string(),
-        "PHRASES" => shell_line(&signs.phrases),
-        "PATTERN" => {
-            quote(&posix_regex::translate(failure.pattern.as_deref().unwrap_or_default())).into_owned()
-        }
-        "STATUS" => signs.status.unwrap_or(1).to_string(),
-        "SIGNAL_STATUS" => (128 + signal).to_string(),
-        "SIGNAL_WORDS" => {
-            let words = SIGNAL_WORDS.iter().find(|it| it.0 as i32 == signal).map_or("killed", |it| it.1);
-            let name = failure.signal.as_deref().unwrap_or_default();
-            quote(&format!("{words}|{name}|signal {signal}([^0-9]|$)|exit code {}", 128 + signal))
-                .into_owned()
-        }
-        _ => quote(&failure.to_string()).into_owned(),
-    };
-    let mut open = Vec::new();
-    let is_kept = |line: &&str| match line.trim_start().split_once(' ').unwrap_or((line.trim_start(), "")) {
-        ("#if", section) => (open.push(is_needed(section)), false).1,
-        ("#end", _) => (open.pop(), false).1,
-        _ => open.iter().all(|&it| it),
-    };
-    let template: String =
-        include_str!("repro.sh").lines().filter(is_kept).flat_map(|line| [line, "\n"]).collect();
-    // One pass, so that what is filled in is never read as a blank.
-    Regex::new("@([A-Z_]+)@").expect("valid").replace_all(&template, fill).into_owned()
+    let syntax = SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build();
+    let mut environment = Environment::new();
+    environment.set_syntax(syntax.expect("the delimiters are the default ones"));
+    environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    environment.set_formatter(|out, _, value| Ok(out.write_str(&quoted(value))?));
+    let script = environment.render_str(include_str!("repro.sh.jinja"), Serde(Script::of(manifest)));
+    script.expect("the template uses only the fields of `Script`")
 }
 
-/// A command of a bundle for a shell to read, which expands `$CUDA_HOME` in the options that name the toolkit.
+/// A command of a bundle, as a line for a shell.
+/// Only the options that name the toolkit expand `$CUDA_HOME`; anywhere else it is the user's own text.
 pub fn command_line(words: &[String]) -> String {
     let spell = |word: &String| match word.split_once(CUDA_HOME) {
         Some((option @ ("--cuda-path=" | "--ptxas-path="), path @ ("" | "/bin/ptxas"))) => {
@@ -107,7 +37,185 @@ pub fn command_line(words: &[String]) -> String {
     words.iter().map(spell).collect::<Vec<_>>().join(" ")
 }
 
-fn in_script(words: &[String]) -> String {
+/// How the template prints a value: a string as one word of the shell, and a list as one word for each item.
+fn quoted(value: &Value) -> String {
+    if value.is_safe() {
+        return value.to_string();
+    }
+    if value.kind() == ValueKind::Seq
+        && let Ok(items) = value.try_iter()
+    {
+        let words: Vec<String> = items.map(|item| item.to_string()).collect();
+        return shell_line(&words);
+    }
+    shell_words::quote(&value.to_string()).into_owned()
+}
+
+/// The values that the template reads.
+#[derive(Serialize)]
+struct Script<'a> {
+    /// Whether the user's own script, from `--test`, runs in place of a compiler.
+    is_test_script: bool,
+    /// For a flaky failure, the number of clean builds after which the build counts as clean.
+    flaky_tries: Option<usize>,
+    tools: Tools<'a>,
+    /// The variables through which drivers take options. They are unset, so that only the commands count.
+    option_variables: &'a [&'a str],
+    /// The argument of `ulimit -s`.
+    stack_limit: String,
+    /// The commands that must succeed, already quoted.
+    earlier_commands: Vec<String>,
+    /// The command that fails, already quoted.
+    last_command: String,
+    failing_tool: &'a str,
+    /// For a tool that takes too much time or memory, the condition in awk that says so.
+    limit_condition: Option<String>,
+    checks: OutputChecks<'a>,
+    /// The failure in words, which the script prints when it shows.
+    description: String,
+}
+
+/// What the script must find before it builds.
+#[derive(Serialize)]
+struct Tools<'a> {
+    /// The programs that must be on `PATH`.
+    programs: Vec<&'a str>,
+    /// Those of `programs` that must come from `CUDA_HOME`, if that is set.
+    toolkit_programs: Vec<&'a str>,
+    /// Whether the build uses a CUDA toolkit at all.
+    uses_toolkit: bool,
+    /// Whether an option holds `$CUDA_HOME`, so that the variable must have a value.
+    names_toolkit: bool,
+    /// Whether that option is clang's `--cuda-path`.
+    names_cuda_path: bool,
+    /// Whether an HPC compiler must be told to use `CUDA_HOME`, and not the toolkit that it comes with.
+    redirects_nvhpc: bool,
+}
+
+/// What the last command's status and output must show.
+#[derive(Serialize)]
+struct OutputChecks<'a> {
+    /// Whether the status must be other than 0.
+    command_fails: bool,
+    /// Whether to rule out that ptxas only crashed because the PTX is too new for it.
+    ptx_version: bool,
+    /// Whether the failing tool must be the last stage that `nvcc -v` lists.
+    last_nvcc_stage: bool,
+    /// Text that the output must hold.
+    phrases: &'a [String],
+    /// The pattern of `--match`, for `grep -E`.
+    pattern: Option<String>,
+    signal: Option<SignalCheck>,
+}
+
+/// The ways in which a build shows that a signal killed one of its tools. Any one is enough.
+#[derive(Serialize)]
+struct SignalCheck {
+    /// The status that a shell gives to a program that died of the signal.
+    status: i32,
+    /// The words in which shells and drivers report the signal, for `grep -E`.
+    pattern: String,
+    /// The status of a driver that does not report the signal at all.
+    silent_status: Option<i32>,
+}
+
+impl<'a> Script<'a> {
+    fn of(manifest: &'a Manifest) -> Self {
+        let mut commands: Vec<String> = manifest.commands.iter().map(|words| line_in_script(words)).collect();
+        let last_command = commands.pop().unwrap_or_default();
+        let last_program = manifest.commands.last().map_or("", |words| program_of(words));
+        let driver = driver_of(last_program);
+        let flaky_runs = manifest.findings.runs.filter(|runs| runs.is_flaky());
+        Self {
+            is_test_script: last_program == TEST_SCRIPT,
+            flaky_tries: flaky_runs.map(|runs| runs.repeats_elsewhere()),
+            tools: Tools::of(manifest, driver),
+            option_variables: &FLAG_VARIABLES,
+            stack_limit: manifest
+                .host
+                .stack_limit_kib
+                .map_or("unlimited".to_owned(), |limit| limit.to_string()),
+            earlier_commands: commands,
+            last_command,
+            failing_tool: &manifest.failure.tool,
+            limit_condition: manifest.failure.exceeds.map(limit_condition),
+            checks: OutputChecks::of(manifest, driver),
+            description: manifest.failure.to_string(),
+        }
+    }
+}
+
+impl<'a> Tools<'a> {
+    fn of(manifest: &'a Manifest, driver: &dyn Driver) -> Self {
+        let failing_tool = manifest.failure.tool.as_str();
+        let mut programs: BTreeSet<&str> = manifest.commands.iter().map(|words| program_of(words)).collect();
+        // Without a ptxas, gcc would skip the step that fails, and the build would look clean.
+        if driver.traits().borrows_toolkit && Toolkit::holds(failing_tool) {
+            programs.insert(failing_tool);
+        }
+        let is_named_by = |option: &str| {
+            manifest.command_words().any(|word| word.starts_with(option) && word.contains(CUDA_HOME))
+        };
+        let names_toolkit = is_named_by("--");
+        // For an HPC compiler, a tool has a note only if it came from another toolkit than the compiler's own.
+        let has_foreign_tool = manifest.tools.iter().any(|tool| tool.note.is_some());
+        Self {
+            toolkit_programs: programs.iter().copied().filter(|program| Toolkit::holds(program)).collect(),
+            programs: programs.into_iter().collect(),
+            uses_toolkit: names_toolkit || manifest.tools.iter().any(|tool| tool.path.starts_with(CUDA_HOME)),
+            names_toolkit,
+            names_cuda_path: is_named_by("--cuda-path="),
+            redirects_nvhpc: driver.traits().reads_nvhpc_cuda_home && has_foreign_tool,
+        }
+    }
+}
+
+impl<'a> OutputChecks<'a> {
+    fn of(manifest: &'a Manifest, driver: &dyn Driver) -> Self {
+        let failure = &manifest.failure;
+        // With `--match`, the user's pattern says what counts, whichever tool prints it and however that ends.
+        let has_pattern = failure.pattern.is_some();
+        Self {
+            command_fails: !has_pattern && failure.exit_code != Some(0),
+            ptx_version: !has_pattern && failure.tool == "ptxas",
+            last_nvcc_stage: !has_pattern
+                && driver.traits().brings_own_toolkit
+                && Toolkit::holds(&failure.tool),
+            phrases: &manifest.signs.phrases,
+            pattern: failure.pattern.as_deref().map(posix_regex::translate),
+            signal: SignalCheck::of(failure, manifest.signs.status),
+        }
+    }
+}
+
+impl SignalCheck {
+    /// `None` if there is no signal, or if the tool's own message identifies the failure without it.
+    fn of(failure: &Failure, silent_status: Option<i32>) -> Option<Self> {
+        let name = failure.signal.as_deref()?;
+        if failure.message.is_some() && failure.pattern.is_none() {
+            return None;
+        }
+        let number = failure.signal_number().unwrap_or(0);
+        let known = SIGNAL_WORDS.iter().find(|(signal, _)| *signal as i32 == number);
+        let words = known.map_or("killed", |(_, words)| words);
+        let status = 128 + number;
+        let pattern = format!("{words}|{name}|signal {number}([^0-9]|$)|exit code {status}");
+        Some(Self { status, pattern, silent_status })
+    }
+}
+
+/// A condition in awk on the fields of `/proc/PID/stat`. It asks for three quarters of the threshold, as machines differ.
+fn limit_condition(threshold: Threshold) -> String {
+    match threshold {
+        // Fields 14 and 15 are the user and the system time, in clock ticks.
+        Threshold::CpuMilliseconds(most) => format!("($14 + $15) * 1000 / tick >= {}", most / 4 * 3),
+        // Field 24 is the resident size, in pages.
+        Threshold::ResidentBytes(most) => format!("$24 * page >= {}", most / 4 * 3),
+    }
+}
+
+/// In the script, `--cuda-path` gets the folder in which the script has found `cuda.h`.
+fn line_in_script(words: &[String]) -> String {
     command_line(words).replace("--cuda-path=\"$CUDA_HOME\"", "--cuda-path=\"$cuda_path\"")
 }
 
@@ -117,16 +225,4 @@ fn program_of(words: &[String]) -> &str {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_the_toolkit_is_expanded() {
-        let words = ["cc", "--cuda-path=$CUDA_HOME", "-DX=$CUDA_HOME", "--cuda-path=$CUDA_HOME`id`"]
-            .map(String::from);
-        assert_eq!(
-            command_line(&words),
-            "cc --cuda-path=\"$CUDA_HOME\" '-DX=$CUDA_HOME' '--cuda-path=$CUDA_HOME`id`'"
-        );
-    }
-}
+mod tests;

@@ -5,18 +5,23 @@ use std::path::Path;
 
 use serde_json::json;
 
-use super::contents::{Files, SCRIPT, TEST, hash};
-use super::manifest::{self, Manifest};
-use super::{Bundle, File, Folder, VersionResult, archive, folder};
+use super::archive;
+use super::contents::{Bundle, File};
+use super::folder::{self, Folder};
+use super::layout::{self, Files, MANIFEST, SCRIPT, SOURCES, STAGE, TEST};
+use super::manifest::Manifest;
+use super::v1::VersionResult;
 use crate::problem::Problem;
 use crate::text;
 
+/// A bundle with its files byte for byte, as they may have been edited or written by another release.
 pub struct Stored {
     pub manifest: Manifest,
     pub files: Files,
 }
 
 impl Stored {
+    /// Reads a folder or a tarball, and checks that it has the script and all its sources.
     pub fn open(path: &Path) -> Result<Self, Problem> {
         let unreadable = |reason: String| {
             Problem::unusable(
@@ -24,32 +29,28 @@ impl Stored {
                 "name a folder or .tar.gz that `offrepro reduce` made",
             )
         };
-        let files = if path.is_dir() { folder::read(path) } else { archive::unpack(path) };
+        let lacks = |name: &str| unreadable(format!("it has no {name}"));
+
+        let files = if path.is_dir() { folder::read_files(path) } else { archive::unpack(path) };
         let files = files.map_err(|error| unreadable(error.to_string()))?;
-        let missing = |name: &str| unreadable(format!("it has no {name}"));
-        let manifest =
-            Manifest::parse(files.get(manifest::FILE_NAME).ok_or_else(|| missing(manifest::FILE_NAME))?)?;
-        let needed = manifest.files.keys().map(String::as_str).filter(|name| name.starts_with("src/"));
-        if let Some(name) = needed.chain([SCRIPT]).find(|name| !files.contains_key(*name)) {
-            return Err(missing(name));
+        let manifest = Manifest::parse(files.get(MANIFEST).ok_or_else(|| lacks(MANIFEST))?)?;
+        let listed = manifest.files.keys().map(String::as_str);
+        let sources = listed.filter(|name| layout::below(SOURCES, name).is_some());
+        for needed in sources.chain([SCRIPT]) {
+            if !files.contains_key(needed) {
+                return Err(lacks(needed));
+            }
         }
         Ok(Self { manifest, files })
     }
 
+    /// The bundle in the form from which a report is written.
     pub fn contents(&self) -> Bundle {
-        let below = |prefix: &'static str| {
-            self.files.iter().filter_map(move |(path, bytes)| {
-                Some(File {
-                    name: path.strip_prefix(prefix)?.to_owned(),
-                    text: text::decode(bytes).into_owned(),
-                })
-            })
-        };
         Bundle {
             manifest: self.manifest.clone(),
-            sources: below("src/").collect(),
-            test_script: below("").find(|it| it.name == TEST),
-            stage: below("stage/").next(),
+            sources: self.files_below(SOURCES),
+            test_script: self.files.get(TEST).map(|bytes| decoded(TEST, bytes)),
+            stage: self.files_below(STAGE).into_iter().next(),
         }
     }
 
@@ -57,40 +58,64 @@ impl Stored {
         folder::write_files(folder, &self.files)
     }
 
-    /// Puts the table into the report and the manifest at `path`, and into its twin folder or tarball.
+    /// Puts the results of the matrix into the report and the manifest of this bundle, which was read from `path`.
+    /// If the same bundle is there both as a folder and as a tarball, both are updated.
     pub fn record_versions(&self, path: &Path, versions: &[VersionResult]) -> io::Result<()> {
-        let place = Folder::of_either(path)?;
-        for twin in [&place.path, &place.tarball] {
-            let is_same = |it: &Self| it.files[manifest::FILE_NAME] == self.files[manifest::FILE_NAME];
-            let Some(mut stored) = Self::open(twin).ok().filter(is_same) else { continue };
-            let changed = stored.with_versions(versions)?;
-            if twin.is_dir() {
-                folder::write_files(twin, &changed)?;
-            } else if folder::is_untouched_bundle(&stored.files) {
-                stored.files.extend(changed);
-                place.write_tarball(&stored.files)?;
+        let places = Folder::of_either(path)?;
+        for place in [&places.path, &places.tarball] {
+            let Ok(mut copy) = Self::open(place) else { continue };
+            if copy.files[MANIFEST] != self.files[MANIFEST] {
+                continue;
+            }
+            let changed = copy.files_changed_by(versions)?;
+            if place.is_dir() {
+                folder::write_files(place, &changed)?;
+            } else if folder::is_untouched_bundle(&copy.files) {
+                copy.files.extend(changed);
+                places.write_tarball(&copy.files)?;
             } else {
-                return Err(io::Error::other(format!("{} has been changed", twin.display())));
+                return Err(io::Error::other(format!("{} has been changed", place.display())));
             }
         }
         Ok(())
     }
 
-    /// The files that change.
-    fn with_versions(&self, versions: &[VersionResult]) -> io::Result<Files> {
+    /// The reports and the manifest with these results in them. It is an error if the user has edited a report.
+    fn files_changed_by(&self, versions: &[VersionResult]) -> io::Result<Files> {
         let mut bundle = self.contents();
         bundle.manifest.findings.versions = versions.to_vec();
         let mut changed = bundle.reports();
-        // As a value, the manifest keeps the fields of a later release.
-        let mut manifest: serde_json::Value = serde_json::from_slice(&self.files[manifest::FILE_NAME])?;
+
+        // The manifest is edited as plain JSON, so that it keeps any fields that a later release has added.
+        let mut manifest: serde_json::Value = serde_json::from_slice(&self.files[MANIFEST])?;
         for (name, bytes) in &changed {
-            if self.files.get(name).is_some_and(|old| self.manifest.files.get(name) != Some(&hash(old))) {
+            if self.is_edited(name) {
                 return Err(io::Error::other(format!("{name} has been edited")));
             }
-            manifest["files"][name] = json!(hash(bytes));
+            manifest["files"][name] = json!(layout::hash(bytes));
         }
         manifest["versions"] = json!(versions);
-        changed.insert(manifest::FILE_NAME.to_owned(), format!("{manifest:#}\n").into_bytes());
+        changed.insert(MANIFEST.to_owned(), format!("{manifest:#}\n").into_bytes());
         Ok(changed)
     }
+
+    /// Whether the file is there, and is not as the manifest lists it.
+    fn is_edited(&self, name: &str) -> bool {
+        let Some(bytes) = self.files.get(name) else { return false };
+        self.manifest.files.get(name) != Some(&layout::hash(bytes))
+    }
+
+    fn files_below(&self, folder: &str) -> Vec<File> {
+        let mut found = Vec::new();
+        for (path, bytes) in &self.files {
+            if let Some(name) = layout::below(folder, path) {
+                found.push(decoded(name, bytes));
+            }
+        }
+        found
+    }
+}
+
+fn decoded(name: &str, bytes: &[u8]) -> File {
+    File { name: name.to_owned(), text: text::decode(bytes).into_owned() }
 }

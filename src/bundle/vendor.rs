@@ -1,12 +1,28 @@
-//! What each vendor asks of a report, and where it goes.
+//! Which vendor a report is for, where it goes, and what that vendor asks of it.
 
-use super::{Format, Manifest};
+use super::manifest::Manifest;
+use super::v1::Format;
 
-pub fn filing(format: Option<Format>, manifest: &Manifest) -> String {
-    let is_hpc_sdk = manifest.signature.starts_with("nvhpc-")
-        || manifest.tools.iter().any(|it| it.name.starts_with("nvc+") || it.name == "nvfortran");
-    let text = match format {
-        Some(Format::Nvidia) if is_hpc_sdk => {
+/// The vendor that the user chose, or else that of the failing tool. `None` if offrepro does not know whose it is.
+pub fn of(manifest: &Manifest) -> Option<Format> {
+    if manifest.findings.report_format.is_some() {
+        return manifest.findings.report_format;
+    }
+    let is_for_amd = manifest.command_words().any(|word| word.contains("=gfx") || word.contains("amdgcn"));
+    match manifest.failure.tool.as_str() {
+        "ptxas" | "cicc" | "cudafe++" | "nvlink" | "fatbinary" | "nvcc" => Some(Format::Nvidia),
+        _ if manifest.signature.starts_with("nvhpc-") => Some(Format::Nvidia),
+        _ if is_for_amd => Some(Format::Amd),
+        "clang" | "flang" | "llc" | "opt" | "lld" => Some(Format::Llvm),
+        "cc1" | "cc1plus" | "f951" | "lto1" | "gcc" | "g++" | "gfortran" => Some(Format::Gcc),
+        _ => None,
+    }
+}
+
+/// The paragraph of the report that says where and how to file it.
+pub fn filing_advice(manifest: &Manifest) -> &'static str {
+    match of(manifest) {
+        Some(Format::Nvidia) if is_from_hpc_sdk(manifest) => {
             "Post this in the HPC compilers' section of https://forums.developer.nvidia.com, where staff open the ticket. \
              They first ask for the newest release, so run `offrepro matrix` before."
         }
@@ -33,6 +49,11 @@ pub fn filing(format: Option<Format>, manifest: &Manifest) -> String {
         None => {
             "Send this to the vendor of the tool that fails, or to your computing centre's help desk with your job's id."
         }
-    };
-    text.to_owned()
+    }
+}
+
+/// NVIDIA takes reports on its HPC compilers in another place than those on the CUDA toolkit.
+fn is_from_hpc_sdk(manifest: &Manifest) -> bool {
+    let is_hpc_compiler = |name: &str| name.starts_with("nvc+") || name == "nvfortran";
+    manifest.signature.starts_with("nvhpc-") || manifest.tools.iter().any(|tool| is_hpc_compiler(&tool.name))
 }

@@ -10,6 +10,7 @@ use super::arguments::Arguments;
 use super::results::Output;
 use crate::text;
 
+/// The script that makes a shell complete offrepro's commands and options.
 pub fn completions(shell: clap_complete::Shell) -> Output {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Arguments::command(), "offrepro", &mut script);
@@ -17,10 +18,11 @@ pub fn completions(shell: clap_complete::Shell) -> Output {
     Output::new(script.clone(), json!({ "completions": script }))
 }
 
+/// Writes a man page for each command into the folder.
 pub fn write_pages(folder: &Path) -> Result<Output> {
-    let written =
-        std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(Arguments::command(), folder));
-    written.with_context(|| format!("cannot write in {}", folder.display()))?;
+    let context = || format!("cannot write in {}", folder.display());
+    std::fs::create_dir_all(folder).with_context(context)?;
+    clap_mangen::generate_to(Arguments::command(), folder).with_context(context)?;
     Ok(Output::new(String::new(), json!({ "folder": text::from_os(folder) })))
 }
 

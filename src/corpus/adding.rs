@@ -3,119 +3,96 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use ustr::Ustr;
 
-use super::entry::{Entry, FILE_NAME, list};
-use crate::bundle::{File, Stored};
-use crate::driver::Dialect;
-use crate::lang::cpp::keywords;
-use crate::lang::secrets::{self, Renaming};
-use crate::lang::{Language, Unit, fortran, ir, ptx, tokens};
+use super::duplicates::{Fingerprint, fails_in_same_place};
+use super::entry::{Entry, list};
+use super::record;
+use crate::bundle::{MANIFEST, Stored, UNFINISHED};
 use crate::problem::Problem;
 use crate::text;
 
+/// What came of adding a bundle.
 pub enum Added {
-    /// With the entries that fault in the same place, and so may be the same bug.
-    New(PathBuf, Vec<String>),
+    New {
+        path: PathBuf,
+        /// The entries that fail in the same place, and so may be the same bug.
+        similar: Vec<String>,
+    },
+    /// Nothing was added, because the entry of this name is the same reproducer.
     Duplicate(String),
 }
 
+/// Adds the bundle at `path`. Without a `name`, the entry is named after the bundle.
 pub fn add(corpus: &Path, path: &Path, name: Option<&str>, ticket: &str) -> Result<Added> {
+    let bundle = open_for_corpus(path)?;
+    let fingerprint = Fingerprint::of(&bundle);
+    let existing = if corpus.exists() { list(corpus, &[])? } else { Vec::new() };
+    let mut similar = Vec::new();
+    for listed in existing {
+        let Ok(other) = listed.entry else { continue };
+        if Fingerprint::of(&other.bundle) == fingerprint {
+            return Ok(Added::Duplicate(listed.name));
+        }
+        if fails_in_same_place(&bundle.manifest, &other.bundle.manifest) {
+            similar.push(listed.name);
+        }
+    }
+
+    let name = match name {
+        Some(name) => name.to_owned(),
+        None => default_name(path)?,
+    };
+    let target = free_folder(corpus, &name)?;
+    write_entry(corpus, &target, &bundle, ticket)
+        .with_context(|| format!("cannot write {}", target.display()))?;
+    Ok(Added::New { path: target, similar })
+}
+
+/// Reads a bundle without any files that the user has put beside it. It is an error if a source is a binary.
+fn open_for_corpus(path: &Path) -> Result<Stored, Problem> {
     let mut bundle = Stored::open(path)?;
-    let listed = bundle.manifest.files.clone();
-    bundle
-        .files
-        .retain(|name, _| listed.contains_key(name) || matches!(name.as_str(), "manifest.json" | FILE_NAME));
-    if let Some(binary) = bundle.contents().sources.iter().find(|it| it.is_binary()) {
-        let next = "reduce again with a log or a compile database that names its source";
+    let listed = &bundle.manifest.files;
+    bundle.files.retain(|name, _| listed.contains_key(name) || name == MANIFEST || name == record::FILE_NAME);
+    if let Some(binary) = bundle.contents().sources.iter().find(|source| source.is_binary()) {
         return Err(Problem::unusable(
             format!("an entry is text, and the bundle holds the binary {}", binary.name),
-            next,
-        )
-        .into());
+            "reduce again with a log or a compile database that names its source",
+        ));
     }
-    let others = if corpus.exists() { list(corpus, &[])? } else { Vec::new() };
-    let others: Vec<_> =
-        others.iter().filter_map(|it| Some((&it.name, &it.entry.as_ref().ok()?.bundle))).collect();
-    let own_essence = essence(&bundle);
-    if let Some((name, _)) = others.iter().find(|(_, other)| essence(other) == own_essence) {
-        return Ok(Added::Duplicate((*name).clone()));
-    }
-    let own =
-        text::from_os(std::path::absolute(path)?.components().next_back().context("the bundle has no name")?);
-    let name = name.unwrap_or(own.trim_end_matches(".tar.gz").trim_end_matches("-repro"));
-    let target = corpus.join(text::to_path(name));
-    if name.is_empty() || name.contains('/') || name.starts_with('.') || target.symlink_metadata().is_ok() {
-        return Err(Problem::unusable(
-            match target.symlink_metadata() {
-                Ok(_) if !name.is_empty() => format!("the corpus already has '{name}'"),
-                _ => format!("'{name}' cannot be the name of an entry's folder"),
-            },
-            "choose another with --name",
-        )
-        .into());
-    }
-    // The entry appears whole or not at all.
-    let write = || {
-        std::fs::create_dir_all(corpus)?;
-        let staging = tempfile::Builder::new().prefix(".offrepro-").tempdir_in(corpus)?;
-        let folder = staging.path().join("entry");
-        bundle.write_to(&folder)?;
-        let mut entry = Entry::open(&folder)?;
-        if !ticket.is_empty() {
-            entry.record.ticket = ticket.to_owned();
-        }
-        entry.save()?;
-        anyhow::Ok(std::fs::rename(folder, &target)?)
-    };
-    write().with_context(|| format!("cannot write {}", target.display()))?;
-    let (failure, version) =
-        (&bundle.manifest.failure, |it: &Stored| it.manifest.tools.last().and_then(|it| it.version.clone()));
-    let is_alike = |other: &Stored| {
-        (failure.site.is_some() || failure.message.is_some())
-            && failure.recurs_as(&other.manifest.failure)
-            && version(other) == version(&bundle)
-    };
-    Ok(Added::New(target, others.iter().filter(|it| is_alike(it.1)).map(|it| it.0.clone()).collect()))
+    Ok(bundle)
 }
 
-/// What two bundles share if they differ only in names, layout and the order of options.
-fn essence(bundle: &Stored) -> (String, Vec<String>, Vec<Vec<Ustr>>) {
-    let mut options: Vec<String> =
-        bundle.manifest.commands.iter().flatten().filter(|it| it.starts_with('-')).cloned().collect();
-    options.sort();
-    (bundle.manifest.failure.tool.clone(), options, bundle.contents().sources.iter().map(shape).collect())
+/// Such as `tile` for `tile-repro.tar.gz`.
+fn default_name(bundle: &Path) -> Result<String> {
+    let absolute = std::path::absolute(bundle)?;
+    let file_name = text::from_os(absolute.components().next_back().context("the bundle has no name")?);
+    Ok(file_name.trim_end_matches(".tar.gz").trim_end_matches("-repro").to_owned())
 }
 
-/// The tokens, with the file's own names numbered. Names that it only uses say what it does.
-fn shape(file: &File) -> Vec<Ustr> {
-    let dialect = Dialect::of_file(&file.name).unwrap_or(Dialect::Cpp);
-    let source = match dialect {
-        Dialect::FreeFortran => fortran::tokens(&file.text, fortran::Layout::Free),
-        Dialect::Ptx => ptx::tokens(&file.text),
-        Dialect::Ir => ir::tokens(&file.text),
-        _ => tokens(&file.text),
-    };
-    let unit = Unit::new(source, dialect.language());
-    let is_own = |name: &String| {
-        let mut places = unit.occurrences(name.into()).iter();
-        match unit.language {
-            Language::Cpp => places.any(|&at| unit.outline.declares(at) || follows_type(&unit, at)),
-            Language::Fortran => places.any(|&at| {
-                unit.at(at + 1) != "(" || matches!(unit.before(at), "subroutine" | "function" | "::")
-            }),
-            _ => !name.contains('"'),
-        }
-    };
-    let own = secrets::find(&unit.tokens, unit.language).into_iter().filter(is_own);
-    let renaming: Renaming = own.zip(1..).map(|(it, number)| (it, format!("n{number}"))).collect();
-    secrets::renamed(&unit.tokens, unit.language, &renaming).iter().map(|it| it.text).collect()
+/// The folder for a new entry of this name.
+fn free_folder(corpus: &Path, name: &str) -> Result<PathBuf, Problem> {
+    let refuse = |cause: String| Problem::unusable(cause, "choose another with --name");
+    if name.is_empty() || name.contains('/') || name.starts_with('.') {
+        return Err(refuse(format!("'{name}' cannot be the name of an entry's folder")));
+    }
+    let folder = corpus.join(text::to_path(name));
+    if folder.symlink_metadata().is_ok() {
+        return Err(refuse(format!("the corpus already has '{name}'")));
+    }
+    Ok(folder)
 }
 
-fn follows_type(unit: &Unit, at: usize) -> bool {
-    let before = unit.before(at);
-    unit.is_name(at.wrapping_sub(1))
-        || keywords::is_type(before)
-        || keywords::is_class_key(before)
-        || matches!(before, "*" | "&" | "typename")
+/// Writes the entry in a hidden folder and then moves it to `target`, so that it appears whole or not at all.
+fn write_entry(corpus: &Path, target: &Path, bundle: &Stored, ticket: &str) -> Result<()> {
+    std::fs::create_dir_all(corpus)?;
+    let staging = tempfile::Builder::new().prefix(UNFINISHED).tempdir_in(corpus)?;
+    let folder = staging.path().join("entry");
+    bundle.write_to(&folder)?;
+    let mut entry = Entry::open(&folder)?;
+    if !ticket.is_empty() {
+        entry.record.ticket = ticket.to_owned();
+    }
+    entry.save()?;
+    std::fs::rename(folder, target)?;
+    Ok(())
 }

@@ -1,51 +1,63 @@
-//! The results as one static page: entries by toolchains.
+//! Writes the results as one static page, from the template `results.html`.
 
-use super::{Cell, Results};
-use crate::text::printable;
+use anyhow::Result;
+use serde::Serialize;
 
-const STYLE: &str = "body { font: 15px sans-serif; margin: 2em } table { border-collapse: collapse } \
-    th, td { border: 1px solid #bbb; padding: .3em .7em; text-align: left; vertical-align: top } pre { white-space: pre-wrap; max-width: 60em } \
-    .ok { background: #d9f2d9 } .fixed { background: #cfe6ff } .still-failing { background: #eee } .skipped { color: #777 } \
-    .flaky { background: #fff2c2 } .regressed, .changed, .error { background: #ffd1cc }";
+use super::markup;
+use super::results::{Cell, Results, Row};
+use super::status::Status;
 
-pub fn html(results: &Results) -> String {
+#[derive(Serialize)]
+struct Page<'a> {
+    summary: String,
+    toolchains: &'a [&'a str],
+    rows: Vec<PageRow<'a>>,
+}
+
+#[derive(Serialize)]
+struct PageRow<'a> {
+    entry: &'a str,
+    ticket: &'a str,
+    /// `None` for a toolchain that the entry does not depend on.
+    cells: Vec<Option<PageCell>>,
+}
+
+#[derive(Serialize)]
+struct PageCell {
+    /// The class that gives the cell its colour, such as `still-failing`.
+    class: Status,
+    status: &'static str,
+    /// What opens when the status is clicked.
+    details: String,
+    columns: usize,
+}
+
+/// A page with a row for each entry and a column for each toolchain.
+pub fn html(results: &Results) -> Result<String> {
     let toolchains = results.toolchains();
-    let row = |cells: &[Cell]| {
-        let of = |toolchain: &&str| {
-            cells
-                .iter()
-                .find(|it| it.toolchain == *toolchain)
-                .map_or("<td></td>".to_owned(), |it| cell(it, 1))
-        };
-        let shown = if cells[0].toolchain.is_empty() {
-            cell(&cells[0], toolchains.len().max(1))
-        } else {
-            toolchains.iter().map(of).collect()
-        };
-        format!(
-            "<tr><th>{}</th><td>{}</td>{shown}</tr>\n",
-            escaped(&cells[0].entry),
-            escaped(&cells[0].ticket)
-        )
-    };
-    format!(
-        "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<title>offrepro corpus</title>\n<style>{STYLE}</style>\n\
-         <h1>offrepro corpus</h1>\n<p>{}</p>\n<table>\n<tr><th>Entry</th><th>Ticket</th>{}</tr>\n{}</table>\n</html>\n",
-        results.summary(),
-        toolchains.iter().map(|it| format!("<th>{}</th>", escaped(it))).collect::<String>(),
-        results.rows().map(row).collect::<String>(),
-    )
+    let rows = results.rows().map(|row| PageRow::of(&row, &toolchains)).collect();
+    let page = Page { summary: results.summary(), toolchains: &toolchains, rows };
+    markup::render(include_str!("results.html"), &page)
 }
 
-fn cell(cell: &Cell, columns: usize) -> String {
-    let (words, details) =
-        (cell.status.words(), escaped(format!("{}\n{}", cell.explanation(), cell.output).trim_end()));
-    format!(
-        "<td class=\"{}\" colspan=\"{columns}\"><details><summary>{words}</summary><pre>{details}</pre></details></td>",
-        words.replace(' ', "-")
-    )
+impl<'a> PageRow<'a> {
+    fn of(row: &Row<'a>, toolchains: &[&str]) -> Self {
+        let cells = match row.unreadable() {
+            Some(cell) => vec![Some(PageCell { columns: toolchains.len().max(1), ..PageCell::of(cell) })],
+            None => toolchains.iter().map(|toolchain| row.on(toolchain).map(PageCell::of)).collect(),
+        };
+        Self { entry: row.entry, ticket: row.ticket, cells }
+    }
 }
 
-fn escaped(text: &str) -> String {
-    printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+impl PageCell {
+    fn of(cell: &Cell) -> Self {
+        let details = format!("{}\n{}", cell.explanation(), cell.output);
+        Self {
+            class: cell.status,
+            status: cell.status.words(),
+            details: details.trim_end().to_owned(),
+            columns: 1,
+        }
+    }
 }

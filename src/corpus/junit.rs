@@ -1,45 +1,182 @@
-//! The results as JUnit XML: a suite for each toolchain.
-
-use std::time::Duration;
+//! Writes the results as JUnit XML, from the template `junit.xml`. Each toolchain is a suite.
 
 use anyhow::Result;
-use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use serde::Serialize;
 
-use super::{Cell, Results, Status};
-use crate::text::printable;
+use super::markup;
+use super::results::{Cell, Results};
+use super::status::Status;
 
-pub fn junit(results: &Results) -> Result<String> {
-    let mut report = Report::new("offrepro corpus");
-    for toolchain in results.toolchains().into_iter().chain([""]) {
-        let mut suite = TestSuite::new(printable(if toolchain.is_empty() { "corpus" } else { toolchain }));
-        suite.add_test_cases(
-            results.cells.iter().filter(|it| it.toolchain == toolchain).map(|it| case(it, results.is_strict)),
-        );
-        if toolchain.is_empty() && results.nothing_ran() {
-            let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
-            status.set_message("nothing ran");
-            suite.add_test_case(TestCase::new("corpus", status));
-        }
-        report.add_test_suites((!suite.test_cases.is_empty()).then_some(suite));
-    }
-    Ok(report.to_string()?)
+/// The suite for what belongs to no toolchain.
+const GENERAL_SUITE: &str = "corpus";
+
+#[derive(Serialize)]
+struct Report<'a> {
+    counts: Counts,
+    suites: Vec<Suite<'a>>,
 }
 
-fn case(cell: &Cell, is_strict: bool) -> TestCase {
-    let mut status = match cell.status {
-        Status::Skipped => TestCaseStatus::skipped(),
-        Status::Error => TestCaseStatus::non_success(NonSuccessKind::Error),
-        status if status.needs_attention(is_strict) => TestCaseStatus::non_success(NonSuccessKind::Failure),
-        _ => TestCaseStatus::success(),
+#[derive(Serialize)]
+struct Suite<'a> {
+    name: &'a str,
+    counts: Counts,
+    cases: Vec<Case<'a>>,
+}
+
+#[derive(Serialize)]
+struct Case<'a> {
+    name: &'a str,
+    toolchain: &'a str,
+    seconds: String,
+    verdict: Verdict,
+    status: &'static str,
+    message: String,
+    output: &'a str,
+}
+
+/// JUnit's word for how a case ended. All but the first are names of elements.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Verdict {
+    Success,
+    Skipped,
+    Failure,
+    Error,
+}
+
+#[derive(Default, Serialize)]
+struct Counts {
+    tests: usize,
+    skipped: usize,
+    failures: usize,
+    errors: usize,
+}
+
+pub fn junit(results: &Results) -> Result<String> {
+    let cases_on = |toolchain: &str| -> Vec<Case> {
+        let cells = results.cells.iter().filter(|cell| cell.toolchain == toolchain);
+        cells.map(|cell| Case::of(cell, results.is_strict)).collect()
     };
-    let message = printable(&format!("{}: {}", cell.status.words(), cell.explanation()));
-    status
-        .set_type(cell.status.words())
-        .set_message(message.clone())
-        .set_description(printable(&cell.output));
-    let mut case = TestCase::new(printable(&cell.entry), status);
-    case.set_classname(printable(&cell.toolchain))
-        .set_time(Duration::from_secs_f64(cell.seconds))
-        .set_system_out(message);
-    case
+    let mut suites: Vec<Suite> = results
+        .toolchains()
+        .into_iter()
+        .map(|toolchain| Suite::new(toolchain, cases_on(toolchain)))
+        .collect();
+
+    // An entry that cannot be read has no toolchain.
+    let mut general_cases = cases_on("");
+    if results.nothing_ran() {
+        general_cases.push(Case::nothing_ran());
+    }
+    if !general_cases.is_empty() {
+        suites.push(Suite::new(GENERAL_SUITE, general_cases));
+    }
+
+    let counts = Counts::of(suites.iter().flat_map(|suite| &suite.cases));
+    markup::render(include_str!("junit.xml"), &Report { counts, suites })
+}
+
+impl<'a> Suite<'a> {
+    fn new(name: &'a str, cases: Vec<Case<'a>>) -> Self {
+        Self { name, counts: Counts::of(&cases), cases }
+    }
+}
+
+impl<'a> Case<'a> {
+    fn of(cell: &'a Cell, is_strict: bool) -> Self {
+        let verdict = match cell.status {
+            Status::Skipped => Verdict::Skipped,
+            Status::Error => Verdict::Error,
+            status if status.needs_attention(is_strict) => Verdict::Failure,
+            _ => Verdict::Success,
+        };
+        Self {
+            name: &cell.entry,
+            toolchain: &cell.toolchain,
+            seconds: format!("{:.3}", cell.seconds),
+            verdict,
+            status: cell.status.words(),
+            message: format!("{}: {}", cell.status.words(), cell.explanation()),
+            output: &cell.output,
+        }
+    }
+
+    /// Without this case, a run in which every entry was skipped would look green.
+    fn nothing_ran() -> Self {
+        Self {
+            name: GENERAL_SUITE,
+            toolchain: "",
+            seconds: "0.000".to_owned(),
+            verdict: Verdict::Error,
+            status: Status::Error.words(),
+            message: "nothing ran".to_owned(),
+            output: "",
+        }
+    }
+}
+
+impl Counts {
+    fn of<'a>(cases: impl IntoIterator<Item = &'a Case<'a>>) -> Self {
+        let mut counts = Self::default();
+        for case in cases {
+            counts.tests += 1;
+            match case.verdict {
+                Verdict::Success => {}
+                Verdict::Skipped => counts.skipped += 1,
+                Verdict::Failure => counts.failures += 1,
+                Verdict::Error => counts.errors += 1,
+            }
+        }
+        counts
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn cell(status: Status) -> Cell {
+        Cell {
+            entry: "a \"<b>\"".to_owned(),
+            toolchain: "cuda-12.4".to_owned(),
+            status,
+            expected: None,
+            seen: Vec::new(),
+            detail: "\u{1}&".to_owned(),
+            ticket: String::new(),
+            seconds: 1.5,
+            output: "\x1b[31m]]>".to_owned(),
+            is_first_of_release: true,
+        }
+    }
+
+    /// The attributes that junit-10.xsd allows on each element that we write.
+    fn allowed_attributes(element: &str) -> &'static [&'static str] {
+        match element {
+            "testsuites" => &["name", "time", "tests", "failures", "errors"],
+            "testsuite" => &["name", "time", "tests", "failures", "errors", "skipped"],
+            "testcase" => &["name", "time", "classname"],
+            "skipped" | "failure" | "error" => &["type", "message"],
+            "system-out" => &[],
+            other => panic!("the schema has no element {other}"),
+        }
+    }
+
+    #[test]
+    fn the_report_keeps_to_the_schema_and_counts_each_verdict() {
+        let statuses = [Status::Ok, Status::Skipped, Status::Regressed, Status::Changed, Status::Error];
+        let xml = junit(&Results { cells: statuses.map(cell).into(), is_strict: false }).unwrap();
+        let document = roxmltree::Document::parse(&xml).unwrap();
+        for element in document.descendants().filter(|node| node.is_element()) {
+            let allowed = allowed_attributes(element.tag_name().name());
+            assert!(element.attributes().all(|attribute| allowed.contains(&attribute.name())), "{element:?}");
+        }
+
+        let first = |name: &str| document.descendants().find(|node| node.has_tag_name(name)).unwrap();
+        let counts = ["tests", "skipped", "failures", "errors"]
+            .map(|name| first("testsuite").attribute(name).unwrap());
+        assert_eq!(counts, ["5", "1", "2", "1"]);
+        assert_eq!(first("testcase").attribute("name"), Some("a \"<b>\""));
+        assert_eq!(first("failure").text(), Some("]]>"));
+    }
 }

@@ -1,160 +1,99 @@
-//! Runs every entry on every toolchain, and takes the results for the expectations when asked to.
+//! Runs every entry on every toolchain, and can make the results the new expectations.
 
 use std::time::Instant;
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
-use serde::Serialize;
 
-use super::entry::{Expected, Listed};
+use super::entry::{Entry, Listed};
+use super::record::Expected;
+use super::results::Cell;
 use super::status::Status;
-use crate::bundle::Outcome;
-use crate::matrix::{Toolchain, Trial, release_order};
+use crate::matrix::{Toolchain, Trial};
+use crate::problem::Problem;
 use crate::process::{Limits, Scratch};
 use crate::text::printable;
 
-/// A change is believed only if it shows this often.
+/// A result other than the expected one is believed only if it shows in this many runs.
 const RUNS_OF_A_CHANGE: usize = 3;
 
-#[derive(Serialize)]
-pub struct Cell {
-    pub entry: String,
-    /// Empty for an entry that cannot be read.
-    pub toolchain: String,
-    pub status: Status,
-    pub expected: Option<Expected>,
-    pub seen: Vec<Outcome>,
-    pub detail: String,
-    pub ticket: String,
-    pub seconds: f64,
-    /// Only where the status is not the expected one.
-    pub output: String,
-}
-
-pub struct Results {
-    pub cells: Vec<Cell>,
-    /// Whether a fixed or flaky entry needs attention too.
-    pub is_strict: bool,
-}
-
+/// Runs the entries in parallel, on the current thread pool. The cells are in the order of the entries.
 pub fn run(entries: &[Listed], toolchains: &[Toolchain], scratch: &Scratch, limits: &Limits) -> Vec<Cell> {
-    let of_entry = |Listed { name, entry }: &Listed| {
-        let blank = |status, detail| Cell {
-            entry: name.clone(),
-            toolchain: String::new(),
-            status,
-            expected: None,
-            seen: Vec::new(),
-            detail,
-            ticket: entry.as_ref().map(|it| it.record.ticket.clone()).unwrap_or_default(),
-            seconds: 0.0,
-            output: String::new(),
-        };
-        let entry = match entry {
-            Ok(entry) => entry,
-            Err(problem) => return vec![blank(Status::Error, problem.what.clone())],
-        };
-        let trials = Trial::all(&entry.bundle, toolchains);
-        let of_trial = |trial: &Trial| {
-            let (start, expected) = (Instant::now(), entry.record.expectation(trial.name()));
-            let (first, output) = trial.run(scratch, limits);
-            let is_change = matches!(
-                Status::of(expected, &[first.result]),
-                Status::Fixed | Status::Regressed | Status::Changed
-            );
-            let repeats =
-                (1..RUNS_OF_A_CHANGE).filter(|_| is_change).map(|_| trial.run(scratch, limits).0.result);
-            let seen: Vec<Outcome> = std::iter::once(first.result).chain(repeats).collect();
-            let status = Status::of(expected, &seen);
-            let output = if matches!(status, Status::StillFailing | Status::Ok) {
-                String::new()
-            } else {
-                printable(&output)
-            };
-            Cell {
-                toolchain: first.toolchain,
-                expected: Some(expected),
-                seen,
-                seconds: start.elapsed().as_secs_f64(),
-                output,
-                ..blank(status, first.detail)
-            }
-        };
-        trials.par_iter().map(of_trial).collect()
+    let cells_of = |listed: &Listed| match &listed.entry {
+        Ok(entry) => {
+            let trials = Trial::all(&entry.bundle, toolchains);
+            trials.par_iter().map(|trial| run_trial(&listed.name, entry, trial, scratch, limits)).collect()
+        }
+        Err(problem) => vec![unreadable(&listed.name, problem)],
     };
-    entries.par_iter().flat_map(of_entry).collect()
+    entries.par_iter().flat_map(cells_of).collect()
 }
 
-/// Records each clear and steady result, and says what that changed.
+fn run_trial(name: &str, entry: &Entry, trial: &Trial, scratch: &Scratch, limits: &Limits) -> Cell {
+    let start = Instant::now();
+    let toolchain = trial.name();
+    let expected = entry.record.expectation(&toolchain);
+    let first = trial.run(scratch, limits);
+    let mut seen = vec![first.outcome];
+    if Status::of(expected, &seen).is_change() {
+        for _ in 1..RUNS_OF_A_CHANGE {
+            seen.push(trial.run(scratch, limits).outcome);
+        }
+    }
+    let status = Status::of(expected, &seen);
+    Cell {
+        entry: name.to_owned(),
+        toolchain,
+        status,
+        expected: Some(expected),
+        seen,
+        detail: first.detail,
+        ticket: entry.record.ticket.clone(),
+        seconds: start.elapsed().as_secs_f64(),
+        output: if status.is_as_expected() { String::new() } else { printable(&first.output) },
+        is_first_of_release: trial.is_first_of_release(),
+    }
+}
+
+fn unreadable(name: &str, problem: &Problem) -> Cell {
+    Cell {
+        entry: name.to_owned(),
+        toolchain: String::new(),
+        status: Status::Error,
+        expected: None,
+        seen: Vec::new(),
+        detail: problem.what.clone(),
+        ticket: String::new(),
+        seconds: 0.0,
+        output: String::new(),
+        is_first_of_release: false,
+    }
+}
+
+/// Expects from now on each clear and steady result. Gives a line for each expectation that this changes.
 pub fn accept(entries: &mut [Listed], cells: &[Cell]) -> Result<Vec<String>> {
     let mut changes = Vec::new();
     for Listed { name, entry } in entries {
-        let (Ok(entry), known) = (entry, changes.len()) else { continue };
-        // Of two toolchains with one version, the first speaks for it.
-        for cell in cells.iter().filter(|it| {
-            it.entry == *name
-                && !it.toolchain.ends_with(')')
-                && !matches!(it.status, Status::Flaky | Status::Error)
-        }) {
-            if let Some(seen) = Expected::of(cell.seen[0])
-                && entry.record.expected.insert(cell.toolchain.clone(), seen) != Some(seen)
-            {
+        let Ok(entry) = entry else { continue };
+        let mut has_changed = false;
+        for cell in cells.iter().filter(|cell| cell.entry == *name) {
+            let Some(seen) = acceptable_result(cell) else { continue };
+            let earlier = entry.record.expected.insert(cell.toolchain.clone(), seen);
+            if earlier != Some(seen) {
                 changes.push(format!("{name} {} on {}", seen.word(), cell.toolchain));
+                has_changed = true;
             }
         }
-        if changes.len() > known {
+        if has_changed {
             entry.save().with_context(|| format!("cannot write in {}", entry.path.display()))?;
         }
     }
     Ok(changes)
 }
 
-impl Results {
-    pub fn nothing_ran(&self) -> bool {
-        self.cells.iter().all(|it| matches!(it.status, Status::Skipped | Status::Error))
+fn acceptable_result(cell: &Cell) -> Option<Expected> {
+    if !cell.is_first_of_release || matches!(cell.status, Status::Flaky | Status::Error) {
+        return None;
     }
-
-    pub fn exit_code(&self) -> u8 {
-        match self.cells.iter().any(|it| it.status.needs_attention(self.is_strict)) {
-            _ if self.nothing_ran() || self.cells.iter().any(|it| it.status == Status::Error) => 3,
-            needs_attention => needs_attention.into(),
-        }
-    }
-
-    pub fn toolchains(&self) -> Vec<&str> {
-        let mut names: Vec<&str> =
-            self.cells.iter().map(|it| it.toolchain.as_str()).filter(|it| !it.is_empty()).collect();
-        names.sort_by_key(|it| (release_order(it), *it));
-        names.dedup();
-        names
-    }
-
-    /// The cells of each entry.
-    pub fn rows(&self) -> impl Iterator<Item = &[Cell]> {
-        self.cells.chunk_by(|a, b| a.entry == b.entry)
-    }
-
-    /// Such as `9 still failing, 1 regressed`.
-    pub fn summary(&self) -> String {
-        let mut statuses: Vec<Status> = self.cells.iter().map(|it| it.status).collect();
-        statuses.sort();
-        let mut counts: Vec<_> =
-            statuses.chunk_by(PartialEq::eq).map(|it| format!("{} {}", it.len(), it[0].words())).collect();
-        counts.extend(
-            self.cells.iter().all(|it| it.status == Status::Skipped).then(|| "nothing ran".to_owned()),
-        );
-        counts.join(", ")
-    }
-}
-
-impl Cell {
-    pub fn explanation(&self) -> String {
-        let seen: Vec<_> = self.seen.iter().map(|it| it.words()).collect();
-        let compared = self.expected.map(|it| format!("expected: {}; seen: {}", it.word(), seen.join(", ")));
-        compared
-            .into_iter()
-            .chain(Some(self.detail.clone()).filter(|it| !it.is_empty()))
-            .collect::<Vec<_>>()
-            .join("; ")
-    }
+    Expected::of(*cell.seen.first()?)
 }

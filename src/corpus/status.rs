@@ -2,28 +2,42 @@
 
 use serde::Serialize;
 
-use super::entry::Expected;
+use super::record::Expected;
 use crate::bundle::Outcome;
 
+/// The verdict on one entry and one toolchain. The names are promised in the JSON output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Status {
+    /// It was expected to fail, and does.
     StillFailing,
+    /// It was expected to fail, and builds.
     Fixed,
+    /// It was expected to build, and does.
     Ok,
+    /// It was expected to build, and fails.
     Regressed,
+    /// It fails in another way.
     Changed,
+    /// Its runs disagree.
     Flaky,
+    /// The toolchain is absent, or lacks a feature that the entry uses.
     Skipped,
+    /// The entry could not be checked, for a reason that someone must mend.
     Error,
 }
 
 impl Status {
-    /// `seen` has the first run and its repeats.
+    /// `seen` has the outcome of the first run, and of any repeats.
     pub(super) fn of(expected: Expected, seen: &[Outcome]) -> Self {
-        match (expected, seen[0]) {
-            _ if seen.contains(&Outcome::Error) => Self::Error,
-            (_, first) if seen.iter().any(|it| *it != first) => Self::Flaky,
+        let first = seen[0];
+        if seen.contains(&Outcome::Error) {
+            return Self::Error;
+        }
+        if seen.iter().any(|&outcome| outcome != first) {
+            return Self::Flaky;
+        }
+        match (expected, first) {
             (Expected::Fails, Outcome::Fails) => Self::StillFailing,
             (Expected::Fails, Outcome::Passes) => Self::Fixed,
             (Expected::Passes, Outcome::Passes) => Self::Ok,
@@ -33,11 +47,25 @@ impl Status {
         }
     }
 
-    pub fn needs_attention(self, is_strict: bool) -> bool {
-        matches!(self, Self::Regressed | Self::Changed)
-            || (is_strict && matches!(self, Self::Fixed | Self::Flaky))
+    pub fn is_as_expected(self) -> bool {
+        matches!(self, Self::StillFailing | Self::Ok)
     }
 
+    /// Whether the entry was built, and did something other than what was expected.
+    pub(super) fn is_change(self) -> bool {
+        matches!(self, Self::Fixed | Self::Regressed | Self::Changed)
+    }
+
+    /// Whether it fails the run. Under `--strict`, even good news does.
+    pub fn needs_attention(self, is_strict: bool) -> bool {
+        match self {
+            Self::Regressed | Self::Changed => true,
+            Self::Fixed | Self::Flaky => is_strict,
+            _ => false,
+        }
+    }
+
+    /// The status as a person reads it.
     pub fn words(self) -> &'static str {
         match self {
             Self::StillFailing => "still failing",
@@ -57,25 +85,27 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_row_of_the_table() {
+    fn a_status_compares_what_was_seen_with_what_was_expected() {
         use Outcome::*;
-        let rows: [(Expected, &[Outcome], &str, [bool; 2]); 9] = [
-            (Expected::Fails, &[Fails], "still failing", [false, false]),
-            (Expected::Fails, &[Passes, Passes], "fixed", [false, true]),
-            (Expected::Passes, &[Passes], "ok", [false, false]),
-            (Expected::Passes, &[Fails, Fails], "regressed", [true, true]),
-            (Expected::Fails, &[FailsDifferently], "changed", [true, true]),
-            (Expected::Passes, &[Fails, Passes], "flaky", [false, true]),
-            (Expected::Fails, &[Unsupported], "skipped", [false, false]),
-            (Expected::Passes, &[Absent], "skipped", [false, false]),
-            (Expected::Fails, &[Passes, Error], "error", [false, false]),
-        ];
-        for (expected, seen, words, attention) in rows {
-            let status = Status::of(expected, seen);
-            assert_eq!(
-                (status.words(), [false, true].map(|it| status.needs_attention(it))),
-                (words, attention)
-            );
-        }
+        let status = |expected, seen: &[Outcome]| Status::of(expected, seen).words();
+        assert_eq!(status(Expected::Fails, &[Fails]), "still failing");
+        assert_eq!(status(Expected::Fails, &[Passes, Passes]), "fixed");
+        assert_eq!(status(Expected::Passes, &[Passes]), "ok");
+        assert_eq!(status(Expected::Passes, &[Fails, Fails]), "regressed");
+        assert_eq!(status(Expected::Fails, &[FailsDifferently]), "changed");
+        assert_eq!(status(Expected::Passes, &[Fails, Passes]), "flaky");
+        assert_eq!(status(Expected::Fails, &[Unsupported]), "skipped");
+        assert_eq!(status(Expected::Passes, &[Absent]), "skipped");
+        assert_eq!(status(Expected::Fails, &[Passes, Error]), "error");
+    }
+
+    #[test]
+    fn a_fix_or_a_flaky_entry_needs_attention_only_when_strict() {
+        use Status::*;
+        let all = [StillFailing, Fixed, Ok, Regressed, Changed, Flaky, Skipped, Error];
+        let needing =
+            |is_strict| Vec::from_iter(all.into_iter().filter(|status| status.needs_attention(is_strict)));
+        assert_eq!(needing(false), [Regressed, Changed]);
+        assert_eq!(needing(true), [Fixed, Regressed, Changed, Flaky]);
     }
 }

@@ -1,11 +1,17 @@
 //! Runs a bundle on other toolchains.
 
+mod choice;
+mod comparison;
+mod family;
 mod fetch;
-mod table;
+mod installed;
+mod observation;
 mod toolchain;
 mod trial;
 
+pub use choice::Choice;
+pub use comparison::{Comparison, compare};
+pub use family::{made_with, release_order};
 pub use fetch::major_of;
-pub use table::matrix;
-pub use toolchain::{Choice, Toolchain, release_order};
-pub use trial::{Trial, made_with};
+pub use toolchain::Toolchain;
+pub use trial::Trial;

@@ -1,75 +1,57 @@
-//! The toolchains to try: named, set up by a shell line, fetched, or found.
+//! One toolchain: a CUDA toolkit, an environment, or both.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
-use super::fetch;
-use crate::driver::Toolkit;
-use crate::pipeline::Session;
+use crate::driver::{Toolkit, version_of};
 use crate::problem::Problem;
 use crate::process::{self, Invocation, Limits};
 use crate::text;
 
-/// What the user said of toolchains. With nothing said, those that are installed are meant.
-pub struct Choice {
-    pub toolkits: Vec<PathBuf>,
-    pub setups: Vec<String>,
-    pub releases: Vec<String>,
-    /// Whether one that cannot be set up or fetched counts as absent, and not as an error.
-    pub is_lenient: bool,
-}
+/// These belong to the shell that ran a set-up line, and say nothing about the toolchain.
+const VARIABLES_OF_THE_SHELL: [&str; 3] = ["PWD", "TMPDIR", "_"];
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Toolchain {
-    /// How the user knows it.
+    /// The folder, shell line or release by which the user knows it.
     pub label: String,
-    /// May hold only a ptxas, or nothing.
+    /// The CUDA toolkit. The folder may hold only a ptxas, or nothing.
     pub home: Option<PathBuf>,
-    /// Whether offrepro found it, and the user did not ask for it.
-    pub(super) was_found: bool,
+    /// Whether offrepro found it by itself, and the user did not ask for it.
+    pub(super) was_discovered: bool,
     /// Why it could not be set up or fetched.
     pub(super) trouble: Option<String>,
+    /// The variables to set. `None` unsets one.
     environment: Vec<(String, Option<String>)>,
-}
-
-impl Choice {
-    pub fn toolchains(&self, session: &Session) -> Result<Vec<Toolchain>, Problem> {
-        let mut all: Vec<Toolchain> = self.toolkits.iter().map(|it| Toolchain::at(it)).collect();
-        let set_up = self.setups.iter().map(|line| (line, Toolchain::after(line)));
-        let fetched =
-            self.releases.iter().map(|it| (it, fetch::toolkit(it, session).map(|it| Toolchain::at(&it))));
-        for (label, toolchain) in set_up.chain(fetched) {
-            all.push(match toolchain {
-                Err(problem) if self.is_lenient => Toolchain::absent(label, &problem),
-                toolchain => toolchain?,
-            });
-        }
-        if all.is_empty() {
-            all = installed().iter().map(|it| Toolchain { was_found: true, ..Toolchain::at(it) }).collect();
-        }
-        // A bundle may need no toolkit at all.
-        Ok(if all.is_empty() {
-            vec![Toolchain { label: "PATH".to_owned(), ..Toolchain::default() }]
-        } else {
-            all
-        })
-    }
+    /// The versions of the programs that have been asked, so that a corpus asks each only once.
+    versions: Mutex<BTreeMap<PathBuf, Option<String>>>,
 }
 
 impl Toolchain {
-    pub fn prepare(&self, mut invocation: Invocation) -> Invocation {
-        invocation.environment.splice(0..0, self.environment.iter().cloned());
-        invocation.environment.push(("CUDA_HOME".to_owned(), self.home.as_ref().map(text::from_os)));
-        invocation
+    /// The toolkit in a folder. The folder into which pip installed a ptxas, or a tool itself, will do too.
+    pub(super) fn at(given: &Path) -> Self {
+        let path = std::path::absolute(given).unwrap_or_default();
+        let wheel = path.join("nvidia/cuda_nvcc");
+        let home = match Toolkit::of_tool(&path) {
+            Some(toolkit) => toolkit.home,
+            None if wheel.is_dir() => wheel,
+            None => path,
+        };
+        Self { label: text::from_os(given), home: Some(home), ..Self::default() }
     }
 
-    pub fn find(&self, program: &str) -> Option<PathBuf> {
-        match self.home.as_ref().filter(|_| Toolkit::holds(program)) {
-            Some(home) => Some(home.join("bin").join(program)).filter(|it| it.is_file()),
-            None => which::which_in(program, self.prepare(Invocation::default()).variable("PATH"), "/").ok(),
-        }
+    pub(super) fn discovered_at(folder: &Path) -> Self {
+        Self { was_discovered: true, ..Self::at(folder) }
     }
 
-    fn absent(label: &str, problem: &Problem) -> Self {
+    /// Whatever compilers are on `PATH`, with no toolkit.
+    pub(super) fn on_path() -> Self {
+        Self { label: "PATH".to_owned(), ..Self::default() }
+    }
+
+    /// Stands for a toolchain that could not be set up or fetched. It has no `PATH`, so it finds no program.
+    pub(super) fn absent(label: &str, problem: &Problem) -> Self {
         Self {
             label: label.to_owned(),
             trouble: Some(problem.summary()),
@@ -78,85 +60,77 @@ impl Toolchain {
         }
     }
 
-    /// The folder of a wheel's ptxas, or that ptxas itself, will do too.
-    fn at(given: &Path) -> Self {
-        let path = std::path::absolute(given).unwrap_or_default();
-        let wheel = Some(path.join("nvidia/cuda_nvcc")).filter(|it| it.is_dir());
-        let home = Toolkit::of_tool(&path).map(|it| it.home).or(wheel).unwrap_or(path);
-        Self { label: text::from_os(given), home: Some(home), ..Self::default() }
-    }
-
-    /// `module` is a function of a login shell.
-    fn after(line: &str) -> Result<Self, Problem> {
-        let shell = which::which("bash").map_or("/bin/sh".to_owned(), text::from_os);
-        let script = format!(
-            "path=$PATH; [ ! -r /etc/profile ] || . /etc/profile; PATH=$path; unset CUDA_HOME; {line}\n[ $? = 0 ] && printf '\\0\\0' && env -0"
-        );
-        let here = std::env::current_dir().unwrap_or_default();
-        let run = process::run(&Invocation::new([&shell, "-c", &script], &here), &Limits::brief())
-            .unwrap_or_default();
-        let Some((_, listed)) = run.output.split_once("\0\0").filter(|_| run.succeeded()) else {
-            return Err(Problem::unusable(
-                format!("the set-up line fails: {line}"),
-                "check it in a new shell",
-            )
-            .with("output", run.output.trim()));
-        };
-        let pairs = listed
-            .split('\0')
-            .filter_map(|it| it.split_once('='))
-            .filter(|(name, _)| !matches!(*name, "PWD" | "TMPDIR" | "_"));
-        let mut toolchain = Self {
-            label: line.to_owned(),
-            environment: pairs.map(|(name, value)| (name.into(), Some(value.into()))).collect(),
-            ..Self::default()
-        };
-        let named = toolchain
-            .environment
-            .iter()
-            .find(|it| it.0 == "CUDA_HOME")
-            .and_then(|it| it.1.as_deref())
-            .map(text::to_path);
-        toolchain.home = named
-            .or_else(|| Some(Toolkit::of_tool(&toolchain.find("ptxas").or(toolchain.find("nvcc"))?)?.home));
+    /// The toolchain that a shell line selects, such as `module load cuda/12.4`.
+    pub(super) fn set_up_by(line: &str) -> Result<Self, Problem> {
+        let variables = variables_after(line)?;
+        let named_home = variables.get("CUDA_HOME").map(|home| text::to_path(home));
+        let environment = variables.into_iter().map(|(name, value)| (name, Some(value))).collect();
+        let mut toolchain = Self { label: line.to_owned(), environment, ..Self::default() };
+        toolchain.home = named_home.or_else(|| toolchain.home_on_path());
         Ok(toolchain)
     }
+
+    /// Makes the invocation run in this toolchain's environment. The invocation's own variables win.
+    pub fn prepare(&self, mut invocation: Invocation) -> Invocation {
+        let mut environment = self.environment.clone();
+        environment.append(&mut invocation.environment);
+        environment.push(("CUDA_HOME".to_owned(), self.home.as_ref().map(text::from_os)));
+        Invocation { environment, ..invocation }
+    }
+
+    /// Looks for a program as `repro.sh` does: CUDA's tools only in the toolkit, if there is one, and others on `PATH`.
+    pub fn find(&self, program: &str) -> Option<PathBuf> {
+        if let Some(home) = &self.home
+            && Toolkit::holds(program)
+        {
+            return Some(home.join("bin").join(program)).filter(|path| path.is_file());
+        }
+        let search_path = self.prepare(Invocation::default()).variable("PATH");
+        which::which_in(program, search_path, "/").ok()
+    }
+
+    /// The version of one of its programs.
+    pub(super) fn version_of(&self, program: &Path) -> Option<String> {
+        let mut versions = self.versions.lock().expect("asking for a version does not panic");
+        versions.entry(program.to_owned()).or_insert_with(|| version_of(program)).clone()
+    }
+
+    /// Whether the toolkit is a ptxas with no nvcc, as pip installs it.
+    pub(super) fn has_only_ptxas(&self) -> bool {
+        self.home.is_some() && self.find("ptxas").is_some() && self.find("nvcc").is_none()
+    }
+
+    fn home_on_path(&self) -> Option<PathBuf> {
+        let tool = self.find("ptxas").or_else(|| self.find("nvcc"))?;
+        Some(Toolkit::of_tool(&tool)?.home)
+    }
 }
 
-/// Orders `cuda-12.10` after `cuda-12.9`.
-pub fn release_order(toolchain: &str) -> (&str, Vec<u32>) {
-    let (family, release) = toolchain.rsplit_once('-').unwrap_or((toolchain, ""));
-    (family, release.split(['.', ' ']).filter_map(|it| it.parse().ok()).collect())
-}
+/// Runs a shell line, and gives the environment that it leaves.
+fn variables_after(line: &str) -> Result<BTreeMap<String, String>, Problem> {
+    let shell = which::which("bash").map_or("/bin/sh".to_owned(), text::from_os);
+    // `module` is a shell function that /etc/profile defines. That file may also reset PATH, so PATH is put back.
+    let profile = "path=$PATH; [ ! -r /etc/profile ] || . /etc/profile; PATH=$path; unset CUDA_HOME";
+    // Two NUL bytes separate the list of variables from whatever the line itself prints.
+    let listing = r"[ $? = 0 ] && printf '\0\0' && env -0";
+    let script = format!("{profile}; {line}\n{listing}");
+    let here = std::env::current_dir().unwrap_or_default();
+    let run =
+        process::run(&Invocation::new([&shell, "-c", &script], &here), &Limits::brief()).unwrap_or_default();
 
-/// The toolkits that are in use, those beside them, and those in the usual places.
-fn installed() -> Vec<PathBuf> {
-    let children = |folder: &Path| {
-        let mut all: Vec<PathBuf> =
-            folder.read_dir().into_iter().flatten().flatten().map(|it| it.path()).collect();
-        all.sort();
-        all
+    let listed = match run.output.split_once("\0\0") {
+        Some((_, listed)) if run.succeeded() => listed,
+        _ => {
+            let problem =
+                Problem::unusable(format!("the set-up line fails: {line}"), "check it in a new shell");
+            return Err(problem.with("output", run.output.trim()));
+        }
     };
-    let named = ["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CONDA_PREFIX"]
-        .into_iter()
-        .filter_map(std::env::var_os)
-        .map(PathBuf::from);
-    let on_path = which::which_all("nvcc")
-        .into_iter()
-        .flatten()
-        .filter_map(|it| Toolkit::of_tool(&it))
-        .map(|it| it.home);
-    let in_use: Vec<PathBuf> = named.chain(on_path).collect();
-    let sdk = children("/opt/nvidia/hpc_sdk".as_ref())
-        .into_iter()
-        .flat_map(|it| children(&it))
-        .map(|it| it.join("cuda"));
-    let usual =
-        ["/usr/local", "/opt", "/opt/cuda"].map(PathBuf::from).into_iter().chain(sdk).chain([fetch::cache()]);
-    let around = in_use.iter().filter_map(|it| it.parent().map(Path::to_owned)).chain(usual);
-    let mut homes: Vec<PathBuf> = in_use.iter().cloned().chain(around.flat_map(|it| children(&it))).collect();
-    homes.retain(|it| Toolchain::at(it).find("ptxas").is_some());
-    // Of two with one version the first is used, and a whole toolkit can tell more.
-    homes.sort_by_key(|it| !it.join("bin/nvcc").exists());
-    homes
+    let mut variables = BTreeMap::new();
+    for (name, value) in listed.split('\0').filter_map(|assignment| assignment.split_once('=')) {
+        if !VARIABLES_OF_THE_SHELL.contains(&name) {
+            variables.insert(name.to_owned(), value.to_owned());
+        }
+    }
+    Ok(variables)
 }

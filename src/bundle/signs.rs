@@ -1,0 +1,32 @@
+//! Chooses the signs by which `repro.sh` recognises the failure in a build's output.
+
+use super::v1::Signs;
+use crate::driver::driver_of;
+use crate::failure::{Failure, ParsedOutput, portable_parts};
+use crate::process::{Ending, Run};
+
+impl Signs {
+    /// `run` showed the failure, and `program` is what the bundle's last command starts.
+    pub fn of(failure: &Failure, run: &Run, program: &str) -> Self {
+        let mut signs = Self::default();
+        // With `--match`, the message is only an example, and the script looks for the pattern instead.
+        let fixed_message = if failure.pattern.is_some() { None } else { failure.message.as_deref() };
+        if let Some(message) = fixed_message {
+            signs.phrases.extend(portable_parts(message).into_iter().map(String::from));
+        }
+        if failure.signal.is_none() || !driver_of(program).traits().reports_tool_crashes {
+            return signs;
+        }
+
+        // The driver outlives the tool that was killed, so the script sees only what the driver makes of that.
+        if fixed_message.is_none() && run.output.contains(&failure.tool) {
+            signs.phrases.push(failure.tool.clone());
+        }
+        if let Ending::Exited(status) = run.ending
+            && ParsedOutput::read(&run.output).signal.is_none()
+        {
+            signs.status = Some(status);
+        }
+        signs
+    }
+}

@@ -1,0 +1,194 @@
+//! Version 1 of `manifest.json`, exactly as it is stored.
+//!
+//! These types are frozen: every name here is in bundles that users have already sent out, and every later
+//! release must open those. Never rename or remove anything. A new field needs `#[serde(default)]`.
+//! This file uses no type from elsewhere in offrepro, so no change elsewhere can alter the format.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+pub const FORMAT_VERSION: u32 = 1;
+
+/// The stored form of [`super::Manifest`] and its findings, where the fields are explained.
+#[derive(Serialize, Deserialize)]
+pub struct Manifest {
+    pub format_version: u32,
+    pub offrepro_version: String,
+    pub signature: String,
+    pub failure: Failure,
+    #[serde(default)]
+    pub signs: Signs,
+    pub completion: Completion,
+    #[serde(default)]
+    pub is_raw: bool,
+    pub proved: bool,
+    pub commands: Vec<Vec<String>>,
+    pub stage_command: Option<Vec<String>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub passes_with: Option<String>,
+    pub tools: Vec<Tool>,
+    pub host: Host,
+    pub sizes: Sizes,
+    pub seconds: f64,
+    pub queries: u64,
+    #[serde(flatten)]
+    pub findings: Findings,
+    pub files: BTreeMap<String, String>,
+}
+
+/// The stored form of [`super::Findings`]. Each field may be missing.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Findings {
+    pub triggers: Vec<String>,
+    pub workarounds: Option<Vec<Workaround>>,
+    pub origins: Vec<String>,
+    pub runs: Option<Runs>,
+    pub unpinned: Option<String>,
+    pub output: String,
+    pub modules: Vec<String>,
+    pub not_anonymized: Option<Vec<String>>,
+    pub versions: Vec<VersionResult>,
+    pub report_format: Option<Format>,
+}
+
+/// The stored form of [`crate::failure::Failure`].
+#[derive(Serialize, Deserialize)]
+pub struct Failure {
+    pub tool: String,
+    pub signal: Option<String>,
+    pub exit_code: Option<i32>,
+    pub message: Option<String>,
+    pub site: Option<Site>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exceeds: Option<Threshold>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pattern: Option<String>,
+}
+
+/// The stored form of [`crate::process::Site`].
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", tag = "kind")]
+pub enum Site {
+    StackOverflow,
+    Function { module: String, offset: u64 },
+}
+
+/// The stored form of [`crate::process::Threshold`].
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Threshold {
+    CpuMilliseconds(u64),
+    ResidentBytes(u64),
+}
+
+/// The stored form of [`crate::oracle::Odds`].
+#[derive(Serialize, Deserialize)]
+pub struct Runs {
+    pub tried: usize,
+    pub shown: usize,
+}
+
+// The types below exist only to be put into a manifest, so the rest of offrepro fills them in directly.
+
+/// How far the reduction got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Completion {
+    /// No pass can remove more.
+    Reduced,
+    /// The run was stopped or is still going, and this is its best result so far.
+    Partial,
+    /// The input was only made standalone, as `--no-reduce` asks.
+    Preprocessed,
+}
+
+/// How `repro.sh` recognises the failure. Unlike offrepro, it cannot watch processes.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Signs {
+    /// The output of the build holds each of these.
+    pub phrases: Vec<String>,
+    /// The exit status of a driver that does not say which signal killed its tool.
+    pub status: Option<i32>,
+}
+
+/// A driver, or the tool that fails.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Tool {
+    pub name: String,
+    /// A path below `$CUDA_HOME` for a tool of the toolkit, and else only the name.
+    pub path: String,
+    pub version: Option<String>,
+    /// What else the vendor needs to know of it, such as how GCC was configured.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+}
+
+/// The machine on which the bundle was made.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Host {
+    pub os: String,
+    pub cpu: String,
+    /// `None` means unlimited.
+    pub stack_limit_kib: Option<u64>,
+    /// The host compiler that nvcc uses, with its version.
+    #[serde(default)]
+    pub compiler: Option<String>,
+}
+
+/// The number of tokens before and after the reduction.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Sizes {
+    pub input_tokens: usize,
+    pub tokens: usize,
+}
+
+/// A change that avoids the failure, confirmed on the user's own build.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Workaround {
+    /// The change as a sentence, such as `Replace -O2 with -O0`.
+    pub change: String,
+    /// The words that leave the command.
+    pub dropped: Vec<String>,
+    /// The words that join the command.
+    pub added: Vec<String>,
+    /// What the user gives up, such as speed.
+    pub cost: String,
+}
+
+/// What one toolchain made of the bundle.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct VersionResult {
+    /// The family and the release, such as `cuda-12.4` or `clang-15.0`.
+    pub toolchain: String,
+    /// The full version, such as `12.4.131`.
+    pub version: String,
+    pub result: Outcome,
+    pub detail: String,
+}
+
+/// How a bundle's build ended on one toolchain.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Fails,
+    Passes,
+    FailsDifferently,
+    /// The release lacks an architecture, an option or an instruction that the bundle uses.
+    Unsupported,
+    /// A program that the bundle needs is not there.
+    Absent,
+    /// The build was killed, or ran out of time or disk.
+    Error,
+}
+
+/// The vendor for whom a report is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    Nvidia,
+    Llvm,
+    Gcc,
+    Amd,
+}
