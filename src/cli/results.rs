@@ -3,7 +3,7 @@
 use indicatif::HumanCount;
 use serde_json::{Value, json};
 
-use crate::bundle::{Bundle, Completion, Findings, Folder, Manifest, command_line};
+use crate::bundle::{Bundle, Completion, Findings, Folder, Manifest, command_line, failure_json};
 
 use crate::failure::Signature;
 use crate::pipeline::{Diagnosis, Reduction, Session};
@@ -52,7 +52,7 @@ pub fn diagnosis(diagnosis: &Diagnosis) -> Output {
     );
     let json = json!({
         "signature": name,
-        "failure": failure,
+        "failure": failure_json(failure),
         "executable": text::from_os(&diagnosis.process.executable),
         "source": diagnosis.source.as_ref().map(|it| &it.name),
         "driver": command.driver.name(),
@@ -73,7 +73,7 @@ pub fn verified(manifest: &Manifest, version: Option<&str>) -> Output {
     let json = json!({
         "reproduced": true,
         "signature": signature,
-        "failure": failure,
+        "failure": failure_json(failure),
         "driver_version": version,
         "nvcc_version": version.filter(|_| driver == "nvcc"),
     });
@@ -136,7 +136,7 @@ fn of_bundle(bundle: &Bundle, folder: &Folder, name: &str, can_resume: bool) -> 
     }
     let json = json!({ "signature": manifest.signature, "can_resume": can_resume,
 
-        "failure": manifest.failure,
+        "failure": failure_json(&manifest.failure),
         "completion": manifest.completion,
         "proved": manifest.proved,
         "bundle": text::from_os(&folder.path),

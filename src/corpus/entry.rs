@@ -86,5 +86,5 @@ impl Entry {
 /// The text of `entry.toml` as it was when the entry was opened.
 fn record_text(bundle: &Stored) -> Option<String> {
     let bytes = bundle.files.get(record::FILE_NAME)?;
-    Some(text::decode_file(bytes).into_owned())
+    Some(text::without_mark(&text::decode_file(bytes)).to_owned())
 }
