@@ -1,13 +1,24 @@
-//! Changes of a command's options, and the table of those that may avoid a failure.
+//! Changes to a command's options, and the table of those that may avoid a failure.
 
 use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use super::{Command, Recipe};
+use super::command::Command;
+use super::recipe::Recipe;
 use crate::process::{self, Limits, Scratch};
 use crate::text::shell_line;
 
+/// The contents of `workarounds.toml`.
+#[derive(Deserialize)]
+struct Table {
+    workaround: Vec<Change>,
+}
+
+static TABLE: LazyLock<Table> =
+    LazyLock::new(|| toml::from_str(include_str!("workarounds.toml")).expect("the table is tested"));
+
+/// Options to take out of a command and to put in. `workarounds.toml` describes the fields.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Change {
@@ -23,94 +34,106 @@ pub struct Change {
 }
 
 impl Change {
-    /// Those of the table that would change the command, in its order.
+    /// The changes that may avoid a failure of `tool` under this command, in the order of the table.
     pub fn for_failure(command: &Command, tool: &str, scratch: &Scratch) -> Vec<Self> {
-        #[derive(Deserialize)]
-        struct Table {
-            workaround: Vec<Change>,
+        let mut changes = Vec::new();
+        for change in &TABLE.workaround {
+            if change.is_worth_trying(command, tool, scratch) {
+                // A link may have commands of several drivers, and the change is meant for this one only.
+                changes.push(Self { drivers: vec![command.driver.name().to_owned()], ..change.clone() });
+            }
         }
-        static TABLE: LazyLock<Table> =
-            LazyLock::new(|| toml::from_str(include_str!("workarounds.toml")).expect("the table is tested"));
-        let applies = |change: &&Self| {
-            change.is_for(command.driver.name())
-                && (change.tools.is_empty() || change.tools.iter().any(|it| it == tool))
-                && (change.when.is_empty()
-                    || command.flags.iter().any(|flag| is_among(&flag.words, &change.when)))
-                && change.dropped_from(command) != change.add
-                && (!change.keeps_host_debugging || debugs_host(&change.applied_to(command), scratch))
-        };
-        // Of the commands of a link, it is for those of this driver only.
-        let own = |change: &Self| Self { drivers: vec![command.driver.name().to_owned()], ..change.clone() };
-        TABLE.workaround.iter().filter(applies).map(own).collect()
+        changes
     }
 
+    /// The change that takes one option out of the commands of the driver with this name.
     pub fn dropping(option: &[String], driver: &str) -> Self {
         Self { drivers: vec![driver.to_owned()], drop: vec![option.join(" ")], ..Self::default() }
     }
 
+    /// The words that the change would take out of the command.
     pub fn dropped_from(&self, command: &Command) -> Vec<String> {
-        command
-            .flags
-            .iter()
-            .filter(|flag| is_among(&flag.words, &self.drop))
-            .flat_map(|flag| flag.words.clone())
-            .collect()
+        let dropped = command.flags.iter().filter(|flag| matches_any(&flag.words, &self.drop));
+        dropped.flat_map(|flag| flag.words.clone()).collect()
     }
 
+    /// The changed command. That of another driver stays as it is.
     pub fn applied_to(&self, command: &Command) -> Command {
         let mut changed = command.clone();
-        if self.is_for(command.driver.name()) {
-            changed.flags.retain(|flag| !is_among(&flag.words, &self.drop));
-            let mut words = self.add.iter().cloned();
-            while let Some(word) = words.next() {
-                changed.flags.push(command.driver.options().parse(word, &mut words));
-            }
+        if !self.is_for(command.driver.name()) {
+            return changed;
+        }
+        changed.flags.retain(|flag| !matches_any(&flag.words, &self.drop));
+        let mut words = self.add.iter().cloned();
+        while let Some(word) = words.next() {
+            changed.flags.push(command.driver.options().parse(word, &mut words));
         }
         changed
     }
 
+    /// The changed recipe. That of another driver stays as it is.
     pub fn applied_to_recipe(&self, recipe: &Recipe) -> Recipe {
         let mut changed = recipe.clone();
-        if self.is_for(recipe.driver.name()) {
-            changed.options.retain(|option| !is_among(option, &self.drop));
-            changed.options.extend(Some(self.add.clone()).filter(|it| !it.is_empty()));
+        if !self.is_for(recipe.driver.name()) {
+            return changed;
+        }
+        changed.options.retain(|option| !matches_any(option, &self.drop));
+        if !self.add.is_empty() {
+            changed.options.push(self.add.clone());
         }
         changed
     }
 
+    /// Tells the user what to do to the command.
     pub fn described(&self, command: &Command) -> String {
-        match (shell_line(&self.dropped_from(command)), shell_line(&self.add)) {
-            (dropped, added) if added.is_empty() => format!("Drop {dropped}"),
-            (dropped, added) if dropped.is_empty() => format!("Add {added}"),
-            (dropped, added) => format!("Replace {dropped} with {added}"),
+        let dropped = shell_line(&self.dropped_from(command));
+        let added = shell_line(&self.add);
+        if added.is_empty() {
+            format!("Drop {dropped}")
+        } else if dropped.is_empty() {
+            format!("Add {added}")
+        } else {
+            format!("Replace {dropped} with {added}")
         }
+    }
+
+    fn is_worth_trying(&self, command: &Command, tool: &str, scratch: &Scratch) -> bool {
+        let is_for_tool = self.tools.is_empty() || self.tools.iter().any(|listed| listed == tool);
+        let has_needed_option =
+            self.when.is_empty() || command.flags.iter().any(|flag| matches_any(&flag.words, &self.when));
+        let changes_something = self.dropped_from(command) != self.add;
+        if !(self.is_for(command.driver.name()) && is_for_tool && has_needed_option && changes_something) {
+            return false;
+        }
+        !self.keeps_host_debugging || can_debug_host(&self.applied_to(command), scratch)
     }
 
     fn is_for(&self, driver: &str) -> bool {
-        self.drivers.iter().any(|it| it == driver)
+        self.drivers.iter().any(|listed| listed == driver)
     }
 }
 
-fn is_among(option: &[String], patterns: &[String]) -> bool {
+/// Whether an option with its value is one of the patterns, in which a final `*` stands for any ending.
+fn matches_any(option: &[String], patterns: &[String]) -> bool {
     let spelled = option.join(" ");
-    patterns.iter().any(|pattern| {
-        pattern.strip_suffix('*').map_or(spelled == *pattern, |start| spelled.starts_with(start))
+    patterns.iter().any(|pattern| match pattern.strip_suffix('*') {
+        Some(start) => spelled.starts_with(start),
+        None => spelled == *pattern,
     })
 }
 
-/// clang 15 takes `-Xarch_host` under OpenMP, and ignores it.
-fn debugs_host(command: &Command, scratch: &Scratch) -> bool {
+/// Asks clang whether it would compile the host's code with debug information and without `-O3`.
+/// The options do not tell, because clang 15 accepts `-Xarch_host` under OpenMP and then ignores it.
+fn can_debug_host(command: &Command, scratch: &Scratch) -> bool {
     let Ok(folder) = scratch.folder() else { return false };
     let mut listing = command.redirected(folder.path());
     listing.words.push("-###".to_owned());
-    let output = process::run(&listing, &Limits::brief()).map(|run| run.output).unwrap_or_default();
-    let is_host = |line: &&str| {
+    let Ok(run) = process::run(&listing, &Limits::brief()) else { return false };
+    let is_host_compile = |line: &&str| {
         line.contains("\"-cc1\"") && !line.contains("-is-device") && !line.contains("-is-target-device")
     };
-    output
-        .lines()
-        .rfind(is_host)
-        .is_some_and(|line| line.contains("-debug-info-kind") && !line.contains("\"-O3\""))
+    let Some(host_compile) = run.output.lines().rfind(is_host_compile) else { return false };
+    host_compile.contains("-debug-info-kind") && !host_compile.contains("\"-O3\"")
 }
 
 #[cfg(test)]
@@ -122,7 +145,7 @@ mod tests {
     fn offers_only_what_changes_the_command() {
         let command = Command::parse(Invocation::new("gcc -O2 -g -c a.c".split(' '), "/".as_ref())).unwrap();
         let changes = Change::for_failure(&command, "cc1", &Scratch::new().unwrap());
-        let described: Vec<_> = changes.iter().map(|it| it.described(&command)).collect();
+        let described: Vec<_> = changes.iter().map(|change| change.described(&command)).collect();
         assert_eq!(
             described,
             ["Replace -O2 with -O1", "Replace -O2 with -O3", "Drop -g", "Replace -O2 with -O0"]

@@ -1,146 +1,126 @@
-//! The user's command, read into options and inputs.
+//! The user's command as a list of options and inputs, and the questions that can be asked of it.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::contract::Driver;
 use super::flags::{Flag, Purpose};
-use super::redirect::LINKER_OUTPUTS;
-use super::{Dialect, Driver, Source, driver_of};
-use crate::problem::Problem;
-use crate::process::{Invocation, tool_name};
+use super::source::{Dialect, Source};
+use crate::process::tool_name;
 use crate::text;
 
-/// Variables through which drivers take options. They are folded into the command, and unset.
-pub const FLAG_VARIABLES: [&str; 8] = [
-    "NVCC_PREPEND_FLAGS",
-    "NVCC_APPEND_FLAGS",
-    "NVCC_CCBIN",
-    "PTXAS_FLAGS",
-    "NVVM_FLAGS",
-    "CUDAFE_FLAGS",
-    "NVLINK_FLAGS",
-    "CCC_OVERRIDE_OPTIONS",
-];
+/// The options that name a folder of headers or modules, in the order in which they are searched.
+const SEARCH_OPTIONS: [&str; 6] =
+    ["-iquote", "-I", "-J", "-isystem", "-idirafter", "-fintrinsic-modules-path"];
 
-const MAX_OPTIONS_FILES: usize = 64;
+/// An input with one of these suffixes is no source, whatever `-x` says.
+const BINARY_SUFFIXES: [&str; 4] = [".o", ".a", ".so", ".cubin"];
 
+/// One run of a driver in the user's build.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Command {
-    #[serde(with = "super::contract::by_name")]
+    #[serde(with = "super::registry::by_name")]
     pub driver: &'static dyn Driver,
-    /// Absolute, with links unresolved: drivers go by the path that started them.
+    /// An absolute path. Links are not resolved, because drivers act on the path that started them.
     #[serde(with = "crate::stored_as::path")]
     pub program: PathBuf,
     #[serde(with = "crate::stored_as::path")]
     pub directory: PathBuf,
-    /// Changes to offrepro's own environment.
+    /// Changes to offrepro's own environment. `None` unsets a variable.
     pub environment: Vec<(String, Option<String>)>,
     /// Options and inputs, in their order.
     pub flags: Vec<Flag>,
 }
 
 impl Command {
-    /// The first word is the program's full path.
-    pub fn parse(invocation: Invocation) -> Result<Self, Problem> {
-        let (program, arguments) = (&invocation.words[0], invocation.words[1..].to_vec());
-        let driver = driver_of(program);
-        let words = driver.with_variables(arguments, &|name| invocation.variable(name).unwrap_or_default());
-        let (program, Invocation { directory, environment, .. }) = (text::to_path(program), invocation);
-        let mut command = Self { driver, program, directory, environment, flags: Vec::new() };
-        command.add(words, &mut 0)?;
-        Ok(command)
+    /// The program and its arguments.
+    pub fn words(&self) -> Vec<String> {
+        let mut words = vec![text::from_os(&self.program)];
+        if !self.is_script() {
+            words.extend(self.flags.iter().flat_map(|flag| flag.words.clone()));
+        }
+        words
     }
 
+    /// The program's file name.
     pub fn name(&self) -> String {
         text::from_os(self.program.file_name().unwrap_or_default())
-    }
-
-    /// A script that is run beside a copy of the source, and given no argument.
-    pub fn for_script(script: &Path, source: &Path, directory: &Path) -> Self {
-        let name = text::from_os(source.strip_prefix(directory).unwrap_or(source));
-        let (program, directory) = (script.to_owned(), directory.to_owned());
-        Self {
-            driver: &super::script::Script,
-            program,
-            directory,
-            environment: Vec::new(),
-            flags: vec![Flag::input(name)],
-        }
     }
 
     pub fn is_script(&self) -> bool {
         self.driver.name() == "script"
     }
 
+    /// The inputs that the driver compiles, each with its language.
     pub fn sources(&self) -> Vec<Source> {
-        let form = self.flags.iter().rev().find_map(|flag| match flag.name.as_str() {
-            "-ffixed-form" | "-Mfixed" | "-fixed" => Some(Dialect::FixedFortran),
-            "-ffree-form" | "-Mfree" | "-Mfreeform" | "-free" => Some(Dialect::FreeFortran),
-            _ => None,
-        });
-        // nvcc's `-x` holds for the inputs before it too.
-        let mut chosen =
-            self.flag("-x").filter(|_| self.driver.traits().language_option_is_global).map(Flag::value);
+        let mut chosen_language = None;
+        if self.driver.traits().language_option_is_global {
+            chosen_language = self.flags.iter().rfind(|flag| flag.name == "-x").map(Flag::value);
+        }
         let mut sources = Vec::new();
         for flag in &self.flags {
             if flag.purpose == Purpose::Language {
-                chosen = Some(flag.value());
+                chosen_language = Some(flag.value());
+            } else if flag.purpose == Purpose::Input
+                && let Some(dialect) = self.dialect_of(&flag.name, chosen_language)
+            {
+                sources.push(Source { name: flag.name.clone(), dialect: self.with_fortran_form(dialect) });
             }
-            let is_binary = || [".o", ".a", ".so", ".cubin"].iter().any(|suffix| flag.name.ends_with(suffix));
-            let dialect = match chosen.and_then(Dialect::named).filter(|_| !is_binary()) {
-                _ if flag.purpose != Purpose::Input => None,
-                _ if tool_name(&self.name()) == "ptxas" => Some(Dialect::Ptx),
-                None => Dialect::of_file(&flag.name).or(self.is_script().then_some(Dialect::Cpp)),
-                named => named,
-            };
-            let dialect =
-                dialect.map(|it| form.filter(|form| form.language() == it.language()).unwrap_or(it));
-            sources.extend(dialect.map(|dialect| Source { name: flag.name.clone(), dialect }));
         }
         sources
     }
 
+    /// The sources, objects and libraries that are named as files.
     pub fn inputs(&self) -> impl Iterator<Item = &str> {
         self.of_purpose(&[Purpose::Input]).map(|flag| flag.name.as_str())
     }
 
+    /// Whether no option stops the driver before the link.
     pub fn links(&self) -> bool {
-        self.of_purpose(&[Purpose::Phase]).all(is_link_phase)
+        self.of_purpose(&[Purpose::Phase])
+            .all(|flag| matches!(flag.name.as_str(), "-link" | "-dlink" | "-lib"))
     }
 
+    /// The file that a word of the command names.
     pub fn path_of(&self, input: &str) -> PathBuf {
         self.directory.join(text::to_path(input))
     }
 
     /// The folders that are searched for headers and modules, in order.
     pub fn search_path(&self) -> Vec<PathBuf> {
-        let names = ["-iquote", "-I", "-J", "-isystem", "-idirafter", "-fintrinsic-modules-path"];
-        let values = names.into_iter().flat_map(|name| self.values_of(name));
-        let separator = if self.driver.traits().takes_comma_lists { ',' } else { '\0' };
-        values.flat_map(|value| value.split(separator)).map(|folder| self.path_of(folder)).collect()
+        let mut folders = Vec::new();
+        for value in SEARCH_OPTIONS.into_iter().flat_map(|option| self.values_of(option)) {
+            if self.driver.traits().takes_comma_lists {
+                folders.extend(value.split(',').map(|folder| self.path_of(folder)));
+            } else {
+                folders.push(self.path_of(value));
+            }
+        }
+        folders
     }
 
+    /// The value of each use of an option, which is named by its usual spelling.
     pub fn values_of<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
-        self.flags
-            .iter()
-            .filter(move |flag| flag.name == name && flag.purpose != Purpose::Input)
-            .map(Flag::value)
+        let uses = self.flags.iter().filter(move |flag| flag.name == name && flag.purpose != Purpose::Input);
+        uses.map(Flag::value)
     }
 
+    /// Whether the command has an option, which is named by its usual spelling.
     pub fn has(&self, name: &str) -> bool {
         self.values_of(name).next().is_some()
     }
 
-    /// The same command for one file. If that leaves out other inputs, it links nothing.
+    /// The same command with `new` in the place of `old`, and with no other input. If it had others,
+    /// it can no longer link, and only compiles.
     pub fn with_source(&self, old: &Source, new: &str) -> Self {
         let mut command = self.clone();
         command.flags.retain(|flag| flag.purpose != Purpose::Input || flag.name == old.name);
-        command
-            .flags
-            .iter_mut()
-            .filter(|it| it.purpose == Purpose::Input)
-            .for_each(|it| *it = Flag::input(new.into()));
+        for flag in &mut command.flags {
+            if flag.purpose == Purpose::Input {
+                *flag = Flag::input(new.to_owned());
+            }
+        }
         if self.links() && self.inputs().count() > 1 {
             command.flags.retain(|flag| flag.purpose != Purpose::Phase);
             command.flags.push(self.driver.options().parse_alone("-c".to_owned()));
@@ -148,19 +128,10 @@ impl Command {
         command
     }
 
-    /// A forced header is the user's code too, and may hold the trigger.
+    /// Leaves out each `-include`. Such a header is the user's code too, and may be what fails.
     pub fn without_forced_includes(mut self) -> Self {
         self.flags.retain(|flag| flag.name != "-include");
         self
-    }
-
-    pub fn words(&self) -> Vec<String> {
-        let arguments = self.flags.iter().filter(|_| !self.is_script()).flat_map(|flag| &flag.words).cloned();
-        std::iter::once(text::from_os(&self.program)).chain(arguments).collect()
-    }
-
-    pub(super) fn flag(&self, name: &str) -> Option<&Flag> {
-        self.flags.iter().rfind(|flag| flag.name == name)
     }
 
     pub(super) fn of_purpose<'a>(&'a self, purposes: &'a [Purpose]) -> impl Iterator<Item = &'a Flag> {
@@ -171,157 +142,45 @@ impl Command {
         self.of_purpose(purposes).flat_map(|flag| flag.words.clone())
     }
 
-    fn add(&mut self, words: Vec<String>, files_read: &mut usize) -> Result<(), Problem> {
-        let mut words = words.into_iter();
-        while let Some(word) = words.next() {
-            if let Some(name) = word.strip_prefix('@') {
-                self.add_file(name, files_read)?;
-            } else if let Some(parts) = self.with_inputs_apart(&word) {
-                self.add(parts, files_read)?;
-            } else if word.starts_with('-') {
-                match self.driver.options().parse(word, &mut words) {
-                    flag if flag.purpose == Purpose::OptionsFile => {
-                        flag.value().split(',').try_for_each(|name| self.add_file(name, files_read))?
-                    }
-                    flag => self.flags.push(flag),
-                }
-            } else if let Some(option) = self.takes_as_value(&word) {
-                self.flags[option].words.push(word);
-            } else {
-                self.flags.push(Flag::input(word));
-            }
+    /// The path that the last use of an option names.
+    pub(super) fn path_in(&self, option: &str) -> Option<PathBuf> {
+        Some(self.path_of(self.values_of(option).last()?))
+    }
+
+    pub(super) fn has_fortran_source(&self) -> bool {
+        self.sources().iter().any(|source| source.dialect.is_fortran())
+    }
+
+    /// The language of an input, or `None` if it is no source. `chosen_language` is the value of `-x`.
+    fn dialect_of(&self, input: &str, chosen_language: Option<&str>) -> Option<Dialect> {
+        // Drivers give the input of ptxas any suffix.
+        if tool_name(&self.name()) == "ptxas" {
+            return Some(Dialect::Ptx);
         }
-        Ok(())
-    }
-
-    /// A `-Wl,` list that hides objects or archives, as words of their own.
-    fn with_inputs_apart(&self, word: &str) -> Option<Vec<String>> {
-        let expanded = |part: &str| {
-            let contents = part.strip_prefix('@').and_then(|name| text::read(&self.path_of(name)).ok());
-            contents.map_or(vec![part.to_owned()], |it| split(&it))
-        };
-        let parts: Vec<String> = word.strip_prefix("-Wl,")?.split(',').flat_map(expanded).collect();
-        let is_input = |at: usize| {
-            let is_value = at > 0
-                && (LINKER_OUTPUTS.contains(&parts[at - 1].as_str())
-                    || parts[at - 1].ends_with("-exclude-libs"));
-            !is_value
-                && (parts[at].ends_with(".o") || parts[at].ends_with(".a"))
-                && self.path_of(&parts[at]).is_file()
-        };
-        let spelled = |at: usize| if is_input(at) { parts[at].clone() } else { format!("-Wl,{}", parts[at]) };
-        (0..parts.len()).any(is_input).then(|| (0..parts.len()).map(spelled).collect())
-    }
-
-    /// A word that looks like no file is the value of an option that the table lacks.
-    fn takes_as_value(&self, word: &str) -> Option<usize> {
-        let last = self.flags.last().filter(|it| it.purpose == Purpose::Code && it.value.is_none())?;
-        let is_value = last.words.len() == 1 && !word.contains(['.', '/']) && !self.path_of(word).exists();
-        is_value.then(|| self.flags.len() - 1)
-    }
-
-    fn add_file(&mut self, name: &str, files_read: &mut usize) -> Result<(), Problem> {
-        *files_read += 1;
-        let path = self.path_of(name);
-        let unreadable = |reason: String| {
-            Problem::unusable(
-                format!("cannot read the options file {}: {reason}", path.display()),
-                "configure the project again, or give the command after --",
-            )
-        };
-        if *files_read > MAX_OPTIONS_FILES {
-            return Err(unreadable("it includes itself".to_owned()));
+        let is_binary = BINARY_SUFFIXES.iter().any(|suffix| input.ends_with(suffix));
+        if !is_binary && let Some(dialect) = chosen_language.and_then(Dialect::named) {
+            return Some(dialect);
         }
-        let contents = text::read(&path).map_err(|error| unreadable(error.to_string()))?;
-        self.add(split(&contents), files_read)
+        let by_suffix = Dialect::of_file(input);
+        if self.is_script() { by_suffix.or(Some(Dialect::Cpp)) } else { by_suffix }
+    }
+
+    /// An option can choose between Fortran's fixed and free form, whatever the suffix says.
+    fn with_fortran_form(&self, dialect: Dialect) -> Dialect {
+        if !dialect.is_fortran() {
+            return dialect;
+        }
+        let chosen = self.flags.iter().rev().find_map(|flag| match flag.name.as_str() {
+            "-ffixed-form" | "-Mfixed" | "-fixed" => Some(Dialect::FixedFortran),
+            "-ffree-form" | "-Mfree" | "-Mfreeform" | "-free" => Some(Dialect::FreeFortran),
+            _ => None,
+        });
+        chosen.unwrap_or(dialect)
     }
 }
 
 impl std::fmt::Display for Command {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         out.write_str(&text::shell_line(&self.words()))
-    }
-}
-
-fn is_link_phase(flag: &Flag) -> bool {
-    matches!(flag.name.as_str(), "-link" | "-dlink" | "-lib")
-}
-
-pub(super) fn split(options: &str) -> Vec<String> {
-    let options = options.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-    shell_words::split(&options).unwrap_or_else(|_| options.split_whitespace().map(String::from).collect())
-}
-
-/// The options that stand for `CPATH` and its kin.
-pub(super) fn include_options(variable: &dyn Fn(&str) -> String) -> Vec<String> {
-    let options = |(name, option): (&str, &str)| {
-        let folders = variable(name);
-        folders.split(':').filter(|it| !it.is_empty()).map(|it| format!("{option}{it}")).collect::<Vec<_>>()
-    };
-    [("CPATH", "-I"), ("CPLUS_INCLUDE_PATH", "-isystem"), ("C_INCLUDE_PATH", "-isystem")]
-        .into_iter()
-        .flat_map(options)
-        .collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn parse(line: &str, directory: &Path) -> Command {
-        Command::parse(Invocation::new(split(line), directory)).unwrap()
-    }
-
-    fn redirected(line: &str) -> String {
-        parse(line, Path::new("/")).redirected(Path::new("/s")).words.join(" ")
-    }
-
-    #[test]
-    fn nothing_is_written_to_the_users_folders() {
-        let line = "nvcc -MD -MT a.o -MF deps/a.d -I inc --keep --keep-dir=k -Xcompiler -Wall,-MF -Xcompiler b.d \
-                    -Wp,-MD,c.d -t4 -lineinfo -x cu -c a.cpp -o a.o";
-        assert_eq!(
-            redirected(line),
-            "nvcc -I inc -Xcompiler=-Wall -lineinfo -x cu -c a.cpp -o /s/output --keep --keep-dir /s -v"
-        );
-        assert_eq!(
-            redirected("gfortran -Jmod -MD -save-temps -c a.f90 -oa.o"),
-            "gfortran -J /s -Imod -c a.f90 -o /s/output"
-        );
-        assert_eq!(
-            redirected(
-                "g++ a.o -Xlinker -Map=x -Xlinker -Map -Xlinker y -Wl,-z,now,--out-implib,z -Wl,-Map -Wl,w"
-            ),
-            "g++ a.o -Wl,-z,now -o /s/output"
-        );
-        assert_eq!(redirected("gfortran -c a.f90"), "gfortran -c a.f90 -o /s/output -J /s");
-        assert_eq!(redirected("ptxas --gpu-name sm_90 k.s"), "ptxas --gpu-name sm_90 k.s -o /s/output");
-    }
-
-    #[test]
-    fn tells_sources_from_values_and_objects() {
-        let sources = |line| {
-            parse(line, Path::new("/"))
-                .sources()
-                .iter()
-                .map(|it| (it.name.clone(), it.dialect))
-                .collect::<Vec<_>>()
-        };
-        assert_eq!(sources("nvcc a.cpp b.o -x cu"), [("a.cpp".to_owned(), Dialect::Cuda)]);
-        assert_eq!(
-            sources("clang++ -Xclang b.c -include c.c a.cpp -x hip d.cpp e.o"),
-            [("a.cpp".to_owned(), Dialect::Cpp), ("d.cpp".to_owned(), Dialect::Hip)]
-        );
-        assert_eq!(sources("gfortran -ffree-form a.f"), [("a.f".to_owned(), Dialect::FreeFortran)]);
-    }
-
-    #[test]
-    fn expands_nested_options_files() {
-        let folder = tempfile::tempdir().unwrap();
-        std::fs::write(folder.path().join("a.rsp"), "-I\"my dir\"\r\n@b.rsp\r\n").unwrap();
-        std::fs::write(folder.path().join("b.rsp"), "-DX=1").unwrap();
-        for line in ["nvcc --options-file a.rsp", "g++ @a.rsp"] {
-            assert_eq!(parse(line, folder.path()).words()[1..], ["-Imy dir", "-DX=1"]);
-        }
     }
 }

@@ -1,12 +1,16 @@
-//! Reads the front end's errors, and the warnings that mark undefined behaviour.
+//! Reads a compiler's errors, and those of its warnings that mark undefined behaviour.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
+/// At most this many names are taken from one message. An error about a template can quote thousands.
+const MAX_MENTIONED: usize = 40;
+
+/// An error, or a warning that marks undefined behaviour.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Diagnostic {
-    /// A read of an unset variable or a missing return, in code that compiles.
+    /// Whether the code compiles, but has a fault such as a read of an unset variable or a missing return.
     pub is_warning: bool,
     pub line: Option<usize>,
     /// The lines from which templates were instantiated, innermost first.
@@ -17,6 +21,7 @@ pub struct Diagnostic {
     pub mentioned: Vec<String>,
 }
 
+/// A warning marks undefined behaviour if it holds one of these.
 const UNDEFINED_BEHAVIOUR: [&str; 11] = [
     "used before its value is set",
     "missing return statement",
@@ -31,69 +36,120 @@ const UNDEFINED_BEHAVIOUR: [&str; 11] = [
     "not set at (1)",
 ];
 
-/// Reads the styles of EDG, gcc, clang, gfortran, ptxas and LLVM. A line counts only in a file that `is_ours`.
+/// Matches a line that starts with a file and a line in it. Each style has its own group for the number.
+static PLACE: LazyLock<Regex> = LazyLock::new(|| {
+    let tool = r"(?:ptxas |\S*(?:llc|opt)[-\d]*: (?:error: )?(?:\S+: )??)?";
+    let file = r#""?(?<file>[^\s"][^":]*?)"#;
+    let line = r#"\((?<bracketed>\d+)\):|"?, line (?<spelled>\d+)[;:]|:(?<after_colon>\d+):(?:\d+:)?"#;
+    Regex::new(&format!(r"^{tool}{file}(?:{line})\s*(?<rest>.*)")).expect("valid")
+});
+
+/// Matches what follows the place in the first line of a message.
+static SEVERITY: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(
+        r"^(?i)(?:catastrophic |fatal )?(?<severity>error|fatal|warning|remark|note)[^:]*: (?<message>.*)",
+    )
+    .expect("valid")
+});
+
+/// Reads the styles of EDG, gcc, clang, gfortran, ptxas and LLVM. A line number is taken only if `is_ours`
+/// accepts the name of its file.
 pub fn diagnostics(output: &str, is_ours: impl Fn(&str) -> bool) -> Vec<Diagnostic> {
-    static PLACE: LazyLock<Regex> = LazyLock::new(|| {
-        let lead = r#"(?:ptxas |\S*(?:llc|opt)[-\d]*: (?:error: )?(?:\S+: )??)?"?"#;
-        Regex::new(&format!(
-            r#"^{lead}([^\s"][^":]*?)(?:\((\d+)\):|"?, line (\d+)[;:]|:(\d+):(?:\d+:)?)\s*(.*)"#
-        ))
-        .expect("valid")
-    });
-    static SEVERITY: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^(?i)(?:catastrophic |fatal )?(error|fatal|warning|remark|note)[^:]*: (.*)")
-            .expect("valid")
-    });
-    let mut found: Vec<Diagnostic> = Vec::new();
-    // gcc names the instantiations before an error, and gfortran the place.
-    let (mut is_open, mut context, mut last_place) = (false, Vec::new(), None);
+    let mut reader = Reader::default();
     for text in output.lines() {
-        let place = PLACE.captures(text);
-        let line = place
-            .as_ref()
-            .filter(|it| is_ours(&it[1]))
-            .and_then(|it| (2..5).find_map(|group| it.get(group)?.as_str().parse().ok()));
-        let rest = place.as_ref().and_then(|it| it.get(5)).map_or(text, |it| it.as_str());
-        let Some(head) = SEVERITY.captures(rest) else {
-            match (place.is_some(), rest.contains("required ")) {
-                (true, true) => context.extend(line),
-                (true, false) => last_place = line,
-                _ => found
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|last| last.context.extend(context_line(text).filter(|_| is_open))),
-            }
+        let Some(place) = PLACE.captures(text) else {
+            reader.read_without_place(text);
             continue;
         };
-        let (severity, message) = (head[1].to_lowercase(), &head[2]);
-        if severity == "note" {
-            let line = line.filter(|_| is_open && message.contains("requested here"));
-            found.last_mut().into_iter().for_each(|last| last.context.extend(line));
-            continue;
+        let mut line = None;
+        if is_ours(&place["file"]) {
+            let number = place.name("bracketed").or(place.name("spelled")).or(place.name("after_colon"));
+            line = number.and_then(|digits| digits.as_str().parse().ok());
         }
-        let is_warning = !matches!(severity.as_str(), "error" | "fatal");
-        is_open = !is_warning || UNDEFINED_BEHAVIOUR.iter().any(|sign| message.contains(sign));
-        let (context, line) =
-            (std::mem::take(&mut context), if place.is_some() { line } else { last_place.take() });
-        if is_open {
-            let quote = if message.contains('"') { '"' } else { '\'' };
-            let quoted = message.split(quote).skip(1).step_by(2).flat_map(words);
-            let mentioned = quoted.take(40).map(String::from).collect();
-            found.push(Diagnostic { is_warning, line, context, missing: missing_name(message), mentioned });
+        reader.read_after_place(&place["rest"], line);
+    }
+    reader.found
+}
+
+/// Collects diagnostics line by line. One may take several lines, before its message and after it.
+#[derive(Default)]
+struct Reader {
+    found: Vec<Diagnostic>,
+    /// Whether the last message was kept, so that the notes which follow belong to the last of `found`.
+    is_last_kept: bool,
+    /// The instantiations that lead to the next message. gcc names them before it.
+    coming_context: Vec<usize>,
+    /// The line that the next message is about. gfortran names it before the message.
+    coming_line: Option<usize>,
+}
+
+impl Reader {
+    fn read_after_place(&mut self, text: &str, line: Option<usize>) {
+        if let Some(head) = SEVERITY.captures(text) {
+            if head["severity"].eq_ignore_ascii_case("note") {
+                self.read_note(&head["message"], line);
+            } else {
+                self.read_message(&head["severity"], &head["message"], line);
+            }
+        } else if text.contains("required ") {
+            self.coming_context.extend(line);
+        } else {
+            self.coming_line = line;
         }
     }
-    found
+
+    fn read_without_place(&mut self, text: &str) {
+        let Some(head) = SEVERITY.captures(text) else {
+            self.add_context(edg_context_line(text));
+            return;
+        };
+        if !head["severity"].eq_ignore_ascii_case("note") {
+            let line = self.coming_line.take();
+            self.read_message(&head["severity"], &head["message"], line);
+        }
+    }
+
+    fn read_message(&mut self, severity: &str, message: &str, line: Option<usize>) {
+        let is_error = severity.eq_ignore_ascii_case("error") || severity.eq_ignore_ascii_case("fatal");
+        let context = std::mem::take(&mut self.coming_context);
+        self.is_last_kept = is_error || UNDEFINED_BEHAVIOUR.iter().any(|sign| message.contains(sign));
+        if self.is_last_kept {
+            self.found.push(Diagnostic {
+                is_warning: !is_error,
+                line,
+                context,
+                missing: missing_name(message),
+                mentioned: quoted_names(message),
+            });
+        }
+    }
+
+    /// clang names each instantiation in a note after the message.
+    fn read_note(&mut self, note: &str, line: Option<usize>) {
+        if note.contains("requested here") {
+            self.add_context(line);
+        }
+    }
+
+    fn add_context(&mut self, line: Option<usize>) {
+        if self.is_last_kept
+            && let Some(last) = self.found.last_mut()
+        {
+            last.context.extend(line);
+        }
+    }
 }
 
-/// Toolkits print `(7): here` up to 12.0, and `at line 7` later.
-fn context_line(line: &str) -> Option<usize> {
-    let digits = match line.strip_suffix("): here") {
-        Some(rest) => rest.rsplit('(').next()?,
-        None => line.rsplit_once("\" at line ")?.1.split(' ').next()?,
-    };
-    digits.parse().ok()
+/// The line of an instantiation, which nvcc 12.0 prints as `(7): here` and later releases as `at line 7`.
+fn edg_context_line(text: &str) -> Option<usize> {
+    if let Some(start) = text.strip_suffix("): here") {
+        return start.rsplit('(').next()?.parse().ok();
+    }
+    let (_, end) = text.rsplit_once("\" at line ")?;
+    end.split(' ').next()?.parse().ok()
 }
 
+/// The name that a message says is not declared.
 fn missing_name(message: &str) -> Option<String> {
     static MISSING: LazyLock<Regex> = LazyLock::new(|| {
         let patterns = [
@@ -109,11 +165,18 @@ fn missing_name(message: &str) -> Option<String> {
         ];
         Regex::new(&patterns.join("|")).expect("valid")
     });
-    MISSING.captures(message)?.iter().skip(1).flatten().next().map(|name| name.as_str().to_owned())
+    // Each pattern has one group, and only that of the pattern which matched is set.
+    let name = MISSING.captures(message)?.iter().skip(1).flatten().next()?;
+    Some(name.as_str().to_owned())
 }
 
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|it: char| !it.is_alphanumeric() && it != '_').filter(|word| !word.is_empty())
+/// The identifiers between quotes. EDG uses double quotes, and the other compilers single ones.
+fn quoted_names(message: &str) -> Vec<String> {
+    let quote = if message.contains('"') { '"' } else { '\'' };
+    let quoted = message.split(quote).skip(1).step_by(2);
+    let is_separator = |character: char| !character.is_alphanumeric() && character != '_';
+    let names = quoted.flat_map(|text| text.split(is_separator)).filter(|name| !name.is_empty());
+    names.take(MAX_MENTIONED).map(String::from).collect()
 }
 
 #[cfg(test)]
@@ -124,16 +187,17 @@ mod tests {
     fn reads_each_style_of_instantiation_context() {
         let head = "b.cup(1): error: class \"n::B\" has no member \"x\"\n";
         let trace = "          detected during instantiation of class \"A<T> [with T=n::B]\"";
-        for output in
-            [format!("{head}{trace} \n(3): here\n"), format!("{head}  source\n  ^\n{trace} at line 3\n"),
-             "b.cu:1:5: error: no member named 'x' in 'n::B'\nb.cu:3:1: note: in instantiation of 'A' requested here\n".to_owned(),
-             "b.ii: In instantiation of 'A':\nb.ii:3:1:   required from here\nb.ii:1:5: error: 'x' is not a member of 'n::B'\n".to_owned()]
-        {
-            let [found] = &diagnostics(&output, |_| true)[..] else { panic!("one error") };
-            assert_eq!(
-                (found.line, &found.context[..], found.missing.as_deref()),
-                (Some(1), &[3][..], Some("x"))
-            );
+        let old_edg = format!("{head}{trace} \n(3): here\n");
+        let new_edg = format!("{head}  source\n  ^\n{trace} at line 3\n");
+        let clang = "b.cu:1:5: error: no member named 'x' in 'n::B'\n\
+                     b.cu:3:1: note: in instantiation of 'A' requested here\n";
+        let gcc = "b.ii: In instantiation of 'A':\nb.ii:3:1:   required from here\n\
+                   b.ii:1:5: error: 'x' is not a member of 'n::B'\n";
+        for output in [&old_edg, &new_edg, clang, gcc] {
+            let [found] = &diagnostics(output, |_| true)[..] else { panic!("one error") };
+            assert_eq!(found.line, Some(1));
+            assert_eq!(found.context, [3]);
+            assert_eq!(found.missing.as_deref(), Some("x"));
         }
     }
 
@@ -151,6 +215,9 @@ mod tests {
         let output = "b.cup(3): warning #549-D: variable \"v\" is used before its value is set\n\
                       b.cup(4): warning #177-D: variable \"a\" was declared but never referenced\n";
         let found = diagnostics(output, |_| true);
-        assert_eq!(found.iter().map(|it| (it.is_warning, it.line)).collect::<Vec<_>>(), [(true, Some(3))]);
+        assert_eq!(
+            found.iter().map(|warning| (warning.is_warning, warning.line)).collect::<Vec<_>>(),
+            [(true, Some(3))]
+        );
     }
 }

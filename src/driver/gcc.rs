@@ -1,15 +1,24 @@
-//! gcc, g++ and gfortran. They preprocess once, and compile device code only at link time.
+//! The driver for gcc, g++ and gfortran. They preprocess once, and compile device code only when they link.
 
 use std::path::Path;
 
-use super::generic::with_include_variables;
-use super::{Approach, Command, Dialect, Driver, Evidence, FileForm, Probing, Recipe, Step, Traits};
+use super::approach::Approach;
+use super::command::Command;
+use super::contract::{Driver, Probing};
+use super::evidence::Evidence;
+use super::flags::starts_with_any;
+use super::recipe::{FileForm, Recipe};
+use super::source::Dialect;
+use super::step::Step;
+use super::traits::Traits;
+use super::variables::{Variables, include_options};
 use crate::failure::without_folders;
-use crate::lang::{Language, Spelling};
+use crate::lang::Spelling;
 use crate::process;
 
-/// Warnings that mark undefined behaviour, and errors that are quick to read.
+/// Turns on the warnings that mark undefined behaviour, and stops early on a candidate with many errors.
 const CHECKING: [&str; 3] = ["-Wuninitialized", "-Wreturn-type", "-fmax-errors=50"];
+/// Shows the probes' warnings in system headers too, and keeps each of them short.
 const PROBING: [&str; 3] =
     ["-Wsystem-headers", "-fno-diagnostics-show-caret", "-ftemplate-backtrace-limit=1"];
 
@@ -20,8 +29,56 @@ impl Driver for Gcc {
         "gcc"
     }
 
+    fn answers_to(&self, program: &str) -> bool {
+        matches!(program, "gcc" | "g++" | "gfortran" | "c++")
+    }
+
+    fn approaches(&self, evidence: &Evidence) -> Vec<Approach> {
+        // g++ compiles a `.c` file as C++.
+        let is_c = evidence.source.dialect == Dialect::C && !evidence.command.name().contains("++");
+        let suffix = if is_c { "i" } else { "ii" };
+        let mut recipes = Recipe::for_each_phase(evidence);
+        for recipe in &mut recipes {
+            recipe.raw = FileForm::new(suffix, Spelling::Preprocessed);
+        }
+        Approach::preprocessed_then_sources(evidence.source, recipes)
+    }
+
     fn traits(&self) -> &'static Traits {
         &Traits { borrows_toolkit: true, ..Traits::USUAL }
+    }
+
+    fn with_variables(&self, arguments: Vec<String>, variables: Variables) -> Vec<String> {
+        [arguments, include_options(variables)].concat()
+    }
+
+    fn redirection(&self, command: &Command, folder: &str) -> Vec<String> {
+        command.module_redirection("-J", folder)
+    }
+
+    fn fast_steps(
+        &self,
+        recipe: &Recipe,
+        form: &FileForm,
+        file: &str,
+        _folder: &Path,
+    ) -> anyhow::Result<Vec<Step>> {
+        let mut step = recipe.step(form, &[file]).with_options(&CHECKING);
+        // The linker reads every library before it starts the offload compiler, and a shared library
+        // can be linked without any.
+        if recipe.phase.iter().any(|word| word == "-shared") {
+            step = step.with_options(&["-nostdlib"]);
+        }
+        Ok(vec![step])
+    }
+
+    fn probing(&self, recipe: &Recipe, file: &str, _steps: &[Step]) -> Option<(Probing, Step)> {
+        let step = recipe.with_phase(["-fsyntax-only"]).step(&recipe.raw, &[file]);
+        Some((Probing::Deprecation, step.with_options(&PROBING)))
+    }
+
+    fn is_essential(&self, _recipe: &Recipe, option: &str) -> bool {
+        starts_with_any(option, &["-std", "-fopenmp", "-fopenacc", "-foffload="])
     }
 
     /// GCC's bug tracker asks how the compiler was configured.
@@ -31,56 +88,4 @@ impl Driver for Gcc {
         let lines: Vec<&str> = banner.lines().filter(is_wanted).collect();
         Some(without_folders(&lines.join("; ")))
     }
-
-    fn answers_to(&self, program: &str) -> bool {
-        matches!(program, "gcc" | "g++" | "gfortran" | "c++")
-    }
-
-    fn with_variables(&self, arguments: Vec<String>, variable: &dyn Fn(&str) -> String) -> Vec<String> {
-        with_include_variables(arguments, variable)
-    }
-
-    fn redirection(&self, command: &Command, folder: &str) -> Vec<String> {
-        modules_to("-J", command, folder)
-    }
-
-    fn approaches(&self, evidence: &Evidence) -> Vec<Approach> {
-        let recipe = |phase| {
-            let suffix = if evidence.source.dialect == Dialect::C && !evidence.command.name().contains("++") {
-                "i"
-            } else {
-                "ii"
-            };
-            Recipe { raw: FileForm::new(suffix, Spelling::Preprocessed), ..Recipe::new(evidence, phase) }
-        };
-        evidence.preprocessed_then_sources(evidence.phases().into_iter().map(recipe).collect())
-    }
-
-    fn fast_steps(
-        &self,
-        recipe: &Recipe,
-        form: &FileForm,
-        file: &str,
-        _: &Path,
-    ) -> anyhow::Result<Vec<Step>> {
-        let step = recipe.step(form, &[file]).with_options(&CHECKING);
-        // The linker starts the offload compiler only after it has read every library.
-        let is_shared = recipe.phase.iter().any(|word| word == "-shared");
-        Ok(vec![if is_shared { step.with_options(&["-nostdlib"]) } else { step }])
-    }
-
-    fn probing(&self, recipe: &Recipe, file: &str, _: &[Step]) -> Option<(Probing, Step)> {
-        let checking = recipe.with_phase(["-fsyntax-only"]);
-        Some((Probing::Deprecation, checking.step(&recipe.raw, &[file]).with_options(&PROBING)))
-    }
-
-    fn is_essential(&self, _: &Recipe, option: &str) -> bool {
-        ["-std", "-fopenmp", "-fopenacc", "-foffload="].iter().any(|name| option.starts_with(name))
-    }
-}
-
-/// Without such an option, a Fortran compiler writes module files to the current folder.
-pub(super) fn modules_to(option: &str, command: &Command, folder: &str) -> Vec<String> {
-    let has_fortran = command.sources().iter().any(|it| it.dialect.language() == Language::Fortran);
-    if has_fortran && !command.has("-J") { vec![option.to_owned(), folder.to_owned()] } else { Vec::new() }
 }

@@ -1,7 +1,10 @@
-//! Any driver that offrepro knows nothing of, such as icpx, Cray's, or a script.
+//! The driver for any program that offrepro knows nothing of, such as icpx, Cray's compilers, or a script.
 
-use super::command::include_options;
-use super::{Approach, Driver, Evidence, Recipe, Traits};
+use super::approach::Approach;
+use super::contract::Driver;
+use super::evidence::Evidence;
+use super::recipe::Recipe;
+use super::traits::Traits;
 
 pub struct Generic;
 
@@ -10,34 +13,26 @@ impl Driver for Generic {
         "generic"
     }
 
-    fn traits(&self) -> &'static Traits {
-        &Traits { is_known: false, ..Traits::USUAL }
-    }
-
     fn answers_to(&self, _program: &str) -> bool {
         true
     }
 
     fn approaches(&self, evidence: &Evidence) -> Vec<Approach> {
-        // A script that takes no `-c` gets none.
-        let phases = if evidence.command.has("-o") || !evidence.command.links() {
-            evidence.phases()
+        // A program that was given neither `-o` nor `-c` may be a script that takes neither.
+        let takes_usual_options = evidence.command.has("-o") || !evidence.command.links();
+        let recipes = if takes_usual_options {
+            Recipe::for_each_phase(evidence)
         } else {
-            vec![Vec::new()]
+            vec![Recipe::new(evidence, Vec::new())]
         };
-        evidence
-            .preprocessed_then_sources(phases.into_iter().map(|phase| Recipe::new(evidence, phase)).collect())
+        Approach::preprocessed_then_sources(evidence.source, recipes)
+    }
+
+    fn traits(&self) -> &'static Traits {
+        &Traits { is_known: false, ..Traits::USUAL }
     }
 
     fn is_prelude(&self, _path: &str, is_forced: bool) -> bool {
         is_forced
     }
-}
-
-/// For the drivers that are known to read `CPATH`.
-pub(super) fn with_include_variables(
-    arguments: Vec<String>,
-    variable: &dyn Fn(&str) -> String,
-) -> Vec<String> {
-    [arguments, include_options(variable)].concat()
 }

@@ -1,35 +1,57 @@
-//! All that is known of each compiler driver.
+//! All that offrepro knows about compiler drivers.
+//!
+//! A [`Command`] is the user's command, read into options and inputs. From a failed run of it, its
+//! [`Driver`] proposes each [`Approach`]: a text to reduce, and a [`Recipe`] that compiles that text
+//! anywhere. A recipe is run as one or more [`Step`]s.
+//!
+//! To add a driver, implement the trait of `contract.rs` in a new file, and list it in `registry.rs`.
 
+mod approach;
 mod changes;
 mod clang;
 mod command;
 mod contract;
 mod diagnostics;
+mod evidence;
 mod flags;
 mod gcc;
 mod generic;
 mod gnu_options;
 mod link;
+mod link_inputs;
 mod nvcc;
 mod nvhpc;
+mod parse;
 mod recipe;
 mod redirect;
+mod registry;
 mod script;
+mod side_effects;
 mod source;
+mod step;
 mod tool;
 mod toolkit;
 mod traits;
+mod variables;
+mod version;
 
+pub use approach::{Approach, TextSource};
 pub use changes::Change;
-pub use command::{Command, FLAG_VARIABLES};
-#[allow(unused_imports)]
-pub use contract::{Approach, Driver, Evidence, FirstRun, Probing, TextSource, driver_of, named};
+pub use command::Command;
+pub use contract::{Driver, Probing};
 pub use diagnostics::{Diagnostic, diagnostics};
+pub use evidence::{Evidence, FirstRun, Product};
 #[allow(unused_imports)]
 pub use flags::{Flag, Purpose};
-pub use link::{LinkEvidence, Product};
+pub use link::LinkEvidence;
 pub use nvcc::complete_from_log;
-pub use recipe::{CUDA_HOME, FileForm, Recipe, Step, TEST_SCRIPT};
+pub use recipe::{CUDA_HOME, FileForm, Recipe, TEST_SCRIPT};
+#[allow(unused_imports)]
+pub use registry::{driver_of, named};
 pub use source::{Dialect, Source};
-pub use toolkit::{Toolkit, version_of};
+pub use step::Step;
+pub use toolkit::Toolkit;
+#[allow(unused_imports)]
 pub use traits::Traits;
+pub use variables::FLAG_VARIABLES;
+pub use version::version_of;

@@ -1,15 +1,21 @@
-//! nvc, nvc++, nvfortran and their PGI names. Only documented options are used, and no approach
-//! is trusted before it has shown the failure.
+//! The driver for the compilers of NVIDIA's HPC SDK: nvc, nvc++, nvfortran, and their older PGI names.
+//! It uses only options that NVIDIA documents.
 
 use std::path::Path;
 
-use super::gcc::modules_to;
-use super::generic::with_include_variables;
-use super::{Approach, Command, Driver, Evidence, Recipe, Toolkit, Traits};
+use super::approach::Approach;
+use super::command::Command;
+use super::contract::Driver;
+use super::evidence::Evidence;
+use super::flags::starts_with_any;
+use super::recipe::Recipe;
+use super::toolkit::Toolkit;
+use super::traits::Traits;
+use super::variables::{Variables, include_options};
 use crate::process::tool_name;
 use crate::text;
 
-/// Its front end includes these before the user's first line, and its line markers may not say so.
+/// The front end includes these before the user's first line, and its line markers may not say so.
 const PRELUDE: [&str; 4] =
     ["_cplus_preinclude.h", "_c_preinclude.h", "_cuda_preinclude.h", "_cplus_macros.h"];
 
@@ -20,8 +26,36 @@ impl Driver for Nvhpc {
         "nvhpc"
     }
 
+    fn answers_to(&self, program: &str) -> bool {
+        matches!(
+            program,
+            "nvc" | "nvc++" | "nvfortran" | "pgcc" | "pgc++" | "pgf77" | "pgf90" | "pgf95" | "pgfortran"
+        )
+    }
+
+    fn approaches(&self, evidence: &Evidence) -> Vec<Approach> {
+        Approach::preprocessed_then_sources(evidence.source, Recipe::for_each_phase(evidence))
+    }
+
     fn traits(&self) -> &'static Traits {
         &Traits { reads_nvhpc_cuda_home: true, ..Traits::USUAL }
+    }
+
+    fn with_variables(&self, arguments: Vec<String>, variables: Variables) -> Vec<String> {
+        arguments.into_iter().filter_map(without_keep).chain(include_options(variables)).collect()
+    }
+
+    fn redirection(&self, command: &Command, folder: &str) -> Vec<String> {
+        command.module_redirection("-module", folder)
+    }
+
+    fn is_essential(&self, _recipe: &Recipe, option: &str) -> bool {
+        // Without `-gpu`, the target is whatever GPU the machine has.
+        starts_with_any(option, &["-std", "--c++", "-gpu", "-ta", "-cuda", "-acc", "-mp", "-stdpar"])
+    }
+
+    fn is_prelude(&self, path: &str, is_forced: bool) -> bool {
+        is_forced || PRELUDE.contains(&text::file_name(path))
     }
 
     fn note_on_tool(&self, program: &Path, tool: &Path) -> Option<String> {
@@ -39,44 +73,17 @@ impl Driver for Nvhpc {
         let name = text::from_os(program.file_name()?);
         Some(format!("from another CUDA installation, not the one that comes with {name}"))
     }
+}
 
-    fn answers_to(&self, program: &str) -> bool {
-        matches!(
-            program,
-            "nvc" | "nvc++" | "nvfortran" | "pgcc" | "pgc++" | "pgf77" | "pgf90" | "pgf95" | "pgfortran"
-        )
+/// Takes `keep` out of an option for the device, because it would leave the device's files in the user's
+/// folder. Returns `None` if nothing is left of the option.
+fn without_keep(word: String) -> Option<String> {
+    let Some((name @ ("-gpu" | "-ta" | "-Mcuda"), values)) = word.split_once('=') else {
+        return Some(word);
+    };
+    let others: Vec<&str> = values.split(',').filter(|value| !value.starts_with("keep")).collect();
+    if others.is_empty() {
+        return None;
     }
-
-    fn with_variables(&self, arguments: Vec<String>, variable: &dyn Fn(&str) -> String) -> Vec<String> {
-        // `keep` leaves the device's files in the current folder.
-        let without_keep = |word: String| {
-            let Some((name @ ("-gpu" | "-ta" | "-Mcuda"), values)) = word.split_once('=') else {
-                return Some(word);
-            };
-            let kept: Vec<_> = values.split(',').filter(|it| !it.starts_with("keep")).collect();
-            (!kept.is_empty()).then(|| format!("{name}={}", kept.join(",")))
-        };
-        with_include_variables(arguments.into_iter().filter_map(without_keep).collect(), variable)
-    }
-
-    fn redirection(&self, command: &Command, folder: &str) -> Vec<String> {
-        modules_to("-module", command, folder)
-    }
-
-    fn approaches(&self, evidence: &Evidence) -> Vec<Approach> {
-        evidence.preprocessed_then_sources(
-            evidence.phases().into_iter().map(|it| Recipe::new(evidence, it)).collect(),
-        )
-    }
-
-    fn is_essential(&self, _: &Recipe, option: &str) -> bool {
-        // Without `-gpu`, the target is whatever GPU the machine has.
-        ["-std", "--c++", "-gpu", "-ta", "-cuda", "-acc", "-mp", "-stdpar"]
-            .iter()
-            .any(|name| option.starts_with(name))
-    }
-
-    fn is_prelude(&self, path: &str, is_forced: bool) -> bool {
-        is_forced || PRELUDE.contains(&text::file_name(path))
-    }
+    Some(format!("{name}={}", others.join(",")))
 }

@@ -1,8 +1,13 @@
-//! A back end or a linker that is run by itself, as on the PTX or IR of Triton, Julia or Numba.
+//! The driver for a back end or a linker that is run by itself, as on the PTX or IR of Triton, Julia or Numba.
 
-use super::flags::Options;
+use super::approach::{Approach, TextSource};
+use super::contract::Driver;
+use super::evidence::Evidence;
 use super::flags::Purpose::*;
-use super::{Approach, Driver, Evidence, Recipe, TextSource, Toolkit, Traits};
+use super::flags::{Options, starts_with_any};
+use super::recipe::Recipe;
+use super::toolkit::Toolkit;
+use super::traits::Traits;
 
 #[rustfmt::skip]
 const OPTIONS: Options = Options {
@@ -32,32 +37,28 @@ impl Driver for Tool {
         "tool"
     }
 
-    fn traits(&self) -> &'static Traits {
-        &Traits { reads_llvm_ir: true, reports_tool_crashes: false, ..Traits::USUAL }
-    }
-
     fn answers_to(&self, program: &str) -> bool {
         matches!(program, "ptxas" | "llc" | "opt" | "nvlink" | "ld" | "lld")
+    }
+
+    fn approaches(&self, evidence: &Evidence) -> Vec<Approach> {
+        // Without `-o`, opt would write its bitcode among its messages.
+        let is_opt = evidence.first.process.name() == "opt";
+        let phase = if is_opt { vec!["-o".to_owned(), "out".to_owned()] } else { evidence.own_phase() };
+        let mut recipe = Recipe::new(evidence, phase);
+        recipe.toolkit = Toolkit::of_tool(&evidence.command.program);
+        vec![Approach::new(recipe, TextSource::Sources)]
+    }
+
+    fn traits(&self) -> &'static Traits {
+        &Traits { reads_llvm_ir: true, reports_tool_crashes: false, ..Traits::USUAL }
     }
 
     fn options(&self) -> &'static Options {
         &OPTIONS
     }
 
-    fn approaches(&self, evidence: &Evidence) -> Vec<Approach> {
-        // opt would write its bitcode among its messages.
-        let phase = if evidence.first.process.name() == "opt" {
-            ["-o", "out"].map(String::from).to_vec()
-        } else {
-            evidence.own_phase()
-        };
-        let recipe =
-            Recipe { toolkit: Toolkit::of_tool(&evidence.command.program), ..Recipe::new(evidence, phase) };
-        vec![Approach::new(recipe, TextSource::Sources)]
-    }
-
-    fn is_essential(&self, _: &Recipe, option: &str) -> bool {
-        let name = option.trim_start_matches('-');
-        ["arch", "gpu-name", "mcpu", "march", "mtriple"].iter().any(|it| name.starts_with(it))
+    fn is_essential(&self, _recipe: &Recipe, option: &str) -> bool {
+        starts_with_any(option.trim_start_matches('-'), &["arch", "gpu-name", "mcpu", "march", "mtriple"])
     }
 }

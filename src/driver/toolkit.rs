@@ -1,32 +1,33 @@
-//! One CUDA installation, and the versions of tools.
+//! One installation of the CUDA toolkit.
 
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use crate::problem::Problem;
-use crate::process::{self, tool_name};
+use crate::process;
 use crate::text;
 
 /// The tools that come with a toolkit.
 const TOOLS: [&str; 6] = ["nvcc", "ptxas", "nvlink", "fatbinary", "cudafe++", "cicc"];
 
+/// A CUDA toolkit on this machine.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Toolkit {
-    /// Absolute, with links unresolved: nvcc reads the profile beside the path that started it.
+    /// The folder that holds `bin`, as an absolute path. Links are not resolved, because nvcc reads the
+    /// profile beside the path that started it.
     #[serde(with = "crate::stored_as::path")]
     pub home: PathBuf,
 }
 
 impl Toolkit {
-    /// The one in which `repro.sh` would look for a tool.
+    /// The toolkit in which `repro.sh` would look for a tool: that of `CUDA_HOME`, or else the one on `PATH`.
     pub fn from_environment(tool: &str) -> Result<Self, Problem> {
         if let Some(home) = std::env::var_os("CUDA_HOME").filter(|home| !home.is_empty()) {
             return Self::at(home.as_ref(), tool).map_err(|problem| problem.with("named by", "CUDA_HOME"));
         }
-        which::which(tool).ok().and_then(|path| Self::of_tool(&path)).ok_or_else(|| {
+        let on_path = which::which(tool).ok().and_then(|path| Self::of_tool(&path));
+        on_path.ok_or_else(|| {
             Problem::unusable(
                 format!("there is no {tool}: CUDA_HOME is not set, and none is on PATH"),
                 "set CUDA_HOME to a CUDA toolkit, or load its module",
@@ -34,6 +35,7 @@ impl Toolkit {
         })
     }
 
+    /// The toolkit in a folder that the user has named. It must have the tool.
     pub fn at(home: &Path, tool: &str) -> Result<Self, Problem> {
         let toolkit = Self { home: std::path::absolute(home).unwrap_or_default() };
         if !toolkit.tool(tool).is_file() {
@@ -45,33 +47,31 @@ impl Toolkit {
         Ok(toolkit)
     }
 
-    /// `None` for a program that is no CUDA tool, or lies in no `bin` folder.
+    /// The toolkit that a program belongs to. There is none if it is no CUDA tool, or is in no `bin` folder.
     pub fn of_tool(path: &Path) -> Option<Self> {
-        Self::holds(&text::from_os(path.file_name()?)).then_some(())?;
-        let home = path.parent().filter(|folder| folder.ends_with("bin"))?.parent()?;
-        Some(Self { home: if home.ends_with("nvvm") { home.parent()? } else { home }.to_owned() })
+        let folder = path.parent()?;
+        if !Self::holds(&text::from_os(path.file_name()?)) || !folder.ends_with("bin") {
+            return None;
+        }
+        let mut home = folder.parent()?;
+        // cicc is in `nvvm/bin`.
+        if home.ends_with("nvvm") {
+            home = home.parent()?;
+        }
+        Some(Self { home: home.to_owned() })
     }
 
+    /// Whether a tool of this name comes with a toolkit.
     pub fn holds(tool: &str) -> bool {
         TOOLS.contains(&tool)
     }
 
+    /// The path of a program in the toolkit's `bin` folder.
     pub fn tool(&self, name: &str) -> PathBuf {
         self.home.join("bin").join(name)
     }
 
-    /// The folder from whose `cuda.h` clang reads the version, as `repro.sh` finds it.
-    /// conda keeps that apart from the tools.
-    pub(super) fn for_clang(&self, last_resort: Option<PathBuf>) -> PathBuf {
-        let targets =
-            self.home.join("targets").read_dir().into_iter().flatten().flatten().map(|it| it.path());
-        let mut folders = std::iter::once(self.home.clone()).chain(targets).chain(last_resort);
-        let is_whole =
-            |folder: &PathBuf| folder.join("include/cuda.h").exists() && folder.join("bin").is_dir();
-        folders.find(is_whole).unwrap_or(self.home.clone())
-    }
-
-    /// The real architectures that it compiles for, oldest first.
+    /// The numbers of the real architectures that it compiles for, the oldest first.
     pub fn architectures(&self) -> Vec<u32> {
         let output = process::ask(&self.tool("nvcc"), "--list-gpu-code").unwrap_or_default();
         let mut numbers: Vec<u32> =
@@ -79,34 +79,17 @@ impl Toolkit {
         numbers.sort_unstable();
         numbers
     }
-}
 
-/// Such as `12.0.76`, from any tool that answers `--version`.
-pub fn version_of(tool: &Path) -> Option<String> {
-    // These would take the question for a file to compile, and come with their driver anyway.
-    let is_mute =
-        matches!(tool_name(&text::from_os(tool)), "cicc" | "cudafe++" | "cc1" | "cc1plus" | "f951" | "lto1");
-    version_in(&(!is_mute).then(|| process::ask(tool, "--version"))??)
-}
-
-fn version_in(banner: &str) -> Option<String> {
-    static VERSION: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?s)^(?:.*, V|.*?(?:version|\)|LLD) |.*? )(\d+\.\d+(?:\.\d+|-\d+)?)").expect("valid")
-    });
-    Some(VERSION.captures(banner)?[1].to_owned())
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn reads_each_vendors_banner() {
-        let banners = [
-            "ptxas: NVIDIA (R) Ptx\nCuda compilation tools, release 12.0, V12.0.76\n",
-            "Debian clang version 19.1.7 (3~deb12u1)\n",
-            "g++ (Debian 12.2.0-14) 12.2.0\n",
-            "\nnvc++ 24.3-0 64-bit target on x86-64 Linux\n",
-        ];
-        let versions = banners.map(|banner| super::version_in(banner).unwrap());
-        assert_eq!(versions, ["12.0.76", "19.1.7", "12.2.0", "24.3-0"]);
+    /// The folder to give clang as `--cuda-path`, found in the same way as `repro.sh` finds it. clang reads
+    /// the toolkit's version from `include/cuda.h`, which conda keeps in a folder under `targets`.
+    pub(super) fn for_clang(&self, last_resort: Option<PathBuf>) -> PathBuf {
+        let mut folders = vec![self.home.clone()];
+        if let Ok(targets) = self.home.join("targets").read_dir() {
+            folders.extend(targets.flatten().map(|target| target.path()));
+        }
+        folders.extend(last_resort);
+        let is_complete =
+            |folder: &PathBuf| folder.join("include/cuda.h").exists() && folder.join("bin").is_dir();
+        folders.into_iter().find(is_complete).unwrap_or_else(|| self.home.clone())
     }
 }

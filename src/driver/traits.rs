@@ -24,6 +24,12 @@ pub struct Traits {
     pub language_option_is_global: bool,
     /// The value of an option such as `-I` may be a list with commas between its items.
     pub takes_comma_lists: bool,
+    /// It takes options from some of `FLAG_VARIABLES`, which must be unset once they are in the command.
+    pub reads_flag_variables: bool,
+    /// It links the device code in HIP objects only if it is given `--hip-link`, or a HIP source too.
+    pub needs_hip_link_option: bool,
+    /// The name of the program on every machine, for a driver that is always installed under the same.
+    pub fixed_program_name: Option<&'static str>,
 }
 
 impl Traits {
@@ -39,5 +45,8 @@ impl Traits {
         reports_tool_crashes: true,
         language_option_is_global: false,
         takes_comma_lists: false,
+        reads_flag_variables: false,
+        needs_hip_link_option: false,
+        fixed_program_name: None,
     };
 }

@@ -1,17 +1,19 @@
-//! The tables of `catalogue.toml`, after those that the user adds.
+//! Loads the tables that describe failures: the user's own first, and then those of `catalogue.toml`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use regex::{Regex, RegexBuilder};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::Deserialize;
 
-use super::Signature;
+use super::cause::BlameKind;
+use super::pattern::Pattern;
+use super::signature::Signature;
 use crate::problem::Problem;
 use crate::text;
 
 static CATALOGUE: OnceLock<Catalogue> = OnceLock::new();
 
+/// All that is known of failures. The fields are named after the tables of the TOML file.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Catalogue {
@@ -20,111 +22,96 @@ pub struct Catalogue {
     pub blame: Vec<Blame>,
     pub death: Vec<Death>,
     pub look_alike: Vec<LookAlike>,
-    /// How many of the signatures, the last ones, were made from `tool`.
+    /// How many signatures were made from the `tool` tables. They are the last in `signature`.
     #[serde(skip)]
     pub generated: usize,
 }
 
+/// A tool that gets a signature for each of the usual ways to crash.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Tool {
     name: String,
+    /// The programs that count as this tool. If there are none, the name is the program.
     #[serde(default)]
     programs: Vec<String>,
     description: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum BlameKind {
-    Abort,
-    Ice,
-}
-
+/// A line in which a tool says that it is at fault itself.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Blame {
     pub kind: BlameKind,
     pub pattern: Pattern,
+    /// Whether two messages are the same if only their numbers differ.
     #[serde(default)]
     pub ignores_numbers: bool,
 }
 
+/// A line in which a driver, a shell or a build tool says that a program was killed by a signal.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Death {
     pub pattern: Pattern,
 }
 
+/// A fault of the machine or the set-up that can look like a compiler bug.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LookAlike {
     pub pattern: Pattern,
     pub cause: String,
+    /// What the user should do about it.
     pub next: String,
+    /// Whether it may go away by itself, like a full disk. It then says nothing about the input.
     #[serde(default)]
     pub is_transient: bool,
 }
 
-/// A regular expression in which `^` and `$` are the ends of a line.
-#[derive(Clone, Debug)]
-pub struct Pattern(pub Regex);
-
-impl Pattern {
-    pub fn new(source: &str) -> Result<Self, regex::Error> {
-        RegexBuilder::new(source).multi_line(true).build().map(Self)
-    }
-}
-
-impl Serialize for Pattern {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.0.as_str().serialize(serializer)
-    }
-}
-
-impl<'de> Deserialize<'de> for Pattern {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Self::new(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
-    }
-}
-
 impl Catalogue {
+    /// The catalogue of this process.
     pub fn get() -> &'static Self {
-        CATALOGUE.get_or_init(|| Self::default().completed())
+        CATALOGUE.get_or_init(|| Self::default().with_built_in_tables())
     }
 
-    /// The texts of the user's files, each checked.
+    /// Reads and checks the files that the user has given, and their personal file if they have one.
     pub fn additions(given: &[PathBuf]) -> Result<Vec<String>, Problem> {
-        let home = std::env::home_dir().map(|home| home.join(".config"));
-        let settings = std::env::var_os("XDG_CONFIG_HOME").filter(|it| !it.is_empty()).map(PathBuf::from);
-        let personal = settings.or(home).map(|folder| folder.join("offrepro/signatures.toml"));
-        let mut texts = Vec::new();
-        for path in given.iter().chain(personal.as_ref().filter(|path| path.exists())) {
-            let added = text::read(path)
-                .map_err(|error| error.to_string())
-                .and_then(|it| Self::parse(&it).map(|_| it));
-            texts.push(added.map_err(|reason| {
-                Problem::unusable(
-                    format!("cannot read the signatures in {}", path.display()),
-                    "correct the file; docs/signatures.md describes its tables",
-                )
-                .with("reason", reason.trim_end())
-            })?);
-        }
-        Ok(texts)
+        let personal = personal_file().filter(|path| path.exists());
+        given.iter().chain(&personal).map(|path| Self::read_addition(path)).collect()
     }
 
-    /// Puts the additions before the built-in tables. Call it before any other use.
+    /// Puts the additions before the built-in tables. It has no effect after the first call of `get`.
     pub fn extend(additions: &[String]) {
-        let mut catalogue = Self::default();
-        additions.iter().flat_map(|it| Self::parse(it)).for_each(|it| catalogue.append(it));
-        let _ = CATALOGUE.set(catalogue.completed());
+        CATALOGUE.get_or_init(|| {
+            let mut catalogue = Self::default();
+            for addition in additions.iter().flat_map(|source| Self::parse(source)) {
+                catalogue.append(addition);
+            }
+            catalogue.with_built_in_tables()
+        });
+    }
+
+    fn read_addition(path: &Path) -> Result<String, Problem> {
+        let unreadable = |reason: String| {
+            Problem::unusable(
+                format!("cannot read the signatures in {}", path.display()),
+                "correct the file; docs/signatures.md describes its tables",
+            )
+            .with("reason", reason.trim_end())
+        };
+        let source = text::read_without_mark(path).map_err(|error| unreadable(error.to_string()))?;
+        Self::parse(&source).map_err(unreadable)?;
+        Ok(source)
     }
 
     fn parse(source: &str) -> Result<Self, String> {
+        // A checkpoint may hold the text of a user's file with its byte-order mark.
         let catalogue: Self =
-            toml::from_str(source.trim_start_matches('\u{feff}')).map_err(|error| error.to_string())?;
-        catalogue.signature.iter().try_for_each(Signature::check)?;
+            toml::from_str(text::without_mark(source)).map_err(|error| error.to_string())?;
+        for signature in &catalogue.signature {
+            signature.check()?;
+        }
         Ok(catalogue)
     }
 
@@ -136,21 +123,34 @@ impl Catalogue {
         self.look_alike.extend(more.look_alike);
     }
 
-    fn completed(mut self) -> Self {
+    /// Adds the tables of `catalogue.toml`, and then each tool's signatures whose names are still free.
+    fn with_built_in_tables(mut self) -> Self {
         self.append(Self::parse(include_str!("catalogue.toml")).expect("the catalogue is tested"));
-        let written = self.signature.len();
-        for tool in &self.tool {
-            let programs =
-                if tool.programs.is_empty() { vec![tool.name.clone()] } else { tool.programs.clone() };
-            for signature in Signature::for_tool(&tool.name, &programs, &tool.description) {
-                if self.signature.iter().all(|it| it.name != signature.name) {
-                    self.signature.push(signature);
-                }
+        for signature in self.tool.iter().flat_map(Tool::signatures) {
+            if self.signature.iter().all(|known| known.name != signature.name) {
+                self.signature.push(signature);
+                self.generated += 1;
             }
         }
-        self.generated = self.signature.len() - written;
         self
     }
+}
+
+impl Tool {
+    fn signatures(&self) -> Vec<Signature> {
+        let programs =
+            if self.programs.is_empty() { std::slice::from_ref(&self.name) } else { &self.programs };
+        Signature::for_tool(&self.name, programs, &self.description)
+    }
+}
+
+/// Where the user keeps the signatures that hold for all their runs.
+fn personal_file() -> Option<PathBuf> {
+    let settings = match std::env::var_os("XDG_CONFIG_HOME") {
+        Some(folder) if !folder.is_empty() => PathBuf::from(folder),
+        _ => std::env::home_dir()?.join(".config"),
+    };
+    Some(settings.join("offrepro/signatures.toml"))
 }
 
 #[cfg(test)]

@@ -1,66 +1,40 @@
-//! What counts as a failure, as the user's options define it.
+//! Decides what counts as a failure, as the user's options define it.
 
 use serde::{Deserialize, Serialize};
 
-use super::catalogue::Pattern;
-use super::messages::{errors, normalise, without_echoes};
-use super::testimony::Cause;
-use super::{Failure, Signature};
+use super::cause::Cause;
+use super::messages::{errors, is_nvcc_trace, without_echoes};
+use super::normalise::{Numbers, normalise};
+use super::observed::Failure;
+use super::pattern::Pattern;
+use super::signature::Signature;
 use crate::process::{Process, Run, Watchdog};
 
+/// The kind of failure to look for in a run.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub enum Detector {
-    /// What the catalogue lists.
+    /// Anything that the catalogue lists.
     #[default]
     Catalogue,
-    /// That, or an ordinary error. Once one is pinned, it need not be the first.
+    /// Anything that the catalogue lists, or else an ordinary error. That is the error given here if
+    /// the run has it, wherever it stands in the output, and otherwise the first.
     Error(Option<String>),
+    /// A line of output that matches the user's pattern.
     Message(Pattern),
+    /// A tool that takes too much time or memory.
     Threshold(Watchdog),
     /// The command exits 0.
     Success,
 }
 
 impl Detector {
+    /// The failure that the run shows, and the process that it happened in.
     pub fn read<'a>(&self, run: &'a Run) -> Option<(Failure, &'a Process)> {
-        let chosen = |name| Some(Cause::Signature(name));
-        let of_root = || {
-            let root = run.processes.last()?;
-            Some((Failure { tool: root.name().to_owned(), exit_code: Some(0), ..Failure::default() }, root))
-        };
         match self {
             Self::Catalogue | Self::Threshold(_) => Failure::of(run),
-            Self::Error(pinned) => {
-                let (failure, process) = Failure::of(run)?;
-                if failure.signal.is_some() || Signature::of(&failure).is_some() {
-                    return Some((failure, process));
-                }
-                let errors = errors(&run.output);
-                let message = pinned.as_ref().filter(|it| errors.contains(it)).or(errors.first()).cloned();
-                Some((
-                    Failure { cause: message.as_ref().and(chosen("compile-error")), message, ..failure },
-                    process,
-                ))
-            }
-            Self::Message(pattern) => {
-                let said = without_echoes(&run.output);
-                // nvcc's trace is there only because offrepro asks for it.
-                let mut lines =
-                    said.lines().filter(|line| !line.starts_with("#$ ") && !line.starts_with("# --"));
-                let found = lines.find_map(|line| pattern.0.find(line))?;
-                let (failure, process) = Failure::of(run).or_else(of_root)?;
-                let failure = Failure {
-                    message: Some(normalise(found.as_str(), false)),
-                    pattern: Some(pattern.0.as_str().to_owned()),
-                    cause: failure.cause.or(chosen("message")),
-                    ..failure
-                };
-                Some((failure, process))
-            }
-            Self::Success => {
-                let (failure, root) = of_root().filter(|_| run.succeeded())?;
-                Some((Failure { cause: chosen("test"), ..failure }, root))
-            }
+            Self::Error(pinned) => read_error(run, pinned.as_ref()),
+            Self::Message(pattern) => read_message(run, pattern),
+            Self::Success => read_success(run),
         }
     }
 
@@ -75,12 +49,55 @@ impl Detector {
         }
     }
 
+    /// The limit at which a run must be stopped, if passing it is the failure.
     pub fn watchdog(&self) -> Option<Watchdog> {
-        if let Self::Threshold(watchdog) = self { Some(watchdog.clone()) } else { None }
+        match self {
+            Self::Threshold(watchdog) => Some(watchdog.clone()),
+            _ => None,
+        }
     }
 
-    /// Whether the failure may be a mere diagnostic, on which warning options then bear.
+    /// Whether the failure may be an ordinary error or warning, so that options such as `-Werror` matter.
     pub fn reads_diagnostics(&self) -> bool {
         matches!(self, Self::Error(_) | Self::Message(_))
     }
+}
+
+fn read_error<'a>(run: &'a Run, pinned: Option<&String>) -> Option<(Failure, &'a Process)> {
+    let (mut failure, process) = Failure::of(run)?;
+    if failure.signal.is_some() || Signature::of(&failure).is_some() {
+        return Some((failure, process));
+    }
+    let errors = errors(&run.output);
+    failure.message = pinned.filter(|error| errors.contains(error)).or(errors.first()).cloned();
+    failure.cause = if failure.message.is_some() { Some(Cause::Signature("compile-error")) } else { None };
+    Some((failure, process))
+}
+
+fn read_message<'a>(run: &'a Run, pattern: &Pattern) -> Option<(Failure, &'a Process)> {
+    let output = without_echoes(&run.output);
+    // nvcc prints its trace only because offrepro asks for it, so the user cannot have meant those lines.
+    let mut lines = output.lines().filter(|line| !is_nvcc_trace(line));
+    let found = lines.find_map(|line| pattern.regex().find(line))?;
+    let (mut failure, process) = Failure::of(run).or_else(|| successful_command(run))?;
+    failure.message = Some(normalise(found.as_str(), Numbers::Kept));
+    failure.pattern = Some(pattern.regex().as_str().to_owned());
+    failure.cause.get_or_insert(Cause::Signature("message"));
+    Some((failure, process))
+}
+
+fn read_success(run: &Run) -> Option<(Failure, &Process)> {
+    if !run.succeeded() {
+        return None;
+    }
+    let (mut failure, command) = successful_command(run)?;
+    failure.cause = Some(Cause::Signature("test"));
+    Some((failure, command))
+}
+
+/// Where no process has failed, the failure is put down to the command itself, which ends last.
+fn successful_command(run: &Run) -> Option<(Failure, &Process)> {
+    let command = run.processes.last()?;
+    let failure = Failure { tool: command.name().to_owned(), exit_code: Some(0), ..Failure::default() };
+    Some((failure, command))
 }

@@ -1,17 +1,23 @@
-//! What failed: the catalogue of families, and the one member that a reduction is pinned to.
+//! Tells what failed in a run, whether two failures are the same, and which signature a failure is listed under.
 
 mod catalogue;
+mod cause;
+mod classify;
 mod detector;
-mod member;
 mod messages;
+mod normalise;
+mod observed;
+mod parsed_output;
+mod pattern;
 mod signature;
-mod testimony;
 #[cfg(test)]
 mod tests;
 
-pub use catalogue::{Catalogue, Pattern};
+pub use catalogue::Catalogue;
 pub use detector::Detector;
-pub use member::Failure;
-pub use messages::{errors, excerpt, guilty_function, portable_parts, without_folders, without_names};
+pub use messages::{errors, excerpt, guilty_function};
+pub use normalise::{portable_parts, without_folders, without_names};
+pub use observed::Failure;
+pub use parsed_output::{ParsedOutput, SIGNAL_WORDS, look_alike};
+pub use pattern::Pattern;
 pub use signature::Signature;
-pub use testimony::{ParsedOutput, SIGNAL_WORDS, look_alike};

@@ -1,33 +1,36 @@
-//! Families of failures, which `--sig` names.
+//! A signature is a named family of failures, such as `ptxas-sigsegv`. `--sig` takes these names.
 
 use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
 
-use super::Failure;
-use super::catalogue::{BlameKind, Catalogue, Pattern};
-use super::testimony::Cause;
-use crate::problem::Problem;
+use super::cause::BlameKind;
+use super::pattern::Pattern;
 
-const ANY_PROGRAM: &str = "*";
+/// Stands for every program in the catalogue.
+pub(super) const ANY_PROGRAM: &str = "*";
 
+/// One `[[signature]]` of the catalogue, or one that was made from a `[[tool]]`.
 #[derive(Debug, Default, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Signature {
     pub name: String,
     #[serde(default)]
     pub aliases: Vec<String>,
-    /// Empty for any.
+    /// The tool that fails. If it is empty, any tool may.
     #[serde(default)]
     pub tool: String,
     #[serde(default)]
     pub description: String,
+    /// It fits if the tool is killed by one of these.
     #[serde(default, skip_serializing)]
-    signals: Vec<String>,
+    pub(super) signals: Vec<String>,
+    /// It fits if the output matches this.
     #[serde(skip_serializing)]
     pub(super) pattern: Option<Pattern>,
-    /// Must match too, anywhere in the output.
+    /// `pattern` counts only if this matches too, anywhere in the output.
     #[serde(skip_serializing)]
     pub(super) also: Option<Pattern>,
+    /// Whether two messages are the same if only their numbers differ.
     #[serde(default, skip_serializing)]
     pub(super) ignores_numbers: bool,
     /// Whether it is a failure even if the command exits 0.
@@ -38,109 +41,98 @@ pub struct Signature {
     pub(super) is_vague: bool,
     /// Whether it fits every failure of its tool.
     #[serde(default, skip_serializing)]
-    is_family: bool,
-    /// Whether an option, and not the output, makes a failure one of these.
+    pub(super) is_family: bool,
+    /// Whether a failure gets this signature from offrepro's options, and not from a pattern or a signal.
     #[serde(default, skip_serializing)]
     is_chosen: bool,
+    /// All the programs that count as the tool, for a signature that was made from a `[[tool]]`.
     #[serde(skip)]
-    programs: Vec<String>,
+    pub(super) programs: Vec<String>,
+    /// It fits if the tool admits a fault in this way.
     #[serde(skip)]
-    blame: Option<BlameKind>,
+    pub(super) blame: Option<BlameKind>,
 }
 
+/// A way in which any tool can crash.
+struct Crash {
+    /// The endings of the signature's names. The first gives the usual name.
+    suffixes: &'static [&'static str],
+    signals: &'static [&'static str],
+    blame: Option<BlameKind>,
+    /// Completes a sentence that starts with the tool.
+    description: &'static str,
+}
+
+const CRASHES: [Crash; 4] = [
+    Crash { suffixes: &["sigsegv"], signals: &["SIGSEGV"], blame: None, description: "is killed by SIGSEGV" },
+    Crash {
+        suffixes: &["abort", "sigabrt", "assert"],
+        signals: &["SIGABRT"],
+        blame: Some(BlameKind::Abort),
+        description: "aborts, or fails an assertion",
+    },
+    Crash {
+        suffixes: &["ice", "internal-error"],
+        signals: &[],
+        blame: Some(BlameKind::Ice),
+        description: "reports an internal error",
+    },
+    Crash {
+        suffixes: &["signal"],
+        signals: &["SIGBUS", "SIGILL", "SIGFPE", "SIGTRAP"],
+        blame: None,
+        description: "is killed by SIGBUS, SIGILL, SIGFPE or SIGTRAP",
+    },
+];
+
 impl Signature {
-    /// The tools' own first.
-    pub fn all() -> Vec<&'static Self> {
-        let catalogue = Catalogue::get();
-        let (written, generated) =
-            catalogue.signature.split_at(catalogue.signature.len() - catalogue.generated);
-        generated.iter().chain(written).collect()
-    }
-
-    pub fn named(name: &str) -> Result<&'static Self, Problem> {
-        let all = &Catalogue::get().signature;
-        let by_alias = || all.iter().find(|it| it.aliases.iter().any(|alias| alias == name));
-        all.iter().find(|it| it.name == name).or_else(by_alias).ok_or_else(|| {
-            let tool = name.split('-').next();
-            let mut similar: Vec<_> = Self::all().iter().map(|it| it.name.as_str()).collect();
-            if similar.iter().any(|it| it.split('-').next() == tool) {
-                similar.retain(|it| it.split('-').next() == tool);
-            }
-            Problem::unusable(
-                format!("unknown signature '{name}'"),
-                "pick one from `offrepro signatures`, or leave --sig out",
-            )
-            .with("known", similar.join(", "))
-        })
-    }
-
-    pub fn of(failure: &Failure) -> Option<&'static Self> {
-        let fitting = || Catalogue::get().signature.iter().filter(|it| it.fits(failure));
-        let is_specific = |it: &&Self| !it.is_family && it.tool != ANY_PROGRAM;
-        let is_explained = failure.signal.is_some() || failure.cause.is_some();
-        // A tool that aborts after an internal error is listed for that error, unless it is NVIDIA's.
-        let by_message = |it: &&Self| it.blame.map(Cause::Blame) == failure.cause && it.blame.is_some();
-        let prefers_message = !matches!(failure.tool.as_str(), "ptxas" | "cicc" | "cudafe++");
-        (fitting().filter(is_specific).find(|it| it.pattern.is_some() || (prefers_message && by_message(it))))
-            .or_else(|| fitting().find(is_specific))
-            .or_else(|| fitting().find(|_| is_explained))
-    }
-
-    pub fn fits(&self, failure: &Failure) -> bool {
-        let by_cause = match failure.cause {
-            Some(Cause::Signature(name)) if name == self.name => return true,
-            Some(Cause::Blame(kind)) => self.blame.is_some_and(|own| own == kind || own == BlameKind::Ice),
-            _ => false,
-        };
-        let by_signal = failure.signal.as_ref().is_some_and(|signal| self.signals.contains(signal));
-        let is_own_tool = matches!(self.tool.as_str(), "" | ANY_PROGRAM)
-            || self.tool == failure.tool
-            || self.programs.contains(&failure.tool);
-        is_own_tool && (by_cause || by_signal || (self.is_family && !failure.came_from_outside()))
-    }
-
-    pub(super) fn for_tool(name: &str, programs: &[String], description: &str) -> [Self; 4] {
-        let signature = |suffixes: &[&str], signals: &[&str], blame, what: &str| {
-            let stems = std::iter::once(name).chain(programs.iter().map(String::as_str));
-            let mut names: Vec<String> = Vec::new();
-            for full in stems.flat_map(|stem| suffixes.iter().map(move |suffix| format!("{stem}-{suffix}"))) {
-                if !names.contains(&full) && !full.starts_with(ANY_PROGRAM) {
-                    names.push(full);
-                }
-            }
-            Self {
+    /// One signature for each way in which the tool can crash.
+    pub(super) fn for_tool(name: &str, programs: &[String], description: &str) -> Vec<Self> {
+        // A description such as "ptxas, the PTX assembler" needs its closing comma.
+        let comma = if description.contains(',') { "," } else { "" };
+        let mut signatures = Vec::new();
+        for crash in &CRASHES {
+            let mut names = crash.names(name, programs);
+            signatures.push(Self {
                 name: names.remove(0),
                 aliases: names,
                 tool: programs[0].clone(),
-                description: format!(
-                    "{description}{} {what}",
-                    if description.contains(',') { "," } else { "" }
-                ),
-                signals: signals.iter().map(|&it| it.to_owned()).collect(),
+                description: format!("{description}{comma} {}", crash.description),
+                signals: crash.signals.iter().map(ToString::to_string).collect(),
                 programs: programs.to_vec(),
-                blame,
+                blame: crash.blame,
                 ..Self::default()
-            }
-        };
-        let others = ["SIGBUS", "SIGILL", "SIGFPE", "SIGTRAP"];
-        [
-            signature(&["sigsegv"], &["SIGSEGV"], None, "is killed by SIGSEGV"),
-            signature(
-                &["abort", "sigabrt", "assert"],
-                &["SIGABRT"],
-                Some(BlameKind::Abort),
-                "aborts, or fails an assertion",
-            ),
-            signature(&["ice", "internal-error"], &[], Some(BlameKind::Ice), "reports an internal error"),
-            signature(&["signal"], &others, None, "is killed by SIGBUS, SIGILL, SIGFPE or SIGTRAP"),
-        ]
+            });
+        }
+        signatures
     }
 
+    /// Refuses a signature that could never fit a failure.
     pub(super) fn check(&self) -> Result<(), String> {
-        if let Some(unknown) = self.signals.iter().find(|it| it.parse::<Signal>().is_err()) {
+        if let Some(unknown) = self.signals.iter().find(|signal| signal.parse::<Signal>().is_err()) {
             return Err(format!("'{}' names the signal {unknown}; write it like SIGSEGV", self.name));
         }
         let can_fit = self.pattern.is_some() || !self.signals.is_empty() || self.is_family || self.is_chosen;
-        can_fit.then_some(()).ok_or_else(|| format!("'{}' has neither `pattern` nor `signals`", self.name))
+        if !can_fit {
+            return Err(format!("'{}' has neither `pattern` nor `signals`", self.name));
+        }
+        Ok(())
+    }
+}
+
+impl Crash {
+    /// The tool's name and each of its programs, joined with each suffix. The usual name comes first.
+    fn names(&self, tool: &str, programs: &[String]) -> Vec<String> {
+        let stems = std::iter::once(tool).chain(programs.iter().map(String::as_str));
+        let mut names = Vec::new();
+        for stem in stems.filter(|stem| !stem.starts_with(ANY_PROGRAM)) {
+            for suffix in self.suffixes {
+                let name = format!("{stem}-{suffix}");
+                if !names.contains(&name) {
+                    names.push(name);
+                }
+            }
+        }
+        names
     }
 }

@@ -1,4 +1,4 @@
-//! The catalogue against messages as drivers print them.
+//! Tests the catalogue against messages as drivers print them.
 
 use super::*;
 use crate::process::{Ending, Process, Run, Site, Threshold};
@@ -13,47 +13,88 @@ fn failure(tool: &str, ending: Ending, output: &str) -> Option<Failure> {
 }
 
 fn classify(tool: &str, ending: Ending, output: &str) -> Option<&'static str> {
-    let failure = failure(tool, ending, output).filter(|_| look_alike(output).is_none())?;
-    Signature::of(&failure).map(|it| it.name.as_str())
+    if look_alike(output).is_some() {
+        return None;
+    }
+    let signature = Signature::of(&failure(tool, ending, output)?)?;
+    Some(&signature.name)
 }
 
-/// Only the driver is seen, as without ptrace. A row gives how it ends where the text cannot.
+/// One row of the table of messages.
+struct Sample<'a> {
+    driver: &'a str,
+    tool: &'a str,
+    kind: &'a str,
+    /// The output, with escaped line breaks and tabs.
+    lines: &'a str,
+    remarks: &'a str,
+    is_look_alike: bool,
+}
+
+impl<'a> Sample<'a> {
+    fn parse(row: &'a str) -> Self {
+        let columns: Vec<&str> = row.split('\t').collect();
+        let [driver, tool, kind, lines, remarks, _, class] = columns[..] else {
+            panic!("seven columns: {row}")
+        };
+        Self { driver, tool, kind, lines, remarks, is_look_alike: class == "look-alike" }
+    }
+
+    fn is_silent(&self) -> bool {
+        self.lines.starts_with("(no ")
+    }
+
+    fn output(&self) -> String {
+        self.lines.replace("\\n", "\n").replace("\\t", "\t") + "\n"
+    }
+
+    /// The row says how the driver ends where its output cannot.
+    fn ending(&self) -> Ending {
+        match self.kind {
+            "hang" => Ending::Exceeded(Threshold::CpuMilliseconds(1)),
+            "OOM" if self.is_silent() => Ending::Exceeded(Threshold::ResidentBytes(1)),
+            _ if self.remarks.contains("REAL SIGSEGV") => Ending::Signalled(11),
+            _ if self.remarks.contains("EXIT 0") => Ending::Exited(0),
+            _ => Ending::Exited(1),
+        }
+    }
+
+    fn may_be_listed_as(&self, signature: Option<&str>) -> bool {
+        if self.is_look_alike {
+            return signature.is_none();
+        }
+        let Some(name) = signature else { return false };
+        match self.kind {
+            "hang" => name == "hang",
+            "OOM" => name == "memory",
+            "signal" => name.contains("-sig") || name == "device-link-failed",
+            "abort" | "assert" => name.ends_with("-abort") || name.ends_with("-ice"),
+            "ICE" => ["-ice", "-bad-ptx", "-offload-error"].iter().any(|suffix| name.ends_with(suffix)),
+            _ => !name.contains("-sig") && !name.ends_with("-ice"),
+        }
+    }
+
+    /// ptxas and nvlink put their names in their messages, so their failures must be put down to them.
+    fn has_right_tool(&self) -> bool {
+        if !matches!(self.tool, "ptxas" | "nvlink") || self.is_silent() || self.is_look_alike {
+            return true;
+        }
+        failure(self.driver, self.ending(), &self.output()).is_some_and(|failure| failure.tool == self.tool)
+    }
+}
+
+/// Only the driver is seen to fail, as when ptrace is not allowed.
 #[test]
 fn classifies_every_failure_of_the_table_and_no_look_alike() {
-    let rows: Vec<Vec<&str>> = include_str!("../../tests/samples/signatures.tsv")
-        .lines()
-        .skip(1)
-        .map(|line| line.split('\t').collect())
-        .collect();
-    assert_eq!(rows.len(), 98);
+    let table = include_str!("../../tests/samples/signatures.tsv");
+    let samples: Vec<Sample> = table.lines().skip(1).map(Sample::parse).collect();
+    assert_eq!(samples.len(), 98);
     let mut wrong = Vec::new();
-    for row in rows {
-        let [driver, tool, kind, lines, varies, _, class] = row[..] else { panic!("seven columns: {row:?}") };
-        let is_silent = lines.starts_with("(no ");
-        let ending = match kind {
-            "hang" => Ending::Exceeded(Threshold::CpuMilliseconds(1)),
-            "OOM" if is_silent => Ending::Exceeded(Threshold::ResidentBytes(1)),
-            _ if varies.contains("REAL SIGSEGV") => Ending::Signalled(11),
-            _ if varies.contains("EXIT 0") => Ending::Exited(0),
-            _ => Ending::Exited(1),
-        };
-        let output = lines.replace("\\n", "\n").replace("\\t", "\t") + "\n";
-        let name = classify(driver.split(' ').next().unwrap(), ending, &output);
-        let is_right = match (name, kind) {
-            _ if class == "look-alike" => name.is_none(),
-            (Some(name), "hang") => name == "hang",
-            (Some(name), "OOM") => name == "memory",
-            (Some(name), "signal") => name.contains("-sig") || name == "device-link-failed",
-            (Some(name), "abort" | "assert") => name.ends_with("-abort") || name.ends_with("-ice"),
-            (Some(name), "ICE") => ["-ice", "-bad-ptx", "-offload-error"].iter().any(|it| name.ends_with(it)),
-            (Some(name), _) => !name.contains("-sig") && !name.ends_with("-ice"),
-            (None, _) => false,
-        };
-        let names_tool = !matches!(tool, "ptxas" | "nvlink") || is_silent || class == "look-alike" || {
-            failure(driver, ending, &output).is_some_and(|it| it.tool == tool)
-        };
-        if !is_right || !names_tool {
-            wrong.push(format!("{name:?} for {kind}: {lines}"));
+    for sample in samples {
+        let program = sample.driver.split(' ').next().unwrap();
+        let signature = classify(program, sample.ending(), &sample.output());
+        if !sample.may_be_listed_as(signature) || !sample.has_right_tool() {
+            wrong.push(format!("{signature:?} for {}: {}", sample.kind, sample.lines));
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
@@ -84,7 +125,8 @@ fn nvlink_abort_is_every_way_in_which_nvlink_gives_up() {
 #[test]
 fn what_varies_is_no_difference_and_the_rest_is() {
     let recurs = |first: &str, second: &str| {
-        let [first, second] = [first, second].map(|it| failure("tool", Ending::Exited(1), it).unwrap());
+        let first = failure("tool", Ending::Exited(1), first).unwrap();
+        let second = failure("tool", Ending::Exited(1), second).unwrap();
         first.message.is_some() && first.recurs_as(&second)
     };
     let shared = |name: &str, bytes: &str| {

@@ -1,98 +1,74 @@
-//! Which of nvcc's tools failed, and on which of the temporaries that the run kept.
+//! Finds out which of nvcc's stages failed, and on which of the temporary files that the run has kept.
 
 use std::path::PathBuf;
 
+use super::stage::Stage;
 use super::steps::steps;
 use crate::process::{Invocation, Process, Run};
 use crate::text;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stage {
-    /// cudafe++, which reads the host's view of the file.
-    HostFrontEnd,
-    /// cicc.
-    DeviceCompiler,
-    /// ptxas.
-    Assembler,
-}
-
-impl Stage {
-    const ALL: [Self; 3] = [Self::HostFrontEnd, Self::DeviceCompiler, Self::Assembler];
-
-    pub fn of_phase(phase: &[String]) -> Option<Self> {
-        Self::ALL.into_iter().find(|stage| phase == [stage.phase()])
-    }
-
-    /// The earliest stop that includes the stage: later ones may refuse text from one view only.
-    pub fn phase(self) -> &'static str {
-        match self {
-            Self::HostFrontEnd => "-cuda",
-            Self::DeviceCompiler => "-ptx",
-            Self::Assembler => "-cubin",
-        }
-    }
-
-    pub fn tool(self) -> &'static str {
-        match self {
-            Self::HostFrontEnd => "cudafe++",
-            Self::DeviceCompiler => "cicc",
-            Self::Assembler => "ptxas",
-        }
-    }
-}
-
-/// The failing tool's inputs, among the temporaries that the run kept.
+/// The stage that failed, with its inputs.
 pub struct Culprit {
     pub stage: Stage,
-    /// As the command names it.
+    /// The source, as the command names it.
     pub source: String,
     pub preprocessed: PathBuf,
+    /// The input of ptxas, if that is what failed.
     pub ptx: Option<PathBuf>,
-    /// The failing tool's own command, with nvcc's variables.
+    /// The failing tool's own command, with the variables that nvcc set for it.
     pub invocation: Option<Invocation>,
+    /// The options that make nvcc compile for just the architecture that failed.
     pub architecture: Vec<String>,
 }
 
 impl Culprit {
+    /// Returns `None` if the process is none of the stages, or the run does not show where its input came from.
     pub fn find(run: &Run, failed: &Process) -> Option<Self> {
-        let stage = Stage::ALL.into_iter().find(|stage| stage.tool() == failed.name())?;
-        let input = |process: &Process, suffix: &str| {
-            process.words.iter().find(|word| word.ends_with(suffix)).cloned()
-        };
-        let ptx = input(failed, ".ptx").filter(|_| stage == Stage::Assembler);
-        let front_end = match &ptx {
-            Some(ptx) => {
-                run.processes.iter().find(|it| it.name() == "cicc" && it.value_of("-o") == Some(ptx))?
-            }
+        let stage = Stage::of_tool(failed.name())?;
+        let ptx = if stage == Stage::Assembler { file_ending_in(failed, ".ptx") } else { None };
+        let front_end = match ptx {
+            Some(ptx) => writer_of(ptx, run)?,
             None => failed,
         };
-        let architecture = match (front_end.value_of("-arch"), failed.value_of("-arch")) {
-            (Some(virtual_one), Some(real))
-                if real.starts_with("sm_") && real[3..] != virtual_one["compute_".len()..] =>
-            {
-                vec!["-gencode".to_owned(), format!("arch={virtual_one},code={real}")]
-            }
-            (Some(virtual_one), _) => vec![format!("-arch={}", virtual_one.replace("compute_", "sm_"))],
-            (None, _) => {
-                let listed = run
-                    .processes
-                    .iter()
-                    .flat_map(|it| &it.words)
-                    .find_map(|word| word.strip_prefix("-D__CUDA_ARCH_LIST__="));
-                let first = listed.and_then(|list| list.split(',').next()?.strip_suffix('0'));
-                Vec::from_iter(first.map(|number| format!("-arch=sm_{number}")))
-            }
-        };
+        let mut invocations = steps(&run.output).into_iter().map(|step| step.invocation);
         Some(Self {
             stage,
             source: front_end.value_of("--orig_src_file_name")?.to_owned(),
-            preprocessed: text::to_path(&input(front_end, ".ii")?),
-            ptx: ptx.as_deref().map(text::to_path),
-            invocation: steps(&run.output)
-                .into_iter()
-                .map(|step| step.invocation)
-                .find(|it| it.words[1..] == failed.words[1..]),
-            architecture,
+            preprocessed: text::to_path(file_ending_in(front_end, ".ii")?),
+            ptx: ptx.map(text::to_path),
+            invocation: invocations.find(|invocation| invocation.words[1..] == failed.words[1..]),
+            architecture: architecture_options(run, front_end, failed),
         })
     }
+}
+
+fn file_ending_in<'a>(process: &'a Process, suffix: &str) -> Option<&'a str> {
+    process.words.iter().map(String::as_str).find(|word| word.ends_with(suffix))
+}
+
+/// The run of cicc that wrote this PTX.
+fn writer_of<'a>(ptx: &str, run: &'a Run) -> Option<&'a Process> {
+    run.processes.iter().find(|process| process.name() == "cicc" && process.value_of("-o") == Some(ptx))
+}
+
+/// cicc is given a virtual architecture such as `compute_80`, ptxas a real one such as `sm_86`, and
+/// cudafe++ none.
+fn architecture_options(run: &Run, front_end: &Process, failed: &Process) -> Vec<String> {
+    let Some(virtual_architecture) = front_end.value_of("-arch") else {
+        return Vec::from_iter(first_architecture(run).map(|number| format!("-arch=sm_{number}")));
+    };
+    let matching = virtual_architecture.replace("compute_", "sm_");
+    match failed.value_of("-arch") {
+        Some(real) if real.starts_with("sm_") && real != matching => {
+            vec!["-gencode".to_owned(), format!("arch={virtual_architecture},code={real}")]
+        }
+        _ => vec![format!("-arch={matching}")],
+    }
+}
+
+/// The number of the first architecture that the run compiled for. nvcc lists `sm_80` as `800`.
+fn first_architecture(run: &Run) -> Option<&str> {
+    let mut words = run.processes.iter().flat_map(|process| &process.words);
+    let list = words.find_map(|word| word.strip_prefix("-D__CUDA_ARCH_LIST__="))?;
+    list.split(',').next()?.strip_suffix('0')
 }

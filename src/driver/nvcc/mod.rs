@@ -1,8 +1,10 @@
-//! NVIDIA's driver, and the tools that it runs: cudafe++, cicc and ptxas.
+//! The driver for NVIDIA's nvcc, which runs cudafe++, cicc, ptxas and a host compiler.
 
+mod approaches;
 mod culprit;
 mod driver;
 mod options;
+mod stage;
 mod steps;
 
 pub use driver::Nvcc;

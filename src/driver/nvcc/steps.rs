@@ -1,62 +1,88 @@
-//! Reads the `#$` lines that nvcc prints under `-v` and `--dryrun`.
+//! Reads the lines that nvcc starts with `#$` under `-v` and `--dryrun`. Each sets a variable or runs a tool.
 
 use std::path::Path;
 
-use crate::driver::Step;
+use crate::driver::step::Step;
 use crate::process::{Ending, Invocation, Process, Run};
 use crate::text;
 
+/// The variables that nvcc has set so far, in their order.
+type Environment = [(String, Option<String>)];
+
+/// The steps in nvcc's output, each with the variables that were set before it.
 pub fn steps(log: &str) -> Vec<Step> {
-    let mut variables: Vec<(String, Option<String>)> = Vec::new();
+    let mut environment = Vec::new();
     let mut steps = Vec::new();
     for line in log.lines().filter_map(|line| line.strip_prefix("#$ ")) {
-        let is_name = |name: &str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        if let Some((name, value)) = line.split_once('=').filter(|(name, _)| is_name(name)) {
-            variables.push((name.to_owned(), Some(value.to_owned())));
+        if let Some((name, value)) = assignment(line) {
+            environment.push((name.to_owned(), Some(value.to_owned())));
             continue;
         }
-        let Some(mut words) = shell_words::split(line).ok().filter(|words| !words.is_empty()) else {
-            continue;
-        };
-        let value_of = |name: &str| variables.iter().rfind(|it| it.0 == name).and_then(|it| it.1.as_deref());
-        if let Some((name, rest)) = words[0].strip_prefix('$').and_then(|it| it.split_once('/')) {
-            words[0] = format!("{}/{rest}", value_of(name).unwrap_or_default());
-        }
-        if let Ok(path) = which::which_in(text::to_os(&words[0]), value_of("PATH").map(text::to_os), "/") {
-            words[0] = text::from_os(path);
-        }
-        steps.push(Step::new(Invocation {
-            environment: variables.clone(),
-            ..Invocation::new(words, Path::new(""))
-        }));
+        let Ok(mut words) = shell_words::split(line) else { continue };
+        let Some(program) = words.first_mut() else { continue };
+        *program = locate(program, &environment);
+        let mut invocation = Invocation::new(words, Path::new(""));
+        invocation.environment = environment.clone();
+        steps.push(Step::new(invocation));
     }
     steps
 }
 
-/// Where ptrace showed no children, takes them from the log: the last step is the one that failed.
+/// If ptrace could not show nvcc's children, takes them from its output. The last one is the one that failed.
 pub fn complete_from_log(run: &mut Run) {
     if run.is_traced {
         return;
     }
-    let as_process = |step: Step| Process {
-        executable: text::to_path(&step.invocation.words[0]),
-        words: step.invocation.words,
-        ending: Ending::Exited(0),
-        ..Process::default()
-    };
-    let mut children: Vec<_> = steps(&run.output).into_iter().map(as_process).collect();
-    let status = run.output.lines().find_map(|line| {
-        i32::from_str_radix(line.strip_prefix("# --error 0x")?.strip_suffix(" --")?, 16).ok()
-    });
-    if let (Some(last), Some(status)) = (children.last_mut(), status) {
-        // A shell between nvcc and the tool turns a signal into 128 plus its number.
-        last.ending = match status {
-            129..160 => Ending::Signalled(status - 128),
-            1..32 if run.output.contains("died due to signal") => Ending::Signalled(status),
-            _ => Ending::Exited(status),
-        };
+    let mut children = Vec::new();
+    for step in steps(&run.output) {
+        children.push(Process {
+            executable: text::to_path(&step.invocation.words[0]),
+            words: step.invocation.words,
+            ending: Ending::Exited(0),
+            ..Process::default()
+        });
+    }
+    if let Some(last) = children.last_mut()
+        && let Some(ending) = failed_ending(&run.output)
+    {
+        last.ending = ending;
     }
     run.processes.splice(0..0, children);
+}
+
+/// The name and the value, if the line sets a variable.
+fn assignment(line: &str) -> Option<(&str, &str)> {
+    let is_name = |name: &str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    line.split_once('=').filter(|(name, _)| is_name(name))
+}
+
+/// The path of a program that nvcc names like `$CICC_PATH/cicc`, or leaves to be found on its own `PATH`.
+fn locate(program: &str, environment: &Environment) -> String {
+    let expanded = match program.strip_prefix('$').and_then(|rest| rest.split_once('/')) {
+        Some((variable, file)) => format!("{}/{file}", value_of(variable, environment).unwrap_or_default()),
+        None => program.to_owned(),
+    };
+    let search_path = value_of("PATH", environment).map(text::to_os);
+    which::which_in(text::to_os(&expanded), search_path, "/").map_or(expanded, text::from_os)
+}
+
+fn value_of<'a>(variable: &str, environment: &'a Environment) -> Option<&'a str> {
+    let (_, value) = environment.iter().rfind(|(name, _)| name == variable)?;
+    value.as_deref()
+}
+
+/// How the failed tool ended, which nvcc prints like `# --error 0x8b --`.
+fn failed_ending(log: &str) -> Option<Ending> {
+    let status = log.lines().find_map(|line| {
+        let digits = line.strip_prefix("# --error 0x")?.strip_suffix(" --")?;
+        i32::from_str_radix(digits, 16).ok()
+    })?;
+    Some(match status {
+        // A shell between nvcc and the tool turns a signal into 128 plus its number.
+        129..160 => Ending::Signalled(status - 128),
+        1..32 if log.contains("died due to signal") => Ending::Signalled(status),
+        _ => Ending::Exited(status),
+    })
 }
 
 #[cfg(test)]

@@ -1,0 +1,141 @@
+//! How offrepro runs clang.
+
+use std::path::Path;
+
+use anyhow::{Context, ensure};
+
+use super::approaches::{SIDES, approaches, is_architecture};
+use super::overrides;
+use super::steps::steps;
+use crate::driver::approach::Approach;
+use crate::driver::command::Command;
+use crate::driver::contract::{Driver, Probing};
+use crate::driver::evidence::Evidence;
+use crate::driver::flags::starts_with_any;
+use crate::driver::recipe::{FileForm, Recipe};
+use crate::driver::step::Step;
+use crate::driver::toolkit::Toolkit;
+use crate::driver::traits::Traits;
+use crate::driver::variables::{Variables, include_options};
+use crate::failure::excerpt;
+use crate::lang::Spelling;
+use crate::text;
+
+const PRELUDES: [&str; 2] = ["__clang_cuda_runtime_wrapper.h", "__clang_hip_runtime_wrapper.h"];
+
+/// Turns on the warnings that mark undefined behaviour, also in text that is marked as a system header,
+/// and makes a candidate with errors fail quickly.
+const CHECKING: [&str; 5] =
+    ["-Wuninitialized", "-Wreturn-type", "-Wsystem-headers", "-fno-spell-checking", "-ferror-limit=50"];
+
+/// Shows only the probes' warnings, in system headers too, and keeps each of them short.
+const PROBING: [&str; 5] = [
+    "-Wno-everything",
+    "-Wdeprecated-declarations",
+    "-Wsystem-headers",
+    "-fno-caret-diagnostics",
+    "-ftemplate-backtrace-limit=1",
+];
+
+pub struct Clang;
+
+impl Driver for Clang {
+    fn name(&self) -> &'static str {
+        "clang"
+    }
+
+    fn answers_to(&self, program: &str) -> bool {
+        matches!(program, "clang" | "flang")
+    }
+
+    fn approaches(&self, evidence: &Evidence) -> Vec<Approach> {
+        approaches(evidence)
+    }
+
+    fn traits(&self) -> &'static Traits {
+        &Traits {
+            emits_llvm_ir: true,
+            borrows_toolkit: true,
+            reads_flag_variables: true,
+            needs_hip_link_option: true,
+            ..Traits::USUAL
+        }
+    }
+
+    fn with_variables(&self, arguments: Vec<String>, variables: Variables) -> Vec<String> {
+        let mut words = overrides::apply(&variables("CCC_OVERRIDE_OPTIONS"), arguments);
+        words.extend(include_options(variables));
+        words
+    }
+
+    fn redirection(&self, command: &Command, folder: &str) -> Vec<String> {
+        command.module_redirection("-J", folder)
+    }
+
+    fn fast_steps(
+        &self,
+        recipe: &Recipe,
+        form: &FileForm,
+        file: &str,
+        folder: &Path,
+    ) -> anyhow::Result<Vec<Step>> {
+        let mut whole = recipe.step(form, &[file]);
+        // flang does not take these options.
+        if whole.tool == "clang" {
+            whole = whole.with_options(&CHECKING);
+        }
+        let compiles_one_side = recipe.phase.iter().any(|word| SIDES.contains(&word.as_str()));
+        if !compiles_one_side {
+            return Ok(vec![whole]);
+        }
+
+        // clang lists its steps only for a file that exists.
+        std::fs::write(folder.join(file), "")?;
+        let listing = whole.listing(&["-###"], folder).context("cannot run clang")?;
+        let mut steps = steps(&listing, &text::from_os(folder), &whole.invocation);
+        ensure!(!steps.is_empty(), "clang lists no step: {}", excerpt(&listing));
+        let Some(failing) = steps.iter().rposition(|step| step.tool == recipe.failing_tool) else {
+            return Ok(vec![whole]);
+        };
+        steps.truncate(failing + 1);
+        Ok(steps)
+    }
+
+    fn probing(&self, recipe: &Recipe, file: &str, _steps: &[Step]) -> Option<(Probing, Step)> {
+        let mut side = recipe.phase.iter().map(String::as_str).find(|word| word.starts_with("--cuda-"));
+        // Under OpenMP both sides read the same text here, and the device's side cannot run by itself.
+        if side.is_none() && recipe.has_option("-fopenmp") {
+            side = Some("--offload-host-only");
+        }
+        let front_end_only = recipe.with_phase(side.into_iter().chain(["-fsyntax-only"]));
+        let mut step = front_end_only.step(&recipe.raw, &[file]);
+        step.invocation.words.extend(PROBING.map(String::from));
+        Some((Probing::Deprecation, step))
+    }
+
+    /// After each crash, clang would otherwise preprocess the file again for a report of its own.
+    fn running_options(&self) -> &'static [&'static str] {
+        &["-fno-crash-diagnostics"]
+    }
+
+    /// A small compile spends most of its time on linking the device libraries.
+    fn shortcut(&self, recipe: &Recipe) -> Option<&'static str> {
+        let is_device_compile = recipe.phase.iter().any(|word| word.ends_with("-device-only"));
+        let links_libraries = !recipe.has_option("-nogpulib") && !recipe.has_option("-nocudalib");
+        (is_device_compile && links_libraries).then_some("-nogpulib")
+    }
+
+    fn is_essential(&self, recipe: &Recipe, option: &str) -> bool {
+        if option.starts_with("--cuda-path") {
+            let needs_toolkit =
+                Toolkit::holds(&recipe.failing_tool) || recipe.plain.spelling == Spelling::Written;
+            return needs_toolkit && !recipe.has_option("-nocudainc");
+        }
+        // Without `-nogpulib` and the options like it, clang would use whichever toolkit it finds.
+        is_architecture(option) || starts_with_any(option, &["-std", "-nogpu", "-nocuda", "-fopenmp"])
+    }
+
+    fn is_prelude(&self, path: &str, _is_forced: bool) -> bool {
+        PRELUDES.contains(&text::file_name(path))
+    }
+}

@@ -1,0 +1,42 @@
+//! The list of drivers, and how to find one by its program or its name.
+
+use super::clang::Clang;
+use super::contract::Driver;
+use super::gcc::Gcc;
+use super::generic::Generic;
+use super::nvcc::Nvcc;
+use super::nvhpc::Nvhpc;
+use super::script::Script;
+use super::tool::Tool;
+use crate::process::tool_name;
+
+/// The first that answers to a program is its driver. `Generic` answers to every program.
+const DRIVERS: &[&dyn Driver] = &[&Nvcc, &Clang, &Gcc, &Nvhpc, &Tool, &Script, &Generic];
+
+/// The driver for a program, which may be named with its folder, target prefix and version.
+pub fn driver_of(program: &str) -> &'static dyn Driver {
+    let name = tool_name(program);
+    DRIVERS.iter().copied().find(|driver| driver.answers_to(name)).unwrap_or(&Generic)
+}
+
+/// The driver whose [`Driver::name`] this is.
+pub fn named(name: &str) -> Option<&'static dyn Driver> {
+    DRIVERS.iter().copied().find(|driver| driver.name() == name)
+}
+
+/// Stores a driver as its name.
+pub(super) mod by_name {
+    use serde::de::Error;
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use super::{Driver, named};
+
+    pub fn serialize<S: Serializer>(driver: &&dyn Driver, out: S) -> Result<S::Ok, S::Error> {
+        out.serialize_str(driver.name())
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<&'static dyn Driver, D::Error> {
+        let name = String::deserialize(from)?;
+        named(&name).ok_or_else(|| Error::custom("unknown driver"))
+    }
+}
