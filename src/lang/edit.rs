@@ -1,14 +1,15 @@
-//! Changes to a token sequence.
+//! Changes to a list of tokens, and how they are applied.
 
 use super::{Span, Token, TokenId, Zone};
 
+/// The replacement of one span. An empty span inserts, and an empty replacement removes.
 #[derive(Clone, Debug)]
 pub struct Splice {
     pub span: Span,
     pub replacement: Vec<Token>,
 }
 
-/// Splices that stand or fall together. They are sorted and do not overlap.
+/// Splices that are made all together or not at all. They are sorted and do not overlap.
 #[derive(Clone, Debug, Default)]
 pub struct Edit {
     splices: Vec<Splice>,
@@ -33,23 +34,24 @@ impl Edit {
         self.replace(at..at, tokens);
     }
 
-    /// Of two overlapping splices the outer one wins; two removals join.
+    /// Adds a splice. If it overlaps an earlier one, two removals are joined into one. Otherwise the
+    /// outer splice wins, and the earlier one if neither holds the other.
     pub fn replace(&mut self, mut span: Span, replacement: Vec<Token>) {
-        if span.start > span.end || (span.is_empty() && replacement.is_empty()) {
+        let changes_nothing = span.is_empty() && replacement.is_empty();
+        if span.start > span.end || changes_nothing {
             return;
         }
-        let first = self.splices.partition_point(|splice| splice.span.end <= span.start);
-        let overlapping = self.splices[first..].iter().take_while(|it| it.span.start < span.end);
-        let last = first + overlapping.count();
-        for splice in &self.splices[first..last] {
-            let is_inside = span.start <= splice.span.start && splice.span.end <= span.end;
-            if replacement.is_empty() && splice.replacement.is_empty() {
-                span = span.start.min(splice.span.start)..span.end.max(splice.span.end);
-            } else if !is_inside {
+        let first = self.first_ending_after(span.start);
+        let count = self.splices[first..].iter().take_while(|splice| splice.span.start < span.end).count();
+        let overlapping = first..first + count;
+        for earlier in &self.splices[overlapping.clone()] {
+            if replacement.is_empty() && earlier.replacement.is_empty() {
+                span = span.start.min(earlier.span.start)..span.end.max(earlier.span.end);
+            } else if !earlier.lies_within(&span) {
                 return;
             }
         }
-        self.splices.splice(first..last, [Splice { span, replacement }]);
+        self.splices.splice(overlapping, [Splice { span, replacement }]);
     }
 
     pub fn splices(&self) -> &[Splice] {
@@ -60,22 +62,33 @@ impl Edit {
         self.splices.is_empty()
     }
 
+    /// Whether the token at a position is removed or replaced.
     pub fn covers(&self, at: usize) -> bool {
-        let index = self.splices.partition_point(|splice| splice.span.end <= at);
-        self.splices.get(index).is_some_and(|splice| splice.span.contains(&at))
+        self.splices.get(self.first_ending_after(at)).is_some_and(|splice| splice.span.contains(&at))
     }
 
-    /// The tokens of `span` with the splices that lie inside it made.
+    /// The tokens of `span`, after making those splices that lie within it.
     pub fn applied_within(&self, tokens: &[Token], span: Span) -> Vec<Token> {
-        let inside = |splice: &&Splice| span.start <= splice.span.start && splice.span.end <= span.end;
-        splice_all(tokens, span.clone(), self.splices.iter().filter(inside)).tokens
+        let within = self.splices.iter().filter(|splice| splice.lies_within(&span));
+        make_splices(tokens, span.clone(), within).tokens
+    }
+
+    fn first_ending_after(&self, at: usize) -> usize {
+        self.splices.partition_point(|splice| splice.span.end <= at)
     }
 }
 
+impl Splice {
+    fn lies_within(&self, span: &Span) -> bool {
+        span.start <= self.span.start && self.span.end <= span.end
+    }
+}
+
+/// The result of applying edits.
 #[derive(Clone, Debug, Default)]
 pub struct Edited {
     pub tokens: Vec<Token>,
-    /// For each token, the position before the edit that it came from or replaced.
+    /// For each token, its position before the edits. For a new token, the start of the span it replaced.
     pub origins: Vec<u32>,
 }
 
@@ -83,37 +96,64 @@ pub struct Edited {
 pub fn apply<'a>(tokens: &[Token], edits: impl IntoIterator<Item = &'a Edit>) -> Edited {
     let mut splices: Vec<&Splice> = edits.into_iter().flat_map(Edit::splices).collect();
     splices.sort_by_key(|splice| (splice.span.start, splice.span.end));
-    splice_all(tokens, 0..tokens.len(), splices.into_iter())
+    make_splices(tokens, 0..tokens.len(), splices.into_iter())
 }
 
-fn splice_all<'a>(tokens: &[Token], span: Span, splices: impl Iterator<Item = &'a Splice>) -> Edited {
-    let mut edited = Edited::default();
+fn make_splices<'a>(tokens: &[Token], span: Span, splices: impl Iterator<Item = &'a Splice>) -> Edited {
+    let mut writer = Writer { source: tokens, edited: Edited::default(), removed: None };
     let mut next = span.start;
-    // What takes a removed token's place takes its position on the line too.
-    let mut vacated: Option<Token> = None;
-    let mut push = |mut token: Token, origin: usize, vacated: &mut Option<Token>| {
-        if let Some(place) = vacated.take() {
-            token.spaced = place.spaced;
-            token.starts_line |= place.starts_line;
-        }
-        edited.tokens.push(token);
-        edited.origins.push(origin as u32);
-    };
     for splice in splices {
-        let Span { start, end } = splice.span;
-        (next..start).for_each(|at| push(tokens[at], at, &mut vacated));
-        if start < end && vacated.is_none_or(|earlier| !earlier.starts_line) {
-            vacated = Some(tokens[start]);
+        writer.copy(next..splice.span.start);
+        writer.splice(splice);
+        next = next.max(splice.span.end);
+    }
+    writer.copy(next..span.end);
+    writer.edited
+}
+
+/// Builds the edited list from left to right.
+struct Writer<'a> {
+    source: &'a [Token],
+    edited: Edited,
+    /// A token that has just been removed. The next token takes over the space or line break before it.
+    removed: Option<Token>,
+}
+
+impl Writer<'_> {
+    fn copy(&mut self, span: Span) {
+        for at in span {
+            self.push(self.source[at], at);
+        }
+    }
+
+    fn splice(&mut self, splice: &Splice) {
+        let is_insertion = splice.span.is_empty();
+        let owes_line_break = self.removed.is_some_and(|removed| removed.starts_line);
+        if !is_insertion && !owes_line_break {
+            self.removed = Some(self.source[splice.span.start]);
         }
         for (index, token) in splice.replacement.iter().enumerate() {
-            let starts_line = token.starts_line && (index > 0 || start == end);
-            let zone = if token.zone == Zone::Prelude { Zone::Library } else { token.zone };
-            push(Token { id: TokenId::fresh(), starts_line, zone, ..*token }, start, &mut vacated);
+            let mut token = Token { id: TokenId::fresh(), ..*token };
+            // A replacement starts a line only if the text that it replaces did.
+            if index == 0 && !is_insertion {
+                token.starts_line = false;
+            }
+            // The prelude is left out of a reproducer, but a copy of its text must be printed.
+            if token.zone == Zone::Prelude {
+                token.zone = Zone::Library;
+            }
+            self.push(token, splice.span.start);
         }
-        next = next.max(end);
     }
-    (next..span.end).for_each(|at| push(tokens[at], at, &mut vacated));
-    edited
+
+    fn push(&mut self, mut token: Token, origin: usize) {
+        if let Some(removed) = self.removed.take() {
+            token.spaced = removed.spaced;
+            token.starts_line |= removed.starts_line;
+        }
+        self.edited.tokens.push(token);
+        self.edited.origins.push(origin as u32);
+    }
 }
 
 #[cfg(test)]
@@ -124,11 +164,10 @@ mod tests {
     #[test]
     fn the_outer_splice_wins_in_either_order() {
         let source = tokens("a b c d");
-        for order in [[0, 1], [1, 0]] {
-            let splices = [(1..2, "x"), (0..3, "y")];
+        for splices in [[(1..2, "x"), (0..3, "y")], [(0..3, "y"), (1..2, "x")]] {
             let mut edit = Edit::default();
-            for index in order {
-                edit.replace(splices[index].0.clone(), tokens(splices[index].1));
+            for (span, replacement) in splices {
+                edit.replace(span, tokens(replacement));
             }
             assert_eq!(spell(&apply(&source, [&edit]).tokens), "y d");
         }

@@ -1,39 +1,52 @@
-//! Cuts C-family text into lexemes. It accepts anything, and the pieces add up to the input.
+//! Cuts text of the C family into lexemes. It accepts anything, and the pieces add up to the input.
 
 use super::cpp::keywords;
 use super::{Kind, Token};
 
+/// What a piece of the text is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lexeme {
     Token(Kind),
-    /// Blanks, comments and line splices.
+    /// Blanks, a comment, a byte-order mark, or a backslash that joins two lines.
     Space,
     Newline,
 }
 
-/// `>>` is absent: it stays two tokens, so that each can close a template argument list.
+/// The operators of several characters, the longest first. `>>` is absent: it stays two tokens, so that
+/// each can close a template argument list.
 const OPERATORS: [&str; 27] = [
     "<<<", "<<=", ">>=", "<=>", "->*", "...", "::", "->", "<<", "<=", ">=", "==", "!=", "&&", "||", "++",
     "--", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", ".*", "##",
 ];
 
+/// C++ allows this many characters between the quote and the parenthesis of a raw string.
+const LONGEST_RAW_DELIMITER: usize = 16;
+
+/// The tokens of a text, each knowing whether a space or a line break comes before it.
 pub fn tokens(text: &str) -> Vec<Token> {
-    let (mut spaced, mut starts_line) = (true, false);
     let mut tokens = Vec::new();
+    let mut spaced = true;
+    let mut starts_line = false;
     for (lexeme, piece) in lex(text) {
         match lexeme {
             Lexeme::Space => spaced = true,
-            Lexeme::Newline => (spaced, starts_line) = (true, true),
+            Lexeme::Newline => {
+                spaced = true;
+                starts_line = true;
+            }
             Lexeme::Token(kind) => {
                 tokens.push(Token { spaced, starts_line, ..Token::new(piece, kind) });
-                (spaced, starts_line) = (false, false);
+                spaced = false;
+                starts_line = false;
             }
         }
     }
     tokens
 }
 
-pub fn lex(mut rest: &str) -> impl Iterator<Item = (Lexeme, &str)> {
+/// Every piece of the text in order, white space included.
+pub fn lex(text: &str) -> impl Iterator<Item = (Lexeme, &str)> {
+    let mut rest = text;
     let mut at_line_start = true;
     std::iter::from_fn(move || {
         if rest.is_empty() {
@@ -43,8 +56,8 @@ pub fn lex(mut rest: &str) -> impl Iterator<Item = (Lexeme, &str)> {
         if lexeme != Lexeme::Space {
             at_line_start = lexeme == Lexeme::Newline;
         }
-        let piece;
-        (piece, rest) = rest.split_at(length);
+        let (piece, after) = rest.split_at(length);
+        rest = after;
         Some((lexeme, piece))
     })
 }
@@ -54,35 +67,46 @@ pub fn would_fuse(left: &Token, right: &Token) -> bool {
     if left.is_wordlike() && right.is_wordlike() {
         return true;
     }
-    let (first, second) = (left.text.as_bytes(), right.text.as_bytes());
-    match (left.kind, right.kind, first.last(), second.first()) {
-        (Kind::Number, _, Some(b'e' | b'E' | b'p' | b'P'), Some(b'+' | b'-')) => true,
-        (Kind::Number, _, _, Some(b'.')) | (_, Kind::Number, Some(b'.'), _) => true,
-        (_, _, Some(b'/'), Some(b'/' | b'*')) | (_, _, Some(b'.'), Some(b'.')) => true,
-        (_, _, Some(b'>'), Some(b'>')) => right.text != ">",
-        (Kind::Punctuation, Kind::Punctuation, _, Some(next)) => OPERATORS
-            .iter()
-            .any(|long| long.as_bytes().strip_prefix(first).and_then(<[u8]>::first) == Some(next)),
+    let left_bytes = left.text.as_bytes();
+    match (left_bytes.last(), right.text.as_bytes().first()) {
+        // The sign would become part of an exponent.
+        (Some(b'e' | b'E' | b'p' | b'P'), Some(b'+' | b'-')) if left.kind == Kind::Number => true,
+        // The dot would become a decimal point.
+        (_, Some(b'.')) if left.kind == Kind::Number => true,
+        (Some(b'.'), _) if right.kind == Kind::Number => true,
+        // A comment or an ellipsis would begin.
+        (Some(b'/'), Some(b'/' | b'*')) | (Some(b'.'), Some(b'.')) => true,
+        // `>>` is two tokens anyway, but `>` and `>=` would become `>>=`.
+        (Some(b'>'), Some(b'>')) => right.text != ">",
+        (_, Some(next)) if left.kind == Kind::Punctuation && right.kind == Kind::Punctuation => {
+            OPERATORS.iter().any(|operator| {
+                operator.as_bytes().strip_prefix(left_bytes).is_some_and(|rest| rest.first() == Some(next))
+            })
+        }
         _ => false,
     }
 }
 
+/// The lexeme that a text starts with, and its length in bytes.
 fn next_lexeme(text: &str, at_line_start: bool) -> (Lexeme, usize) {
     let bytes = text.as_bytes();
     match bytes {
         [b'\r', b'\n', ..] => (Lexeme::Newline, 2),
         // gcc and clang end a line at a lone carriage return too.
         [b'\n' | b'\r', ..] => (Lexeme::Newline, 1),
-        [first, ..] if is_blank(*first) => (Lexeme::Space, run(bytes, 0, is_blank)),
-        [0xEF, 0xBB, 0xBF, ..] | [b'\\', b'\r', b'\n', ..] => (Lexeme::Space, 3),
+        [first, ..] if is_blank(*first) => (Lexeme::Space, skip_while(bytes, 0, is_blank)),
+        // A byte-order mark.
+        [0xEF, 0xBB, 0xBF, ..] => (Lexeme::Space, 3),
+        [b'\\', b'\r', b'\n', ..] => (Lexeme::Space, 3),
         [b'\\', b'\n' | b'\r', ..] => (Lexeme::Space, 2),
-        [b'/', b'/', ..] => (Lexeme::Space, logical_line(bytes)),
-        [b'/', b'*', ..] => (Lexeme::Space, through(text, 2, "*/")),
-        [b'#', ..] if at_line_start => (Lexeme::Token(Kind::Directive), directive(text)),
-        [b'"' | b'\'', ..] => (Lexeme::Token(Kind::Quoted), quoted(bytes, 0)),
-        [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (Lexeme::Token(Kind::Number), number(bytes)),
-        [first, ..] if is_word_byte(*first) => word(text),
-        [b'\\', b'u' | b'U', ..] => word(text),
+        [b'/', b'/', ..] => (Lexeme::Space, line_comment_end(bytes)),
+        [b'/', b'*', ..] => (Lexeme::Space, skip_past(text, 2, "*/")),
+        [b'#', ..] if at_line_start => (Lexeme::Token(Kind::Directive), directive_end(text)),
+        [b'"' | b'\'', ..] => (Lexeme::Token(Kind::Quoted), quoted_end(bytes, 0)),
+        [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (Lexeme::Token(Kind::Number), number_end(bytes)),
+        [first, ..] if is_word_byte(*first) => word_or_prefixed_literal(text),
+        [b'\\', b'u' | b'U', ..] => word_or_prefixed_literal(text),
+        // The commonest signs start no longer operator, so the table need not be searched for them.
         [b'(' | b')' | b',' | b';' | b'{' | b'}', ..] => (Lexeme::Token(Kind::Punctuation), 1),
         _ => {
             let operator = OPERATORS.iter().find(|operator| text.starts_with(**operator));
@@ -91,50 +115,56 @@ fn next_lexeme(text: &str, at_line_start: bool) -> (Lexeme, usize) {
     }
 }
 
-fn word(text: &str) -> (Lexeme, usize) {
+/// Reads a name, a keyword, or a literal with a prefix such as `L"wide"`.
+fn word_or_prefixed_literal(text: &str) -> (Lexeme, usize) {
     let bytes = text.as_bytes();
-    let mut end = run(bytes, 0, is_word_byte);
+    let mut end = skip_while(bytes, 0, is_word_byte);
     // gcc's preprocessor writes `é` in a name as `\U000000e9`.
     while let [b'\\', b'u' | b'U', ..] = bytes[end..] {
-        end = run(bytes, end + 1, is_word_byte);
+        end = skip_while(bytes, end + 1, is_word_byte);
     }
     match (&text[..end], bytes.get(end)) {
         ("R" | "LR" | "uR" | "UR" | "u8R", Some(b'"')) => {
-            (Lexeme::Token(Kind::Quoted), raw_string(text, end))
+            (Lexeme::Token(Kind::Quoted), raw_string_end(text, end))
         }
-        ("L" | "u" | "U" | "u8", Some(b'"' | b'\'')) => (Lexeme::Token(Kind::Quoted), quoted(bytes, end)),
+        ("L" | "u" | "U" | "u8", Some(b'"' | b'\'')) => (Lexeme::Token(Kind::Quoted), quoted_end(bytes, end)),
         (word, _) if keywords::is_keyword(word) => (Lexeme::Token(Kind::Keyword), end),
         _ => (Lexeme::Token(Kind::Name), end),
     }
 }
 
-/// An unterminated literal ends with its line.
-fn quoted(bytes: &[u8], open: usize) -> usize {
+/// The end of the literal whose quote is at `open`, after any suffix. A literal that is never closed
+/// ends with its line.
+fn quoted_end(bytes: &[u8], open: usize) -> usize {
     let mut at = open + 1;
     while let Some(&byte) = bytes.get(at) {
         match byte {
             b'\n' | b'\r' => return at,
             b'\\' if bytes[at..].starts_with(b"\\\r\n") => at += 3,
             b'\\' => at += 2,
-            _ if byte == bytes[open] => return run(bytes, at + 1, is_word_byte),
+            _ if byte == bytes[open] => return skip_while(bytes, at + 1, is_word_byte),
             _ => at += 1,
         }
     }
     bytes.len()
 }
 
-fn raw_string(text: &str, quote: usize) -> usize {
+/// The end of a literal such as `R"x(text)x"`, after any suffix.
+fn raw_string_end(text: &str, quote: usize) -> usize {
     let bytes = text.as_bytes();
-    match bytes[quote..].iter().take(18).position(|&byte| byte == b'(') {
-        Some(length) => {
-            let closer = format!("){}\"", &text[quote + 1..quote + length]);
-            run(bytes, through(text, quote + length, &closer), is_word_byte)
-        }
-        None => quoted(bytes, quote),
-    }
+    let after_quote = &bytes[quote + 1..];
+    let Some(length) = after_quote.iter().take(LONGEST_RAW_DELIMITER + 1).position(|&byte| byte == b'(')
+    else {
+        return quoted_end(bytes, quote);
+    };
+    let parenthesis = quote + 1 + length;
+    let closer = format!("){}\"", &text[quote + 1..parenthesis]);
+    let suffix = skip_past(text, parenthesis, &closer);
+    skip_while(bytes, suffix, is_word_byte)
 }
 
-fn number(bytes: &[u8]) -> usize {
+/// The end of a number, with its exponent, digit separators and suffix.
+fn number_end(bytes: &[u8]) -> usize {
     let mut at = 1;
     loop {
         match bytes[at..] {
@@ -146,38 +176,43 @@ fn number(bytes: &[u8]) -> usize {
     }
 }
 
-/// A block comment that opens on a directive's line carries the directive past the line's end.
-fn directive(text: &str) -> usize {
+/// The end of a directive. It is found by lexing, because a block comment that opens on the directive's
+/// line carries the directive past the end of that line.
+fn directive_end(text: &str) -> usize {
     let mut at = 1;
     while at < text.len() {
-        match next_lexeme(&text[at..], false) {
-            (Lexeme::Newline, _) => break,
-            (_, length) => at += length,
+        let (lexeme, length) = next_lexeme(&text[at..], false);
+        if lexeme == Lexeme::Newline {
+            break;
         }
+        at += length;
     }
     at
 }
 
-fn logical_line(bytes: &[u8]) -> usize {
-    memchr::memchr2_iter(b'\n', b'\r', bytes)
-        .find(|&at| !bytes[..at].ends_with(b"\\") && !bytes[..at].ends_with(b"\\\r"))
-        .unwrap_or(bytes.len())
+/// The position of the first line break that no backslash escapes.
+fn line_comment_end(bytes: &[u8]) -> usize {
+    let is_escaped = |at: usize| bytes[..at].ends_with(b"\\") || bytes[..at].ends_with(b"\\\r");
+    memchr::memchr2_iter(b'\n', b'\r', bytes).find(|&at| !is_escaped(at)).unwrap_or(bytes.len())
 }
 
-fn through(text: &str, from: usize, closer: &str) -> usize {
-    text[from..].find(closer).map_or(text.len(), |at| from + at + closer.len())
+/// The position after the next `closer`, or the end of the text if there is none.
+fn skip_past(text: &str, from: usize, closer: &str) -> usize {
+    text[from..].find(closer).map_or(text.len(), |offset| from + offset + closer.len())
 }
 
-fn run(bytes: &[u8], from: usize, accept: fn(u8) -> bool) -> usize {
+fn skip_while(bytes: &[u8], from: usize, accept: fn(u8) -> bool) -> usize {
     from + bytes[from..].iter().take_while(|&&byte| accept(byte)).count()
 }
 
 fn is_blank(byte: u8) -> bool {
-    matches!(byte, b' ' | b'\t' | 0x0B | 0x0C)
+    const VERTICAL_TAB: u8 = 0x0B;
+    const FORM_FEED: u8 = 0x0C;
+    matches!(byte, b' ' | b'\t' | VERTICAL_TAB | FORM_FEED)
 }
 
 fn is_word_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$' || byte >= 0x80
+    byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$' || !byte.is_ascii()
 }
 
 #[cfg(test)]

@@ -1,4 +1,8 @@
-//! Source text as tokens: lexing, outline, names and printing. Nothing here does I/O.
+//! Source text as tokens: lexing, finding declarations, resolving names, editing and printing.
+//!
+//! A lexer turns text into `Token`s. `Syntax` pairs their brackets, and `Unit` adds all that can be
+//! worked out about them. An `Edit` gives new tokens, and `print` turns tokens back into text.
+//! Nothing here does I/O, and everything accepts any input, however damaged.
 
 pub mod cpp;
 mod edit;
@@ -9,6 +13,7 @@ mod measure;
 mod origin;
 mod packed;
 mod print;
+mod printed;
 pub mod ptx;
 pub mod secrets;
 mod syntax;
@@ -20,7 +25,8 @@ pub use lexer::tokens;
 pub use measure::count_tokens;
 pub use origin::Origins;
 pub use packed::Packed;
-pub use print::{Printed, Spelling, print, spell};
-pub use syntax::{Span, Syntax};
-pub use token::{Kind, Token, TokenId, Zone};
+pub use print::{Spelling, print, spell};
+pub use printed::Printed;
+pub use syntax::Syntax;
+pub use token::{Kind, Span, Token, TokenId, Zone};
 pub use unit::{Language, Unit};

@@ -1,29 +1,33 @@
-//! Which line of which of the user's files each token of the input stood on.
+//! Remembers where each token stood in the user's files, so that a report can say which lines remain.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use ustr::Ustr;
 
 use super::lexer::{Lexeme, lex};
-use super::{Kind, Token, TokenId};
+use super::{Kind, Token, TokenId, spell};
+use crate::text;
 
-/// A shorter word is too common to show where a rewritten string came from.
-const DISTINCTIVE: usize = 8;
-/// A word that is on more lines points to none of them.
+/// A shorter word than this is too common to show where a token came from.
+const SHORTEST_DISTINCTIVE_WORD: usize = 8;
+
+/// A word that is on more lines than this points to none of them.
 const MAX_LINES_OF_A_WORD: usize = 2;
 
 /// A file, and a line of it.
 pub type Place = (Ustr, usize);
 
+/// The places that the tokens of the input came from.
 #[derive(Default)]
 pub struct Origins {
     of_token: FxHashMap<TokenId, Place>,
-    /// An edit makes new tokens of what it moves, so those are known by their longest word.
+    /// A token that an edit moves or rewrites gets a new identity. It is then recognised by its longest word.
     of_word: FxHashMap<&'static str, BTreeSet<Place>>,
 }
 
 impl Origins {
+    /// Records one token. Punctuation is left out: a surviving bracket says little about its line.
     pub fn record(&mut self, token: &Token, place: Place) {
         if token.kind != Kind::Punctuation {
             self.of_token.insert(token.id, place);
@@ -33,77 +37,96 @@ impl Origins {
         }
     }
 
-    /// `tokens` are those of the C-family `text`.
+    /// Records a file of the C family. `tokens` must be those of `text`.
     pub fn record_file(&mut self, file: Ustr, text: &str, tokens: &[Token]) {
-        let (mut line, mut tokens) = (1, tokens.iter());
+        let mut line = 1;
+        let mut tokens = tokens.iter();
         for (lexeme, piece) in lex(text) {
-            if let Some(token) = matches!(lexeme, Lexeme::Token(_)).then(|| tokens.next()).flatten() {
+            if let Lexeme::Token(_) = lexeme
+                && let Some(token) = tokens.next()
+            {
                 self.record(token, (file, line));
             }
             line += piece.matches('\n').count();
         }
     }
 
-    /// For a language whose lexer joins and drops lines: each line of `tokens` stood on the next line
-    /// of `text` that has the same first words.
+    /// Records a file in a language whose lexer joins and drops lines. Each line of `tokens` is taken to
+    /// come from the next line of `text` that starts with the same words.
     pub fn record_lines(&mut self, file: Ustr, text: &str, tokens: &[Token]) {
-        let words = |text: &str| -> Vec<String> {
-            let words = text.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty());
-            words.take(2).map(str::to_lowercase).collect()
-        };
-        let mut numbers = FxHashMap::<_, BTreeSet<usize>>::default();
-        for (line, number) in text.lines().zip(1..) {
-            numbers.entry(words(line)).or_default().insert(number);
+        let mut lines_starting_with = FxHashMap::<Vec<String>, BTreeSet<usize>>::default();
+        for (index, line) in text.lines().enumerate() {
+            lines_starting_with.entry(first_words(line)).or_default().insert(index + 1);
         }
-        let mut next = 1;
+        let mut first_unused = 1;
         for line in tokens.chunk_by(|_, token| !token.starts_line) {
-            if let Some(&number) =
-                numbers.get(&words(&super::spell(line))).and_then(|it| it.range(next..).next())
-            {
-                line.iter().for_each(|token| self.record(token, (file, number)));
-                next = number + 1;
+            let Some(numbers) = lines_starting_with.get(&first_words(&spell(line))) else { continue };
+            let Some(&number) = numbers.range(first_unused..).next() else { continue };
+            for token in line {
+                self.record(token, (file, number));
             }
+            first_unused = number + 1;
         }
     }
 
+    /// Adds what was recorded for other files.
     pub fn extend(&mut self, more: Self) {
         self.of_token.extend(more.of_token);
-        more.of_word
-            .into_iter()
-            .for_each(|(word, places)| self.of_word.entry(word).or_default().extend(places));
+        for (word, places) in more.of_word {
+            self.of_word.entry(word).or_default().extend(places);
+        }
     }
 
+    /// Where a token may have come from. There are no places if that is not known.
     pub fn places(&self, token: &Token) -> Vec<Place> {
-        let by_word =
-            || self.of_word.get(distinctive_word(token)?).filter(|it| it.len() <= MAX_LINES_OF_A_WORD);
-        match self.of_token.get(&token.id) {
-            Some(place) => vec![*place],
-            None => by_word().into_iter().flatten().copied().collect(),
+        if let Some(&place) = self.of_token.get(&token.id) {
+            return vec![place];
+        }
+        match distinctive_word(token).and_then(|word| self.of_word.get(word)) {
+            Some(places) if places.len() <= MAX_LINES_OF_A_WORD => places.iter().copied().collect(),
+            _ => Vec::new(),
         }
     }
 
-    /// Such as `a.cu: 3-5, 9`, for each file that `reduced` has something of. A report names no folder.
+    /// A line such as `a.cu: 3-5, 9` for each file that `reduced` still has something of. Folders are left
+    /// out, because a report must not name any.
     pub fn described<'a>(&self, reduced: impl IntoIterator<Item = &'a Token>) -> Vec<String> {
-        let mut files = BTreeMap::<&str, BTreeSet<usize>>::new();
-        let places: FxHashSet<Place> = reduced.into_iter().flat_map(|it| self.places(it)).collect();
-        for (file, line) in places {
-            files.entry(crate::text::file_name(file.as_str())).or_default().insert(line);
+        let mut lines_by_file = BTreeMap::<&str, BTreeSet<usize>>::new();
+        for token in reduced {
+            for (file, line) in self.places(token) {
+                lines_by_file.entry(text::file_name(file.as_str())).or_default().insert(line);
+            }
         }
-        files.into_iter().map(|(file, lines)| format!("{file}: {}", ranges(&Vec::from_iter(lines)))).collect()
+        lines_by_file.into_iter().map(|(file, lines)| format!("{file}: {}", as_ranges(lines))).collect()
     }
 }
 
+/// The longest word of a name or a string, if it is long enough to recognise the token by.
 fn distinctive_word(token: &Token) -> Option<&'static str> {
-    let words = token.text.as_str().split([' ', '"', ';', ',']).filter(|_| token.kind != Kind::Keyword);
-    words.max_by_key(|word| word.len()).filter(|it| it.len() >= DISTINCTIVE)
+    if token.kind == Kind::Keyword {
+        return None;
+    }
+    let longest = token.text.as_str().split([' ', '"', ';', ',']).max_by_key(|word| word.len());
+    longest.filter(|word| word.len() >= SHORTEST_DISTINCTIVE_WORD)
 }
 
-fn ranges(lines: &[usize]) -> String {
-    let spell = |run: &[usize]| match run {
-        [first, .., last] => format!("{first}-{last}"),
-        _ => run[0].to_string(),
-    };
-    lines.chunk_by(|a, b| a + 1 == *b).map(spell).collect::<Vec<_>>().join(", ")
+/// The first two words of a line, in lower case.
+fn first_words(line: &str) -> Vec<String> {
+    let words = line.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty());
+    words.take(2).map(str::to_lowercase).collect()
+}
+
+/// Writes line numbers as `3-5, 9`.
+fn as_ranges(lines: BTreeSet<usize>) -> String {
+    let lines = Vec::from_iter(lines);
+    let mut ranges = Vec::new();
+    for run in lines.chunk_by(|line, next| line + 1 == *next) {
+        ranges.push(match run {
+            [first, .., last] => format!("{first}-{last}"),
+            _ => run[0].to_string(),
+        });
+    }
+    ranges.join(", ")
 }
 
 #[cfg(test)]
@@ -114,7 +137,8 @@ mod tests {
     #[test]
     fn knows_a_token_by_its_identity_or_else_by_a_rare_word() {
         let text = "int a;\n/* two\nlines */ int b;\nint c;\nint rare_name;\n\nint d;\n";
-        let (all, mut origins) = (tokens(text), Origins::default());
+        let all = tokens(text);
+        let mut origins = Origins::default();
         origins.record_file("a.c".into(), text, &all);
         let reduced = [&all[3..9], &tokens("rare_name d")[..]].concat();
         assert_eq!(origins.described(&reduced), ["a.c: 3-5"]);
@@ -122,7 +146,8 @@ mod tests {
 
     #[test]
     fn finds_the_lines_of_other_languages_in_their_order() {
-        let (all, mut origins) = (tokens("end do\ncall f(x)\nend do\n"), Origins::default());
+        let all = tokens("end do\ncall f(x)\nend do\n");
+        let mut origins = Origins::default();
         origins.record_lines("a.f90".into(), "! note\nEND DO\n  call f( &\n x)\nend do\n", &all);
         assert_eq!(origins.described(&all[2..]), ["a.f90: 3, 5"]);
     }

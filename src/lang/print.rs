@@ -1,109 +1,59 @@
-//! Tokens back to text.
+//! Turns tokens back into text.
 
 use serde::{Deserialize, Serialize};
 
 use super::cpp::cuda;
 use super::lexer::would_fuse;
-use super::{Kind, Span, Token, Zone};
+use super::{Kind, Printed, Token, Zone, fortran};
 
+const BLOCK_INDENT: usize = 2;
+const PARENTHESES_INDENT: usize = 4;
+const MAX_INDENT: usize = 40;
+
+/// Whom the text is printed for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Spelling {
-    /// What the preprocessor would hand on: prelude included, `__global__` expanded.
+    /// What the preprocessor would hand on: with the prelude, and with words like `__global__` expanded.
     Preprocessed,
-    /// What a person would write.
+    /// What a person would write: without the prelude, and with CUDA's words as they are.
     Written,
-    /// Without the prelude, for a driver that does not know CUDA's words.
+    /// Without the prelude, but with CUDA's words expanded, for a driver that does not know them.
     Expanded,
-    /// The two source forms of Fortran.
+    /// Fortran in free source form.
     FreeForm,
+    /// Fortran in fixed source form.
     FixedForm,
 }
 
-#[derive(Debug, Default)]
-pub struct Printed {
-    pub text: String,
-    /// The position of the first token of each line.
-    line_starts: Vec<usize>,
-}
-
-impl Printed {
-    /// The tokens on a line, which counts from 1.
-    pub fn line(&self, number: usize) -> Option<Span> {
-        Some(*self.line_starts.get(number.checked_sub(1)?)?..*self.line_starts.get(number)?)
-    }
-
-    pub(super) fn starting() -> Self {
-        Self { text: String::new(), line_starts: vec![0] }
-    }
-
-    pub(super) fn break_line(&mut self, next_token: usize) {
-        self.text.push('\n');
-        self.line_starts.push(next_token);
-    }
-}
-
-/// All spellings of C++ break lines at the same tokens.
+/// Prints tokens with their line breaks, and indents them. All spellings of C++ break lines at the same
+/// tokens. PTX and LLVM IR are printed like C++.
 pub fn print(tokens: &[Token], spelling: Spelling) -> Printed {
     if let Spelling::FreeForm | Spelling::FixedForm = spelling {
-        return super::fortran::print(tokens, spelling == Spelling::FixedForm);
+        return fortran::print(tokens, spelling == Spelling::FixedForm);
     }
-    let mut printed = Printed::starting();
-    let mut open: Vec<Open> = Vec::new();
-    let mut previous: Option<&Token> = None;
-    let mut indent = 0;
-    let mut expands_call = false;
+    let mut printer = Printer {
+        tokens,
+        expands_cuda_words: spelling != Spelling::Written,
+        printed: Printed::starting(),
+        previous: None,
+        open_groups: Vec::new(),
+        indent: 0,
+        attribute_awaits_arguments: false,
+    };
     for (at, token) in tokens.iter().enumerate() {
-        if spelling != Spelling::Preprocessed && token.zone == Zone::Prelude {
-            continue;
+        if token.zone != Zone::Prelude || spelling == Spelling::Preprocessed {
+            printer.print_token(at);
         }
-        let text = token.text.as_str();
-        let closed = if matches!(text, "}" | ")") { open.pop() } else { None };
-        match previous {
-            Some(before) if starts_line(before, token) => {
-                printed.break_line(at);
-                if open.is_empty() && ends_block(&tokens[..at]) {
-                    printed.break_line(at);
-                }
-                indent = match (&closed, open.last()) {
-                    (Some(closed), _) => closed.indent,
-                    (None, enclosing) => enclosing.map_or(0, |it| it.indent + it.step),
-                };
-                if token.kind != Kind::Directive {
-                    printed.text.extend(std::iter::repeat_n(' ', indent.min(40)));
-                }
-            }
-            Some(before) if is_spaced(before, token) => printed.text.push(' '),
-            _ => {}
-        }
-        let expansion = match (spelling, token.kind) {
-            (Spelling::Preprocessed | Spelling::Expanded, Kind::Keyword) => cuda::expansion(text),
-            _ => None,
-        };
-        printed.text.push_str(expansion.map_or(text, |it| it.expanded));
-        if token.kind != Kind::Punctuation {
-            let inner_lines = memchr::memchr_iter(b'\n', text.as_bytes());
-            printed.line_starts.extend(inner_lines.map(|_| at));
-        }
-        if let Some(closed) = closed {
-            indent = closed.indent;
-            printed.text.push_str(if closed.closes_attribute { "))" } else { "" });
-        }
-        if matches!(text, "{" | "(") {
-            let step = if text == "{" { 2 } else { 4 };
-            open.push(Open { indent, step, closes_attribute: expands_call });
-        }
-        expands_call = expansion.is_some_and(|it| it.takes_arguments);
-        previous = Some(token);
     }
-    printed.break_line(tokens.len());
-    printed
+    printer.printed.break_line(tokens.len());
+    printer.printed
 }
 
-/// The tokens on one line.
+/// Prints tokens on one line.
 pub fn spell(tokens: &[Token]) -> String {
     let mut text = String::new();
     for (at, token) in tokens.iter().enumerate() {
-        if at > 0 && is_spaced(&tokens[at - 1], token) {
+        if at > 0 && needs_space(&tokens[at - 1], token) {
             text.push(' ');
         }
         text.push_str(&token.text);
@@ -111,28 +61,105 @@ pub fn spell(tokens: &[Token]) -> String {
     text
 }
 
-struct Open {
+struct Printer<'a> {
+    tokens: &'a [Token],
+    expands_cuda_words: bool,
+    printed: Printed,
+    /// The token that was printed last.
+    previous: Option<&'a Token>,
+    open_groups: Vec<OpenGroup>,
+    /// The indentation of the current line.
     indent: usize,
-    step: usize,
+    /// Whether the last token was a word like `__launch_bounds__`, whose expansion is not complete yet.
+    attribute_awaits_arguments: bool,
+}
+
+/// A brace or parenthesis that has been printed, and whose partner has not.
+struct OpenGroup {
+    /// The indentation of the line on which it opened.
+    outer_indent: usize,
+    /// The indentation of the lines within it.
+    inner_indent: usize,
+    /// Whether it holds the arguments of an expanded attribute, whose `))` must follow it.
     closes_attribute: bool,
 }
 
-fn starts_line(before: &Token, token: &Token) -> bool {
-    token.starts_line
-        || token.kind == Kind::Directive
-        || before.kind == Kind::Directive
-        || (before.zone == Zone::Prelude && token.zone != Zone::Prelude)
+impl Printer<'_> {
+    fn print_token(&mut self, at: usize) {
+        let token = &self.tokens[at];
+        let text = token.text.as_str();
+        let closed = if matches!(text, "}" | ")") { self.open_groups.pop() } else { None };
+        if let Some(previous) = self.previous {
+            if needs_line_break(previous, token) {
+                self.start_line(at, closed.as_ref());
+            } else if needs_space(previous, token) {
+                self.printed.text.push(' ');
+            }
+        }
+
+        let may_expand = self.expands_cuda_words && token.kind == Kind::Keyword;
+        let expansion = if may_expand { cuda::expansion(text) } else { None };
+        self.printed.text.push_str(expansion.map_or(text, |expansion| expansion.expanded));
+        if token.kind != Kind::Punctuation {
+            self.printed.count_inner_lines(text, at);
+        }
+
+        if let Some(group) = closed {
+            self.indent = group.outer_indent;
+            if group.closes_attribute {
+                self.printed.text.push_str("))");
+            }
+        }
+        match text {
+            "{" => self.open_group(BLOCK_INDENT),
+            "(" => self.open_group(PARENTHESES_INDENT),
+            _ => {}
+        }
+        self.attribute_awaits_arguments = expansion.is_some_and(|expansion| expansion.takes_arguments);
+        self.previous = Some(token);
+    }
+
+    /// Starts a line for the token at a position. `closed` is the group that this token closes, if any.
+    fn start_line(&mut self, at: usize, closed: Option<&OpenGroup>) {
+        self.printed.break_line(at);
+        // An empty line follows each definition of several lines at the top level.
+        if self.open_groups.is_empty() && ends_with_long_block(&self.tokens[..at]) {
+            self.printed.break_line(at);
+        }
+        self.indent = match closed {
+            Some(group) => group.outer_indent,
+            None => self.open_groups.last().map_or(0, |group| group.inner_indent),
+        };
+        if self.tokens[at].kind != Kind::Directive {
+            self.printed.text.extend(std::iter::repeat_n(' ', self.indent.min(MAX_INDENT)));
+        }
+    }
+
+    fn open_group(&mut self, extra_indent: usize) {
+        self.open_groups.push(OpenGroup {
+            outer_indent: self.indent,
+            inner_indent: self.indent + extra_indent,
+            closes_attribute: self.attribute_awaits_arguments,
+        });
+    }
 }
 
-fn ends_block(tokens: &[Token]) -> bool {
+fn needs_line_break(previous: &Token, token: &Token) -> bool {
+    let leaves_prelude = previous.zone == Zone::Prelude && token.zone != Zone::Prelude;
+    token.starts_line || token.kind == Kind::Directive || previous.kind == Kind::Directive || leaves_prelude
+}
+
+/// Whether the tokens end with a `}` or `};` that has a line of its own.
+fn ends_with_long_block(tokens: &[Token]) -> bool {
     let last = tokens.iter().rev().take(2).find(|token| token.text != ";");
     last.is_some_and(|token| token.text == "}" && token.starts_line)
 }
 
-fn is_spaced(before: &Token, token: &Token) -> bool {
-    let hugs =
-        matches!(token.text.as_str(), "," | ";" | ")" | "]") || matches!(before.text.as_str(), "(" | "[");
-    !hugs && (token.spaced || would_fuse(before, token))
+fn needs_space(previous: &Token, token: &Token) -> bool {
+    if matches!(token.text.as_str(), "," | ";" | ")" | "]") || matches!(previous.text.as_str(), "(" | "[") {
+        return false;
+    }
+    token.spaced || would_fuse(previous, token)
 }
 
 #[cfg(test)]

@@ -1,28 +1,39 @@
-//! PTX, read as items (functions, variables, directives) that are made of statements.
+//! PTX, NVIDIA's assembly language: its tokens, its functions and their names.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use cpp_demangle::DemangleOptions;
-use regex::Regex;
+use cpp_demangle::{DemangleOptions, ParseOptions};
+use regex::{Captures, Regex};
 use rustc_hash::{FxHashMap, FxHashSet};
 use ustr::Ustr;
 
-use super::{Kind, Token};
+use super::{Kind, Token, lexer};
+
+/// The names of nested templates go deeper than the demangler allows by default.
+const DEMANGLING_DEPTH: u32 = 400;
 
 /// clang names an OpenMP kernel after the device and inode of its source, its function and its line.
 static OFFLOAD_NAME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"__omp_offloading_[0-9a-f]+_[0-9a-f]+_(?<function>\w+?)_l\d+").expect("valid")
 });
 
-/// One token for each word or sign. Comments go, and `.file` lines lose their folders.
+/// A position in the source, as line information gives it.
+static POSITION: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?<keyword>\.loc|inlined_at)\s+(?<file>\d+) (?<line>\d+) (?<column>\d+)").expect("valid")
+});
+
+/// One token for each word or sign. Comments are dropped, and `.file` lines lose their folders.
 pub fn tokens(text: &str) -> Vec<Token> {
+    // A comment of either kind, a string, a word, white space, or any other single character.
     static PIECE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"//.*|(?s:/\*.*?(?:\*/|$))|"(?:\\.|[^"\\\n])*"?|(?:[\w.%$]|::)+|\s+|."#).expect("valid")
     });
-    let (mut spaced, mut starts_line) = (false, true);
     let mut tokens = Vec::new();
-    for piece in PIECE.find_iter(&without_folders(text)).map(|found| found.as_str()) {
+    let mut spaced = false;
+    let mut starts_line = true;
+    for found in PIECE.find_iter(&without_folders(text)) {
+        let piece = found.as_str();
         let kind = match piece.as_bytes() {
             [b'/', b'/' | b'*', ..] | [b' ' | b'\t' | b'\r' | b'\n', ..] => {
                 spaced = true;
@@ -36,39 +47,59 @@ pub fn tokens(text: &str) -> Vec<Token> {
             _ => Kind::Punctuation,
         };
         tokens.push(Token { spaced, starts_line, ..Token::new(piece, kind) });
-        (spaced, starts_line) = (false, false);
+        spaced = false;
+        starts_line = false;
     }
     tokens
 }
 
+/// The text with only a file's name left in each `.file` line.
 pub fn without_folders(text: &str) -> Cow<'_, str> {
     static FILE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"(?m)^(\s*\.file\s+\d+\s+")[^"\n]*/"#).expect("valid"));
     FILE.replace_all(text, "$1")
 }
 
-/// The text without what differs between two compiles of the same code at other lines.
-/// Positions keep their order and equalities, as those can be the trigger.
+/// The text in a form that stays the same when the source code only moves to other lines or folders.
+///
+/// Each line and column number is replaced by its rank. That keeps their order, and which of them are
+/// equal, because either can be what triggers the failure.
 pub fn without_positions(text: &str) -> String {
-    static POSITION: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(\.loc|inlined_at)\s+(\d+) (\d+) (\d+)").expect("valid"));
     let text = without_folders(text);
     let text = OFFLOAD_NAME.replace_all(&text, "$function");
-    let ranks = |index: usize| {
-        let mut values: Vec<u64> =
-            POSITION.captures_iter(&text).filter_map(|it| it[index].parse().ok()).collect();
-        values.push(0);
-        values.sort_unstable();
-        values.dedup();
-        move |value: &str| values.binary_search(&value.parse().unwrap_or(0)).unwrap_or(0)
+    let lines = Ranking::of(&text, "line");
+    let columns = Ranking::of(&text, "column");
+    let renumber = |position: &Captures| {
+        let line = lines.rank(&position["line"]);
+        let column = columns.rank(&position["column"]);
+        format!("{} {} {line} {column}", &position["keyword"], &position["file"])
     };
-    let (line, column) = (ranks(3), ranks(4));
-    let renumber =
-        |it: &regex::Captures| format!("{} {} {} {}", &it[1], &it[2], line(&it[3]), column(&it[4]));
     POSITION.replace_all(&text, renumber).into_owned()
 }
 
-/// The functions of C++ and of libdevice that the text calls but does not define, by mangled name.
+/// The different values that one field of `POSITION` has in a text. Zero, which means "unknown", is
+/// always among them, so that it stays zero.
+struct Ranking {
+    sorted: Vec<u64>,
+}
+
+impl Ranking {
+    fn of(text: &str, field: &str) -> Self {
+        let mut sorted = vec![0];
+        sorted
+            .extend(POSITION.captures_iter(text).filter_map(|position| position[field].parse::<u64>().ok()));
+        sorted.sort_unstable();
+        sorted.dedup();
+        Self { sorted }
+    }
+
+    fn rank(&self, digits: &str) -> usize {
+        let value = digits.parse().unwrap_or(0);
+        self.sorted.binary_search(&value).unwrap_or(0)
+    }
+}
+
+/// The mangled names of the functions of C++ and of libdevice that the text calls but does not define.
 pub fn undefined_functions(text: &str) -> Vec<&str> {
     let declarations = text.lines().filter(|line| line.starts_with(".extern .func"));
     declarations
@@ -78,19 +109,16 @@ pub fn undefined_functions(text: &str) -> Vec<&str> {
 
 /// A function's name in PTX, demangled where it can be.
 pub struct Symbol {
-    /// With scopes and template arguments, without result and parameters.
+    /// The name with its scopes and template arguments, but without result type and parameters.
     pub qualified: String,
 }
 
 impl Symbol {
+    /// For an OpenMP kernel, this gives the function that holds its region.
     pub fn new(name: &str) -> Self {
-        let name =
-            OFFLOAD_NAME.captures(name).and_then(|it| it.name("function")).map_or(name, |it| it.as_str());
-        let parsing = cpp_demangle::ParseOptions::default().recursion_limit(400);
-        let symbol = cpp_demangle::Symbol::new_with_options(name, &parsing).ok();
-        let options = DemangleOptions::new().no_params().no_return_type().recursion_limit(400);
-        let demangled =
-            symbol.and_then(|it| it.demangle_with_options(&options).ok()).unwrap_or_else(|| name.to_owned());
+        let host_function = OFFLOAD_NAME.captures(name).and_then(|kernel| kernel.name("function"));
+        let name = host_function.map_or(name, |function| function.as_str());
+        let demangled = demangle(name).unwrap_or_else(|| name.to_owned());
         Self { qualified: demangled.replace("(anonymous namespace)::", "") }
     }
 
@@ -99,16 +127,27 @@ impl Symbol {
         self.path().pop()
     }
 
-    /// The scopes, outermost first, and the name.
+    /// The names of the scopes, outermost first, and then the function's own name.
     pub fn path(&self) -> Vec<Ustr> {
+        let mut path = Vec::new();
         let mut depth = 0;
-        let outside = super::tokens(&self.qualified).into_iter().filter(|token| {
-            depth += i32::from(matches!(token.text.as_str(), "<" | "("))
-                - i32::from(matches!(token.text.as_str(), ">" | ")"));
-            depth == 0 && token.kind == Kind::Name
-        });
-        outside.map(|token| token.text).collect()
+        for token in lexer::tokens(&self.qualified) {
+            match token.text.as_str() {
+                "<" | "(" => depth += 1,
+                ">" | ")" => depth -= 1,
+                _ if depth == 0 && token.kind == Kind::Name => path.push(token.text),
+                _ => {}
+            }
+        }
+        path
     }
+}
+
+fn demangle(name: &str) -> Option<String> {
+    let parsing = ParseOptions::default().recursion_limit(DEMANGLING_DEPTH);
+    let symbol = cpp_demangle::Symbol::new_with_options(name, &parsing).ok()?;
+    let printing = DemangleOptions::new().no_params().no_return_type().recursion_limit(DEMANGLING_DEPTH);
+    symbol.demangle_with_options(&printing).ok()
 }
 
 /// A module cut into its functions and the text between them.
@@ -118,21 +157,28 @@ pub struct Module<'a> {
 
 struct Part<'a> {
     text: &'a str,
+    /// The function that the text declares or defines. The text between functions has none.
     function: Option<&'a str>,
 }
 
 impl<'a> Module<'a> {
     pub fn new(text: &'a str) -> Self {
+        // The linkage, the keyword, any attribute and result, and then the name.
         static HEADER: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?m)^(?:\.(?:visible|weak|extern)\s+)?\.(?:entry|func)\s+(?:\.attribute\S*\s*)?(?:\([^)]*\)\s*)?([\w$]+)").expect("valid")
+            Regex::new(concat!(
+                r"(?m)^(?:\.(?:visible|weak|extern)\s+)?\.(?:entry|func)\s+",
+                r"(?:\.attribute\S*\s*)?(?:\([^)]*\)\s*)?(?<name>[\w$]+)",
+            ))
+            .expect("valid")
         });
         let mut parts = Vec::new();
         let mut next = 0;
         while let Some(found) = HEADER.captures_at(text, next) {
-            let (Some(header), Some(name)) = (found.get(0), found.get(1)) else { break };
+            let header = found.get_match();
+            let name = found.name("name").map(|name| name.as_str());
             let end = header.end() + function_length(&text[header.end()..]);
             parts.push(Part { text: &text[next..header.start()], function: None });
-            parts.push(Part { text: &text[header.start()..end], function: Some(name.as_str()) });
+            parts.push(Part { text: &text[header.start()..end], function: name });
             next = end;
         }
         parts.push(Part { text: &text[next..], function: None });
@@ -141,28 +187,33 @@ impl<'a> Module<'a> {
 
     /// The defined functions that no other function mentions.
     pub fn roots(&self) -> Vec<&'a str> {
-        let mut called = FxHashSet::default();
-        for part in self.parts.iter().filter(|part| part.function.is_some()) {
-            called.extend(words(part.text).filter(|&word| Some(word) != part.function));
+        let mut mentioned = FxHashSet::default();
+        let mut defined = Vec::new();
+        for part in &self.parts {
+            let Some(name) = part.function else { continue };
+            mentioned.extend(words(part.text).filter(|&word| word != name));
+            if part.text.ends_with('}') {
+                defined.push(name);
+            }
         }
-        let defined =
-            self.parts.iter().filter(|part| part.text.ends_with('}')).filter_map(|part| part.function);
-        defined.filter(|name| !called.contains(name)).collect()
+        defined.retain(|name| !mentioned.contains(name));
+        defined
     }
 
-    /// The module with only the given functions and what they, or its variables, mention.
+    /// The text of the module with only the functions that `roots` need, directly or through others.
+    /// A function that the initialiser of a variable mentions is needed too.
     pub fn keeping(&self, roots: &[&str]) -> String {
-        let mut by_name = FxHashMap::<&str, Vec<&str>>::default();
+        let mut texts_by_function = FxHashMap::<&str, Vec<&str>>::default();
         let mut pending = roots.to_vec();
         for part in &self.parts {
             match part.function {
-                Some(name) => by_name.entry(name).or_default().push(part.text),
+                Some(name) => texts_by_function.entry(name).or_default().push(part.text),
                 None => pending.extend(part.text.lines().filter(|line| line.contains('=')).flat_map(words)),
             }
         }
         let mut kept = FxHashSet::default();
         while let Some(name) = pending.pop() {
-            if let Some(texts) = by_name.remove(name) {
+            if let Some(texts) = texts_by_function.remove(name) {
                 kept.insert(name);
                 pending.extend(texts.into_iter().flat_map(words));
             }
@@ -172,19 +223,25 @@ impl<'a> Module<'a> {
     }
 }
 
-/// The length of a function from after its name to its `;` or closing brace.
-fn function_length(rest: &str) -> usize {
+/// The length of what follows a function's name, up to and including its `;` or closing brace.
+fn function_length(after_name: &str) -> usize {
     let mut depth = 0;
-    let end = rest.bytes().position(|byte| {
-        depth += i32::from(byte == b'{') - i32::from(byte == b'}');
-        depth == 0 && matches!(byte, b';' | b'}')
-    });
-    end.map_or(rest.len(), |end| end + 1)
+    for (at, byte) in after_name.bytes().enumerate() {
+        match byte {
+            b'{' => depth += 1,
+            b'}' => depth -= 1,
+            _ => {}
+        }
+        if depth == 0 && matches!(byte, b';' | b'}') {
+            return at + 1;
+        }
+    }
+    after_name.len()
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|it: char| !it.is_ascii_alphanumeric() && it != '_' && it != '$')
-        .filter(|word| !word.is_empty())
+    let is_in_name = |character: char| character.is_ascii_alphanumeric() || matches!(character, '_' | '$');
+    text.split(move |character| !is_in_name(character)).filter(|word| !word.is_empty())
 }
 
 #[cfg(test)]
@@ -220,9 +277,10 @@ mod tests {
 
     #[test]
     fn moved_code_is_the_same_but_joined_lines_are_not() {
-        let at =
-            |a: u32, b: u32| without_positions(&format!(".loc 1 {a} 0\n.loc 1 9 4, inlined_at 1 {b} 7\n"));
-        assert_eq!(at(3, 4), at(5, 8));
-        assert_ne!(at(3, 4), at(3, 3));
+        let at_lines = |header: u32, call: u32| {
+            without_positions(&format!(".loc 1 {header} 0\n.loc 1 9 4, inlined_at 1 {call} 7\n"))
+        };
+        assert_eq!(at_lines(3, 4), at_lines(5, 8));
+        assert_ne!(at_lines(3, 4), at_lines(3, 3));
     }
 }

@@ -1,4 +1,4 @@
-//! A translation unit with all that is known of it.
+//! A translation unit, with all that can be worked out about it.
 
 use std::ops::Deref;
 use std::sync::OnceLock;
@@ -6,9 +6,10 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 use ustr::{Ustr, UstrMap};
 
-use super::cpp::{Declaration, DeclarationId, Names, Outline, Reach, Statement, statements};
+use super::cpp::{Names, Outline, Parsed, Reach, Statement, statements};
 use super::{Kind, Span, Syntax, Token, Zone};
 
+/// The language of a text. `Cpp` covers C, CUDA and HIP too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Language {
     Cpp,
@@ -17,48 +18,55 @@ pub enum Language {
     Ir,
 }
 
-/// Each analysis is made on first use: most candidates need only some.
+/// The tokens of one source file and their analyses. It has the methods of `Parsed` and `Syntax` too.
+///
+/// Each analysis is made when it is first asked for, because most candidates need only some of them.
+/// In languages other than C++, a unit has no declarations and no statements.
 pub struct Unit {
     pub language: Language,
-    pub outline: Outline,
-    syntax: Syntax,
+    parsed: Parsed,
     size: usize,
     names: OnceLock<Names>,
     reach: OnceLock<Reach>,
     statements: OnceLock<Vec<Statement>>,
     occurrences: OnceLock<UstrMap<Vec<usize>>>,
-    by_name: OnceLock<UstrMap<Vec<DeclarationId>>>,
 }
 
 impl Unit {
     pub fn new(tokens: Vec<Token>, language: Language) -> Self {
+        let size = tokens.iter().filter(|token| token.zone != Zone::Prelude).count();
         let syntax = Syntax::new(tokens);
         let outline = match language {
             Language::Cpp => Outline::new(&syntax),
-            _ => Outline::default(),
+            Language::Ptx | Language::Fortran | Language::Ir => Outline::default(),
         };
         Self {
             language,
-            outline,
-            size: syntax.tokens.iter().filter(|token| token.zone != Zone::Prelude).count(),
-            syntax,
+            parsed: Parsed::new(syntax, outline),
+            size,
             names: OnceLock::new(),
             reach: OnceLock::new(),
             statements: OnceLock::new(),
             occurrences: OnceLock::new(),
-            by_name: OnceLock::new(),
         }
     }
 
+    /// The number of tokens that the reproducer would hold, which is all but the prelude's.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// Which declarations each name can mean.
     pub fn names(&self) -> &Names {
         self.names.get_or_init(|| Names::new(self))
     }
 
+    /// Why each declaration is there, and how much text each token keeps alive.
     pub fn reach(&self) -> &Reach {
-        self.reach.get_or_init(|| Reach::new(self))
+        self.reach.get_or_init(|| Reach::new(self, self.names()))
     }
 
-    /// In source order, each before those that it holds.
+    /// All statements in source order. A statement comes before those that it holds.
     pub fn statements(&self) -> &[Statement] {
         self.statements.get_or_init(|| statements::parse(self))
     }
@@ -66,70 +74,43 @@ impl Unit {
     /// The innermost statement around a position.
     pub fn statement_at(&self, at: usize) -> Option<&Statement> {
         let statements = self.statements();
-        let mut index = statements.partition_point(|it| it.span.start <= at).checked_sub(1)?;
-        while !statements[index].span.contains(&at) {
-            index = statements[index].parent?;
+        let started = statements.partition_point(|statement| statement.span.start <= at);
+        let mut statement = statements[..started].last()?;
+        while !statement.span.contains(&at) {
+            statement = &statements[statement.parent?];
         }
-        Some(&statements[index])
+        Some(statement)
     }
 
-    /// The innermost declaration around a position.
-    pub fn owner(&self, at: usize) -> Option<&Declaration> {
-        self.outline.owner(at).map(|id| &self.outline.declarations[id])
-    }
-
-    pub fn parent(&self, declaration: &Declaration) -> Option<&Declaration> {
-        declaration.parent.map(|id| &self.outline.declarations[id])
-    }
-
+    /// The positions at which a name is spelled, in order.
     pub fn occurrences(&self, name: Ustr) -> &[usize] {
-        let index = self.occurrences.get_or_init(|| {
-            let mut index = UstrMap::<Vec<usize>>::default();
-            for (at, token) in self.tokens.iter().enumerate().filter(|(_, it)| it.kind == Kind::Name) {
-                index.entry(token.text).or_default().push(at);
-            }
-            index
-        });
+        let index = self.occurrences.get_or_init(|| positions_by_name(&self.tokens));
         index.get(&name).map_or(&[], Vec::as_slice)
     }
 
+    /// The positions within a span at which a name is spelled, in order.
     pub fn occurrences_in(&self, name: Ustr, span: Span) -> &[usize] {
         let all = self.occurrences(name);
         let first = all.partition_point(|&at| at < span.start);
-        &all[first..all.partition_point(|&at| at < span.end).max(first)]
-    }
-
-    /// The declarations, at any depth, whose name this is.
-    pub fn declarations_of(&self, name: Ustr) -> impl ExactSizeIterator<Item = &Declaration> {
-        let all = &self.outline.declarations;
-        let index = self.by_name.get_or_init(|| {
-            let mut index = UstrMap::<Vec<DeclarationId>>::default();
-            for (id, declaration) in all.iter().enumerate() {
-                if let Some(at) =
-                    declaration.name.filter(|&at| self.is_name(at) && declaration.span.contains(&at))
-                {
-                    index.entry(self.text(at)).or_default().push(id);
-                }
-            }
-            index
-        });
-        index.get(&name).map_or(&[][..], Vec::as_slice).iter().map(|&id| &all[id])
-    }
-
-    pub fn is_prelude(&self, at: usize) -> bool {
-        self.tokens.get(at).is_some_and(|token| token.zone == Zone::Prelude)
-    }
-
-    /// The number of tokens that the reproducer would hold.
-    pub fn size(&self) -> usize {
-        self.size
+        let end = all.partition_point(|&at| at < span.end);
+        &all[first..end.max(first)]
     }
 }
 
 impl Deref for Unit {
-    type Target = Syntax;
+    type Target = Parsed;
 
-    fn deref(&self) -> &Syntax {
-        &self.syntax
+    fn deref(&self) -> &Parsed {
+        &self.parsed
     }
+}
+
+fn positions_by_name(tokens: &[Token]) -> UstrMap<Vec<usize>> {
+    let mut index = UstrMap::<Vec<usize>>::default();
+    for (at, token) in tokens.iter().enumerate() {
+        if token.kind == Kind::Name {
+            index.entry(token.text).or_default().push(at);
+        }
+    }
+    index
 }

@@ -1,166 +1,147 @@
-//! Lays code out as a person would. It sets only the spacing and line breaks of tokens.
+//! Lays code out as a person would. It changes only the spaces and line breaks between tokens.
 
 use super::statements::lambda_start;
-use super::{Form, Role, expressions, keywords};
+use super::{Role, spacing};
 use crate::lang::{Kind, Span, Token, Unit};
 
 const WIDTH: usize = 100;
 
-/// Spaces every token, and breaks lines anew within `spans` only.
+/// The printer decides the real indentation. These are guesses at it, for a first line and for the rest.
+const ASSUMED_INDENT: usize = 2;
+const ASSUMED_CONTINUATION_INDENT: usize = 6;
+
+/// Sets the space before every token, and breaks lines anew within `spans` only. Elsewhere the line breaks
+/// stay, because the failure may depend on them.
 pub fn format(unit: &Unit, spans: &[Span]) -> Vec<Token> {
     let blocks = blocks(unit);
-    let is_block = |at: usize| blocks.binary_search(&unit.opener(at).unwrap_or(at)).is_ok();
     let mut tokens = unit.tokens.clone();
     for (at, token) in tokens.iter_mut().enumerate().skip(1) {
-        token.spaced = is_spaced(unit, at, &is_block);
+        token.spaced = spacing::is_spaced(unit, at, &blocks);
     }
-    let breaks = line_breaks(unit, &blocks);
+    let mut breaks = breaks_before_declarations_and_statements(unit);
+    // Inner blocks come first, because one that takes several lines makes those around it do so too.
+    for &open in blocks.iter().rev() {
+        lay_out_block(unit, open, &blocks, &mut breaks);
+    }
     for span in spans {
-        span.clone().for_each(|at| tokens[at].starts_line = breaks[at]);
-        wrap(unit, &mut tokens, span.clone());
+        for at in span.clone() {
+            tokens[at].starts_line = breaks[at];
+        }
+        wrap_long_lines(unit, &mut tokens, span.clone());
     }
     tokens
 }
 
-/// The braces that hold declarations or statements, in order.
+/// The opening braces that hold declarations or statements, in order. Other braces hold initialisers.
 fn blocks(unit: &Unit) -> Vec<usize> {
-    let bodies = unit.outline.declarations.iter().filter_map(|it| it.body);
-    let nested = unit.statements().iter().filter(|it| it.role == Role::Block).map(|it| it.span.start);
-    let lambdas = (0..unit.len()).filter(|&at| unit.opens(at, "{") && lambda_start(unit, at).is_some());
-    let holders =
-        unit.statements().iter().filter(|it| it.in_block).filter_map(|it| unit.enclosing(it.span.start));
-    let mut blocks: Vec<usize> = bodies.chain(nested).chain(lambdas).chain(holders).collect();
+    let mut blocks: Vec<usize> =
+        unit.outline.declarations.iter().filter_map(|declaration| declaration.body).collect();
+    for statement in unit.statements() {
+        if statement.role == Role::Block {
+            blocks.push(statement.span.start);
+        }
+        if statement.in_block {
+            blocks.extend(unit.enclosing(statement.span.start));
+        }
+    }
+    blocks.extend((0..unit.len()).filter(|&at| unit.opens(at, "{") && lambda_start(unit, at).is_some()));
     blocks.sort_unstable();
     blocks.dedup();
     blocks
 }
 
-fn line_breaks(unit: &Unit, blocks: &[usize]) -> Vec<bool> {
+/// For each token, whether it starts a line if every declaration and statement gets a line of its own.
+fn breaks_before_declarations_and_statements(unit: &Unit) -> Vec<bool> {
     let mut breaks = vec![false; unit.len()];
     for declaration in &unit.outline.declarations {
         breaks[declaration.span.start] = true;
-        if declaration.template.is_some()
-            && width(unit, declaration.span.start..declaration.body.unwrap_or(declaration.span.end)) > WIDTH
-        {
+        // A template header shares the line with what it declares, unless that makes the line too long.
+        let before_body = declaration.span.start..declaration.body.unwrap_or(declaration.span.end);
+        if declaration.template.is_some() && width(unit, before_body) > WIDTH {
             breaks[declaration.head.min(declaration.span.end - 1)] = true;
         }
     }
-    unit.statements().iter().filter(|it| it.in_block).for_each(|it| breaks[it.span.start] = true);
-    for statement in unit.statements().iter().filter(|it| unit.at(it.span.start) == "if") {
-        if let [first, _] = &statement.branches[..] {
-            breaks[first.end] = unit.before(first.end) != "}";
+    for statement in unit.statements() {
+        if statement.in_block {
+            breaks[statement.span.start] = true;
         }
-    }
-    // Inner blocks first: one that stays open keeps those around it open.
-    for &open in blocks.iter().rev() {
-        let (inside, Some(close)) = (unit.inside(open), unit.closer(open)) else { continue };
-        let lines = inside.clone().filter(|&at| breaks[at]).count();
-        let line_start = (0..=open).rev().find(|&at| breaks[at]).unwrap_or(0);
-        let is_namespace = unit.owner(open).is_some_and(|it| it.is_scope() && it.body == Some(open));
-        let holds_block = inside.clone().any(|at| {
-            (blocks.binary_search(&at).is_ok() && !unit.inside(at).is_empty())
-                || unit.kind(at) == Some(Kind::Directive)
-        });
-        if lines <= 1 && width(unit, line_start..close) < WIDTH && !is_namespace && !holds_block {
-            inside.for_each(|at| breaks[at] = false);
-        } else {
-            breaks[close] = lines > 0;
+        // An `else` starts a line unless it follows a closing brace.
+        if unit.at(statement.span.start) == "if"
+            && let [then_branch, _] = &statement.branches[..]
+        {
+            breaks[then_branch.end] = unit.before(then_branch.end) != "}";
         }
     }
     breaks
 }
 
-fn width(unit: &Unit, span: Span) -> usize {
-    let spaced =
-        |at: usize| usize::from(unit.tokens[at].is_wordlike() || matches!(unit.at(at), "," | "=" | "{"));
-    span.take(2 * WIDTH).map(|at| unit.at(at).len() + spaced(at)).sum()
+/// Puts a short and simple block on one line. Any other gets its closing brace on a line of its own.
+fn lay_out_block(unit: &Unit, open: usize, blocks: &[usize], breaks: &mut [bool]) {
+    let Some(close) = unit.closer(open) else { return };
+    let inside = unit.inside(open);
+    let lines = inside.clone().filter(|&at| breaks[at]).count();
+    let line_start = (0..=open).rev().find(|&at| breaks[at]).unwrap_or(0);
+    let is_namespace = unit.owner(open).is_some_and(|owner| owner.is_scope() && owner.body == Some(open));
+    let needs_own_line = |at: usize| {
+        let opens_filled_block = blocks.binary_search(&at).is_ok() && !unit.inside(at).is_empty();
+        opens_filled_block || unit.kind(at) == Some(Kind::Directive)
+    };
+    let fits_on_one_line = lines <= 1
+        && !is_namespace
+        && width(unit, line_start..close) < WIDTH
+        && !inside.clone().any(needs_own_line);
+    if fits_on_one_line {
+        breaks[inside].fill(false);
+    } else {
+        breaks[close] = lines > 0;
+    }
 }
 
-/// Breaks long lines after a comma or before a colon.
-fn wrap(unit: &Unit, tokens: &mut [Token], span: Span) {
-    let (mut column, mut chance) = (0, None);
+/// Roughly how many columns a span takes. Counting stops well past `WIDTH`.
+fn width(unit: &Unit, span: Span) -> usize {
+    let mut columns = 0;
+    for at in span.take(2 * WIDTH) {
+        columns += unit.at(at).len();
+        if unit.tokens[at].is_wordlike() || matches!(unit.at(at), "," | "=" | "{") {
+            columns += 1;
+        }
+    }
+    columns
+}
+
+/// A place at which a long line can be broken.
+struct BreakPoint {
+    at: usize,
+    column: usize,
+}
+
+/// Breaks each line that is too long at the last suitable place.
+fn wrap_long_lines(unit: &Unit, tokens: &mut [Token], span: Span) {
+    let mut column = 0;
+    let mut last_break_point = None;
     for at in span {
         if tokens[at].starts_line {
-            (column, chance) = (2, None);
-        } else if (unit.before(at) == "," && !is_in_short_group(unit, at))
-            || (unit.at(at) == ":" && unit.enclosing(at).is_some_and(|it| unit.at(it) == "("))
-        {
-            chance = Some((at, column));
+            column = ASSUMED_INDENT;
+            last_break_point = None;
+        } else if can_break_before(unit, at) {
+            last_break_point = Some(BreakPoint { at, column });
         }
         column += tokens[at].text.len() + usize::from(tokens[at].spaced);
-        if let Some((place, before)) = chance.take_if(|_| column > WIDTH) {
-            tokens[place].starts_line = true;
-            column = column - before + 6;
-        }
-    }
-}
-
-fn is_in_short_group(unit: &Unit, at: usize) -> bool {
-    unit.enclosing(at).is_some_and(|open| width(unit, unit.group(open)) < WIDTH / 4)
-}
-
-fn is_spaced(unit: &Unit, at: usize, is_block: &impl Fn(usize) -> bool) -> bool {
-    let (left, right) = (unit.before(at), unit.at(at));
-    let is_angle =
-        |at: usize| matches!(unit.at(at), "<" | ">") && unit.closer(at).or(unit.opener(at)).is_some();
-    match (left, right) {
-        ("{", "}") | ("operator", _) => unit.tokens[at].is_wordlike(),
-        ("," | ";", _) => true,
-        ("{", _) => is_block(at - 1),
-        (_, "}") => is_block(at),
-        (_, "{") => is_block(at) || matches!(left, "=" | "return"),
-        ("." | "::" | "~" | "!" | "<<<", _) | (_, "." | "..." | "<<<") => false,
-        (_, "::") => !unit.is_name(at - 1) && !matches!(left, ">" | "<" | ")") || is_asm_colons(unit, at),
-        (_, "<") if is_angle(at) => left == "template",
-        (_, ">") if is_angle(at) || left == ">" || (unit.at(at + 1), unit.at(at + 2)) == (">", ">") => false,
-        ("<", _) if is_angle(at - 1) => false,
-        ("if" | "for" | "while" | "switch" | "catch" | "return" | "constexpr" | "else", _) => true,
-        (_, "(" | "[")
-            if ends_operand(unit, at - 1) || unit.kind(at - 1) == Some(Kind::Keyword) || left == ">" =>
+        if column > WIDTH
+            && let Some(point) = last_break_point.take()
         {
-            keywords::is_pointer(unit.at(at + 1)) && keywords::is_type(left)
+            tokens[point.at].starts_line = true;
+            column = column - point.column + ASSUMED_CONTINUATION_INDENT;
         }
-        (_, "->") => is_trailing_return(unit, at),
-        ("->", _) => is_trailing_return(unit, at - 1),
-        (_, "++" | "--") => !ends_operand(unit, at - 1) && !is_prefix(unit, at - 1),
-        (_, ":") => !matches!(left, "public" | "private" | "protected" | "default"),
-        (")", _)
-            if expressions::is_c_cast(unit, unit.skip_back(at))
-                && unit.statement_at(at).is_some_and(|it| it.span.start != at) =>
-        {
-            false
-        }
-        _ => !is_prefix(unit, at - 1),
     }
 }
 
-fn is_asm_colons(unit: &Unit, at: usize) -> bool {
-    unit.statement_at(at).is_some_and(|it| it.role == Role::Asm) && unit.kind(at + 1) == Some(Kind::Quoted)
-}
-
-fn is_trailing_return(unit: &Unit, arrow: usize) -> bool {
-    let function = unit.owner(arrow).filter(|it| it.form == Form::Function);
-    function.and_then(|it| it.trailing_type(unit)).is_some_and(|span| span.start == arrow + 1)
-}
-
-fn ends_operand(unit: &Unit, at: usize) -> bool {
-    matches!(unit.kind(at), Some(Kind::Name | Kind::Number | Kind::Quoted))
-        || unit.opener(at).is_some()
-        || matches!(unit.at(at), "this" | "true" | "false" | "nullptr")
-}
-
-/// Whether the token binds to what follows: a sign, or the `*` of a declarator.
-fn is_prefix(unit: &Unit, at: usize) -> bool {
-    let before = at.wrapping_sub(1);
-    match unit.at(at) {
-        "*" | "&" | "&&" if unit.outline.declares(at + 1) || keywords::is_qualifier(unit.at(at + 1)) => true,
-        "*" | "&" | "&&" | "-" | "+" | "++" | "--" => {
-            !ends_operand(unit, before)
-                || unit.statement_at(at).is_some_and(|it| it.span.start == at)
-                || expressions::is_c_cast(unit, unit.skip_back(at))
-        }
-        _ => false,
-    }
+/// A line can be broken after a comma, except in a short list, and before a colon in parentheses.
+fn can_break_before(unit: &Unit, at: usize) -> bool {
+    let group = unit.enclosing(at);
+    let is_in_short_group = || group.is_some_and(|open| width(unit, unit.group(open)) < WIDTH / 4);
+    let is_in_parentheses = group.is_some_and(|open| unit.at(open) == "(");
+    (unit.before(at) == "," && !is_in_short_group()) || (unit.at(at) == ":" && is_in_parentheses)
 }
 
 #[cfg(test)]

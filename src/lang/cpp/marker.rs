@@ -1,352 +1,275 @@
-//! Marks the declarations that a set of roots needs.
+//! Marks the declarations that a set of roots needs, as a garbage collector marks objects.
 //!
-//! A name alone does not keep an overload or a specialisation: the classes in its signature must
-//! be needed for another reason too. That is what keeps a slice of a template library small.
+//! A live declaration *demands* the groups that its names refer to. Each declaration of a demanded group
+//! is then a *candidate*. Its name alone does not make an overload or a specialisation live: the classes
+//! in its signature must be needed for another reason too, and until they are, the candidate waits. That
+//! is what keeps a slice of a template library small.
 
 use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
-use super::names::{GLOBAL, GroupId, NamespaceId, Place, class_of};
+use super::implicit_uses::{companions, is_used_implicitly};
+use super::names::{GLOBAL, GroupId, NamespaceId, Place};
 use super::references::Resolver;
-use super::{Declaration, DeclarationId, Form, Names};
-use crate::lang::{Kind, Span, Unit};
+use super::{DeclarationId, Form, Names, Parsed, signatures};
 
-const MAX_PROXY_MEMBERS: usize = 8;
-const MAX_ALIAS_CHAIN: usize = 3;
-const MAX_SPECIALISATIONS: usize = 200;
-
+/// Something that marking can reach, and that a candidate can wait for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Node {
+    /// Reached when the declaration becomes live.
     Declaration(DeclarationId),
+    /// Reached when the group is demanded.
     Group(GroupId),
-    /// Met once anything in the namespace, or in one inside it, is needed.
-    Inhabited(NamespaceId),
+    /// Reached when anything in the namespace, or in one inside it, becomes live.
+    Namespace(NamespaceId),
 }
 
+/// A node that was reached, and the node that led to it. A root has no cause.
+pub struct Step {
+    pub node: Node,
+    pub cause: Option<Node>,
+}
+
+/// A token of a live declaration that refers to a group.
 pub struct Use {
     pub user: DeclarationId,
     pub at: usize,
     pub group: GroupId,
 }
 
-pub struct Marker<'a> {
-    unit: &'a Unit,
-    names: &'a Names,
-    pub live: Vec<bool>,
-    demanded: Vec<bool>,
-    inhabited: Vec<bool>,
-    waiting: FxHashMap<Node, Vec<Offer>>,
-    offers: VecDeque<(Offer, Option<Node>)>,
-    /// Groups found by plain lookup, of which something must stay.
-    unsettled: Vec<GroupId>,
-    /// Every node in the order met, with the node that led to it.
-    pub trail: Vec<(Node, Option<Node>)>,
-    pub uses: Vec<Use>,
-}
-
+/// A declaration that becomes live once its condition holds.
 #[derive(Clone, Copy)]
-struct Offer {
+struct Candidate {
     id: DeclarationId,
-    terms: Terms,
+    condition: Condition,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Terms {
-    Unconditional,
+enum Condition {
+    Always,
+    /// Its class, if it is a member, and the classes in its signature must be needed.
     IfUsable,
+    /// It must be usable, and argument-dependent lookup must be able to find it. If its signature names no
+    /// class, we take that to mean that something else in its namespace is needed.
     IfAssociated,
 }
 
+/// The state of marking. More roots can be added at any time.
+pub struct Marker<'a> {
+    source: &'a Parsed,
+    names: &'a Names,
+    /// For each declaration, whether it is needed.
+    pub live: Vec<bool>,
+    /// Every node that was reached, in order.
+    pub trail: Vec<Step>,
+    pub uses: Vec<Use>,
+    /// For each group, whether a live declaration refers to it.
+    demanded: Vec<bool>,
+    /// For each namespace, whether anything in it is live.
+    namespace_is_used: Vec<bool>,
+    /// The candidates to look at next, each with the node that led to it.
+    queue: VecDeque<(Candidate, Option<Node>)>,
+    /// The candidates that are looked at again when a node is reached.
+    waiting: FxHashMap<Node, Vec<Candidate>>,
+    /// The groups that a lookup found for certain, so that at least one of their declarations must stay.
+    certain_groups: Vec<GroupId>,
+}
+
 impl<'a> Marker<'a> {
-    pub fn new(unit: &'a Unit) -> Self {
-        let names = unit.names();
+    pub fn new(source: &'a Parsed, names: &'a Names) -> Self {
         let mut marker = Self {
-            unit,
+            source,
             names,
-            live: vec![false; unit.outline.declarations.len()],
-            demanded: vec![false; names.groups.len()],
-            inhabited: vec![false; names.namespace_count()],
-            waiting: FxHashMap::default(),
-            offers: VecDeque::new(),
-            unsettled: Vec::new(),
+            live: vec![false; source.outline.declarations.len()],
             trail: Vec::new(),
             uses: Vec::new(),
+            demanded: vec![false; names.groups.len()],
+            namespace_is_used: vec![false; names.namespace_count()],
+            queue: VecDeque::new(),
+            waiting: FxHashMap::default(),
+            certain_groups: Vec::new(),
         };
-        marker.inhabited[GLOBAL] = true;
-        for (id, declaration) in unit.outline.declarations.iter().enumerate() {
-            if class_of(unit, declaration).is_none() && is_used_unnamed(unit, declaration) {
-                marker.offer(id, Terms::IfAssociated, None);
+        marker.namespace_is_used[GLOBAL] = true;
+        for (id, declaration) in source.outline.declarations.iter().enumerate() {
+            if source.enclosing_class(declaration).is_none() && is_used_implicitly(source, declaration) {
+                marker.propose(id, Condition::IfAssociated, None);
             }
         }
         marker
     }
 
+    /// Makes the roots live, and all that they need.
     pub fn mark(&mut self, roots: impl IntoIterator<Item = DeclarationId>) {
-        roots.into_iter().for_each(|id| self.offer(id, Terms::Unconditional, None));
-        loop {
-            while let Some((offer, cause)) = self.offers.pop_front() {
-                if self.live[offer.id] {
-                    continue;
+        for id in roots {
+            self.propose(id, Condition::Always, None);
+        }
+        self.work_off_queue();
+        while let Some(group) = self.certain_groups.pop() {
+            // If no overload of a called function was usable, an argument must be converted implicitly.
+            // We cannot tell for which overload, so all of them stay.
+            let overloads = &self.names.groups[group].declarations;
+            if !overloads.iter().any(|&id| self.live[id]) {
+                for &id in overloads {
+                    self.propose(id, Condition::Always, Some(Node::Group(group)));
                 }
-                match self.obstacle(offer) {
-                    Some(node) => self.waiting.entry(node).or_default().push(offer),
-                    None => self.keep(offer.id, cause),
-                }
-            }
-            // With no overload left, an argument must be converted implicitly.
-            let Some(group) = self.unsettled.pop() else { return };
-            let declarations = &self.names.groups[group].declarations;
-            if !declarations.iter().any(|&id| self.live[id]) {
-                for &id in declarations {
-                    self.offer(id, Terms::Unconditional, Some(Node::Group(group)));
-                }
+                self.work_off_queue();
             }
         }
     }
 
-    fn offer(&mut self, id: DeclarationId, terms: Terms, cause: Option<Node>) {
+    fn work_off_queue(&mut self) {
+        while let Some((candidate, cause)) = self.queue.pop_front() {
+            if self.live[candidate.id] {
+                continue;
+            }
+            match self.obstacle(candidate) {
+                Some(node) => self.waiting.entry(node).or_default().push(candidate),
+                None => self.make_live(candidate.id, cause),
+            }
+        }
+    }
+
+    fn propose(&mut self, id: DeclarationId, condition: Condition, cause: Option<Node>) {
         if !self.live[id] {
-            self.offers.push_back((Offer { id, terms }, cause));
+            self.queue.push_back((Candidate { id, condition }, cause));
         }
     }
 
+    /// Records a node, and wakes the candidates that were waiting for it.
     fn reach(&mut self, node: Node, cause: Option<Node>) {
-        self.trail.push((node, cause));
-        let released = self.waiting.remove(&node).unwrap_or_default();
-        self.offers.extend(released.into_iter().map(|offer| (offer, Some(node))));
-    }
-
-    fn demand(&mut self, group: GroupId, cause: Node) {
-        if std::mem::replace(&mut self.demanded[group], true) {
-            return;
-        }
-        self.reach(Node::Group(group), Some(cause));
-        let place = self.names.groups[group].place;
-        if matches!(place, Place::Namespace(_) | Place::Class(_)) {
-            self.unsettled.push(group);
-        }
-        let terms = if place == Place::AnyNamespace { Terms::IfAssociated } else { Terms::IfUsable };
-        for &id in &self.names.groups[group].declarations {
-            self.offer(id, terms, Some(Node::Group(group)));
+        self.trail.push(Step { node, cause });
+        for candidate in self.waiting.remove(&node).unwrap_or_default() {
+            self.queue.push_back((candidate, Some(node)));
         }
     }
 
-    fn keep(&mut self, id: DeclarationId, cause: Option<Node>) {
-        let (unit, names) = (self.unit, self.names);
-        let declaration = &unit.outline.declarations[id];
+    fn make_live(&mut self, id: DeclarationId, cause: Option<Node>) {
+        let source = self.source;
+        let declaration = source.declaration(id);
         let node = Node::Declaration(id);
         self.live[id] = true;
         self.reach(node, cause);
         if let Some(parent) = declaration.parent {
-            self.offer(parent, Terms::Unconditional, Some(node));
+            self.propose(parent, Condition::Always, Some(node));
         }
-        let is_scaffolding =
-            declaration.is_scope() || matches!(declaration.form, Form::UsingNamespace | Form::Directive);
-        for namespace in names.outwards(names.home(id)).filter(|_| !is_scaffolding) {
-            if std::mem::replace(&mut self.inhabited[namespace], true) {
-                break;
-            }
-            self.reach(Node::Inhabited(namespace), Some(node));
+        let declares_an_entity =
+            !declaration.is_scope() && !matches!(declaration.form, Form::UsingNamespace | Form::Directive);
+        if declares_an_entity {
+            self.use_namespaces_around(id);
         }
         if declaration.form == Form::Class {
-            for &child in &declaration.children {
-                if is_used_unnamed(unit, &unit.outline.declarations[child]) {
-                    self.offer(child, Terms::IfUsable, Some(node));
+            for &member in &declaration.children {
+                if is_used_implicitly(source, source.declaration(member)) {
+                    self.propose(member, Condition::IfUsable, Some(node));
                 }
             }
         }
-        for group in self.companions(id) {
+        for group in companions(source, self.names, id) {
             self.demand(group, node);
         }
-        let first_use = self.uses.len();
-        let mut resolver = Resolver::new(unit, id);
-        for span in declaration.own_spans(unit) {
-            resolver.resolve(span, &mut |at, group| self.uses.push(Use { user: id, at, group }));
-        }
-        for index in first_use..self.uses.len() {
-            self.demand(self.uses[index].group, node);
+        self.demand_what_is_named_in(id);
+    }
+
+    fn use_namespaces_around(&mut self, id: DeclarationId) {
+        let names = self.names;
+        for namespace in names.outwards(names.home(id)) {
+            if self.namespace_is_used[namespace] {
+                break;
+            }
+            self.namespace_is_used[namespace] = true;
+            self.reach(Node::Namespace(namespace), Some(Node::Declaration(id)));
         }
     }
 
-    /// The groups that a declaration needs without naming them.
-    fn companions(&self, id: DeclarationId) -> Vec<GroupId> {
-        let (unit, names) = (self.unit, self.names);
-        let declarations = &unit.outline.declarations;
-        let declaration = &declarations[id];
-        let Some(name) = declaration.key(unit) else { return Vec::new() };
-        let places = match (class_of(unit, declaration), declaration.form) {
-            (Some(class), _) => {
-                let definitions = declarations[class].key(unit).map(Place::Outside);
-                let overriders = declaration.says(unit, "virtual").then_some(Place::AnyClass);
-                [definitions, overriders.or(declaration.body.and(Some(Place::Friends)))]
-            }
-            (None, Form::Namespace) => {
-                [Some(Place::Namespace(declaration.parent.map_or(GLOBAL, |it| names.home(it)))), None]
-            }
-            (None, Form::Function) => [Some(Place::Friends), None],
-            (None, Form::Class | Form::Enum) => [Some(Place::Namespace(names.home(id))), None],
-            (None, Form::Instantiation) if declaration.parameters.is_none() => {
-                let members =
-                    unit.declarations_of(name).take(MAX_SPECIALISATIONS).flat_map(|class| &class.children);
-                let member_names = members.filter_map(|&member| declarations[member].key(unit));
-                return member_names.filter_map(|it| names.group(Place::AnyClass, it)).collect();
-            }
-            _ => [None, None],
-        };
-        places.into_iter().flatten().filter_map(|place| names.group(place, name)).collect()
+    fn demand_what_is_named_in(&mut self, user: DeclarationId) {
+        let source = self.source;
+        let mut resolver = Resolver::new(source, self.names, user);
+        for span in source.declaration(user).own_spans(source) {
+            resolver.resolve(span, &mut |at, group| {
+                self.uses.push(Use { user, at, group });
+                self.demand(group, Node::Declaration(user));
+            });
+        }
     }
 
-    /// What must be needed first for the offered declaration to be of any use.
-    fn obstacle(&self, offer: Offer) -> Option<Node> {
-        if offer.terms == Terms::Unconditional {
+    fn demand(&mut self, group: GroupId, cause: Node) {
+        if self.demanded[group] {
+            return;
+        }
+        self.demanded[group] = true;
+        self.reach(Node::Group(group), Some(cause));
+        let place = self.names.groups[group].place;
+        if matches!(place, Place::Namespace(_) | Place::Class(_)) {
+            self.certain_groups.push(group);
+        }
+        let condition =
+            if place == Place::AnyNamespace { Condition::IfAssociated } else { Condition::IfUsable };
+        for &id in &self.names.groups[group].declarations {
+            self.propose(id, condition, Some(Node::Group(group)));
+        }
+    }
+
+    /// A node that must be reached before the candidate's condition can hold. There is none if it holds now.
+    fn obstacle(&self, candidate: Candidate) -> Option<Node> {
+        if candidate.condition == Condition::Always {
             return None;
         }
-        let (unit, names) = (self.unit, self.names);
-        let declaration = &unit.outline.declarations[offer.id];
-        let class = class_of(unit, declaration);
-        if let Some(class) = class.filter(|&class| !self.live[class]) {
+        let declaration = self.source.declaration(candidate.id);
+        let class = self.source.enclosing_class(declaration);
+        if let Some(class) = class
+            && !self.live[class]
+        {
             return Some(Node::Declaration(class));
         }
-        let (mut missing, mut convertible) = (None, None);
-        let (mut names_a_class, mut names_a_live_class) = (false, class.is_some());
-        let spans = signature(unit, declaration);
-        if !spans.is_empty() {
-            let mut resolver = Resolver::new(unit, offer.id);
-            for span in spans {
-                resolver.resolve(span, &mut |at, group| {
-                    if let Some(group) = self
-                        .class_behind(group, MAX_ALIAS_CHAIN)
-                        .filter(|_| unit.at(at) != "initializer_list")
-                    {
-                        let is_parameter = declaration.parameters.is_some_and(|open| at > open);
-                        names_a_class = true;
-                        match self.demanded[group] {
-                            true => names_a_live_class = true,
-                            false if is_parameter && self.is_proxy(group) => {
-                                convertible = Some(Node::Group(group))
-                            }
-                            false => missing = Some(Node::Group(group)),
-                        }
-                    }
-                });
-            }
+        let signature = self.check_signature(candidate.id);
+        if let Some(group) = signature.missing_class {
+            return Some(Node::Group(group));
         }
-        let missing = missing.or(convertible.filter(|_| !names_a_live_class));
-        if missing.is_some() || offer.terms == Terms::IfUsable || class.is_some() {
-            return missing;
+        // A proxy need not be named by anyone, provided that another class leads to the function.
+        if class.is_some() {
+            return None;
         }
+        if let Some(group) = signature.missing_proxy
+            && !signature.has_needed_class
+        {
+            return Some(Node::Group(group));
+        }
+        if candidate.condition == Condition::IfUsable {
+            return None;
+        }
+        let home = self.names.home(candidate.id);
         let namespace = match declaration.form {
             Form::UsingNamespace => {
-                names.follow(unit, names.home(offer.id), declaration.head + 2..declaration.span.end).0
+                self.names.follow(self.source, home, declaration.used_namespace()).namespace
             }
-            _ if names_a_class => return None,
-            _ => names.home(offer.id),
+            _ if signature.has_needed_class => return None,
+            _ => home,
         };
-        (!self.inhabited[namespace]).then_some(Node::Inhabited(namespace))
+        if self.namespace_is_used[namespace] { None } else { Some(Node::Namespace(namespace)) }
     }
 
-    /// Whether a class is a small one that an argument can turn into without naming it.
-    fn is_proxy(&self, group: GroupId) -> bool {
-        let (unit, all) = (self.unit, &self.unit.outline.declarations);
-        self.names.groups[group].declarations.iter().map(|&id| &all[id]).any(|class| {
-            let converts =
-                |&id: &DeclarationId| all[id].key(unit) == class.key(unit) && !all[id].says(unit, "explicit");
-            class.template.is_none()
-                && class.children.len() <= MAX_PROXY_MEMBERS
-                && class.children.iter().any(converts)
-        })
-    }
-
-    /// The class that a name at namespace level stands for, through aliases that only forward to it.
-    fn class_behind(&self, group: GroupId, steps_left: usize) -> Option<GroupId> {
-        let (unit, named) = (self.unit, &self.names.groups[group]);
-        let id = Some(named.declarations[0]).filter(|_| matches!(named.place, Place::Namespace(_)))?;
-        let declaration = &unit.outline.declarations[id];
-        let meaning = match (declaration.form, declaration.equals) {
-            (Form::Class | Form::Enum, _) => return Some(group),
-            (Form::Alias, Some(equals)) => equals + 1..declaration.span.end - 1,
-            (Form::Alias, None) => declaration.head + 1..declaration.name?,
-            (Form::Using, _) => declaration.head + 1..declaration.span.end - 1,
-            _ => return None,
-        };
-        let (mut target, steps_left) = (None, steps_left.checked_sub(1)?);
-        let path = class_path(unit, meaning)?;
-        Resolver::new(unit, id).resolve(path.clone(), &mut |at, found| {
-            target = target.or((at + 1 == path.end).then_some(found))
+    fn check_signature(&self, id: DeclarationId) -> SignatureCheck {
+        let mut check = SignatureCheck::default();
+        signatures::visit_classes(self.source, self.names, id, |class| {
+            if self.demanded[class.group] {
+                check.has_needed_class = true;
+            } else if class.is_parameter && signatures::is_proxy(self.source, self.names, class.group) {
+                check.missing_proxy = Some(class.group);
+            } else {
+                check.missing_class = Some(class.group);
+            }
         });
-        self.class_behind(target?, steps_left)
+        check
     }
 }
 
-/// The parts of a declaration whose classes decide whether it can ever be chosen.
-fn signature(unit: &Unit, declaration: &Declaration) -> Vec<Span> {
-    let mut spans = Vec::new();
-    if declaration.form == Form::Class && declaration.says(unit, "friend") {
-        spans.push(declaration.head..declaration.span.end);
-    }
-    if declaration.form != Form::Using {
-        spans.push(declaration.qualifier(unit));
-    }
-    for item in declaration
-        .specialises(unit)
-        .into_iter()
-        .chain(declaration.parameters)
-        .flat_map(|open| unit.items(open))
-    {
-        spans.extend(class_path(unit, item.start..unit.find(item.clone(), "=").unwrap_or(item.end)));
-    }
-    spans.retain(|span| !span.is_empty());
-    spans
-}
-
-/// The name of a type without its template arguments. A type that is picked from a template with
-/// `::` has none: the template may be a mere helper.
-fn class_path(unit: &Unit, type_span: Span) -> Option<Span> {
-    let start = unit.top_level(type_span.clone()).find(|&at| unit.is_name(at))?;
-    let path = unit.name_start(start)..unit.name_end(start).min(type_span.end);
-    let arguments = unit.find(path.clone(), "<");
-    let is_direct =
-        arguments.is_none_or(|open| unit.skip(open) == path.end) && unit.at(path.start) != "typename";
-    (is_direct && !unit.outline.declares(start)).then(|| path.start..arguments.unwrap_or(path.end))
-}
-
-/// Whether a declaration takes effect without its name being spelled.
-fn is_used_unnamed(unit: &Unit, declaration: &Declaration) -> bool {
-    let class = class_of(unit, declaration).map(|id| &unit.outline.declarations[id]);
-    let is_silent_operator = declaration.name.is_some_and(|name| {
-        unit.at(name) == "operator"
-            && match unit.at(name + 1) {
-                "new" | "delete" => false,
-                "(" | "[" | "=" | "," | "==" | "<=>" => true,
-                _ => {
-                    matches!(unit.kind(name + 1), Some(Kind::Name | Kind::Keyword))
-                        || unit.at(name + 1) == "::"
-                }
-            }
-    });
-    let Some(class) = class else {
-        let is_free_operator = is_silent_operator && declaration.qualifier(unit).is_empty();
-        return declaration.form == Form::UsingNamespace || is_free_operator;
-    };
-    match declaration.form {
-        Form::Function => {
-            is_silent_operator
-                || declaration.key(unit) == class.key(unit)
-                || ["virtual", "override", "final"].iter().any(|word| declaration.says(unit, word))
-        }
-        Form::Variable => !declaration.says(unit, "static"),
-        Form::Class => {
-            declaration.name.is_none()
-                || declaration.says(unit, "friend")
-                || !declaration.other_names.is_empty()
-        }
-        // `using Base::Base` inherits constructors.
-        Form::Using => {
-            is_silent_operator
-                || declaration.name.is_some_and(|name| unit.mentions(declaration.head..name, unit.at(name)))
-        }
-        Form::Access | Form::Directive => true,
-        _ => false,
-    }
+/// Which of the classes in a signature are needed so far.
+#[derive(Default)]
+struct SignatureCheck {
+    has_needed_class: bool,
+    /// The last class that is not needed, and is no proxy.
+    missing_class: Option<GroupId>,
+    /// The last proxy that is not needed.
+    missing_proxy: Option<GroupId>,
 }

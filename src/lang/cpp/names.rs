@@ -1,29 +1,36 @@
 //! Which declarations a name can mean, scope by scope.
+//!
+//! Without types we cannot choose among overloads, so a name always means a whole *group*: all
+//! declarations of that name in one place.
 
 use rustc_hash::FxHashMap;
 use ustr::{Ustr, ustr};
 
-use super::{Declaration, DeclarationId, Form};
-use crate::lang::{Span, Unit};
+use super::{Declaration, DeclarationId, Form, Parsed};
+use crate::lang::Span;
 
 pub type NamespaceId = usize;
 pub type GroupId = usize;
 
 pub const GLOBAL: NamespaceId = 0;
-/// Every lookup goes through a namespace's imports. What a later one offers counts as an orphan.
+
+/// Every lookup in a namespace goes through all that it imports, so their number is bounded. A declaration
+/// that only a later import would find seems unused, and is kept as an orphan.
 const MAX_IMPORTS: usize = 200;
 
+/// Where a name is looked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
     Namespace(NamespaceId),
     Class(DeclarationId),
-    /// After `.`, `->` or a type's `::`, where the class is not known.
+    /// The members of all classes. A name after `.`, `->` or a type's `::` is looked for here, because its
+    /// class is not known.
     AnyClass,
-    /// Found by argument-dependent lookup.
+    /// The functions of all namespaces, any of which argument-dependent lookup may find.
     AnyNamespace,
-    /// Friend declarations, which a function needs for its access.
+    /// The friend declarations of functions, without which a function loses its access.
     Friends,
-    /// Members of the class of this name that are defined outside it.
+    /// The members of the class with this name that are defined outside it.
     Outside(Ustr),
 }
 
@@ -33,167 +40,197 @@ pub struct Group {
     pub declarations: Vec<DeclarationId>,
 }
 
+/// How far a qualified name leads through namespaces.
+pub struct Followed {
+    pub namespace: NamespaceId,
+    /// The position of the first part that is no namespace. It is presumably a class.
+    pub class: Option<usize>,
+}
+
 #[derive(Default)]
 struct Namespace {
     parent: Option<NamespaceId>,
-    /// The targets of its using-directives.
+    /// The targets of its `using namespace` directives, and what those import in turn.
     imports: Vec<NamespaceId>,
 }
 
-/// Inline and unnamed namespaces count as their parent.
+/// The symbol table of a file. An inline or unnamed namespace counts as part of its parent.
 pub struct Names {
     pub groups: Vec<Group>,
-    index: FxHashMap<(Place, Ustr), GroupId>,
+    group_ids: FxHashMap<(Place, Ustr), GroupId>,
     namespaces: Vec<Namespace>,
+    /// The namespace that a name stands for within another namespace.
     nested: FxHashMap<(NamespaceId, Ustr), NamespaceId>,
-    /// For each declaration, the namespace in which its names are looked up.
+    /// For each declaration, the namespace in which the names that it uses are looked up.
     homes: Vec<NamespaceId>,
-    /// For a member defined outside its class, the position of the class's name.
+    /// For each member that is defined outside its class, the position of the class's name.
     outside: FxHashMap<DeclarationId, usize>,
 }
 
 impl Names {
-    pub fn new(unit: &Unit) -> Self {
+    pub fn new(source: &Parsed) -> Self {
         let mut names = Self {
             groups: Vec::new(),
-            index: FxHashMap::default(),
+            group_ids: FxHashMap::default(),
             namespaces: vec![Namespace::default()],
             nested: FxHashMap::default(),
             homes: Vec::new(),
             outside: FxHashMap::default(),
         };
-        for (id, declaration) in unit.outline.declarations.iter().enumerate() {
-            let home = declaration.parent.map_or(GLOBAL, |parent| names.homes[parent]);
+        for (id, declaration) in source.outline.declarations.iter().enumerate() {
+            let home = names.namespace_around(declaration);
             names.homes.push(home);
-            match declaration.form {
-                Form::Namespace => names.open_namespace(unit, id),
-                Form::NamespaceAlias | Form::UsingNamespace => names.link_namespace(unit, id),
-                _ if class_of(unit, declaration).is_some() => names.add_member(unit, id),
-                Form::Instantiation => {}
-                _ => names.add_to_namespace(unit, id),
+            match (declaration.form, source.enclosing_class(declaration)) {
+                (Form::Namespace, _) => names.open_namespace(source, id),
+                (Form::NamespaceAlias, _) => names.add_namespace_alias(source, id),
+                (Form::UsingNamespace, _) => names.add_import(source, id),
+                (_, Some(class)) => names.add_member(source, id, class),
+                (Form::Instantiation, None) => {}
+                (_, None) => names.add_to_namespace(source, id),
             }
         }
         names
     }
 
     pub fn group(&self, place: Place, name: Ustr) -> Option<GroupId> {
-        self.index.get(&(place, name)).copied()
+        self.group_ids.get(&(place, name)).copied()
     }
 
+    /// The namespace in which the names that a declaration uses are looked up. For `void a::f() {}` and
+    /// for `namespace a {}`, that is `a`.
     pub fn home(&self, id: DeclarationId) -> NamespaceId {
         self.homes[id]
+    }
+
+    /// The namespace in whose braces a declaration stands.
+    pub fn namespace_around(&self, declaration: &Declaration) -> NamespaceId {
+        declaration.parent.map_or(GLOBAL, |parent| self.homes[parent])
     }
 
     pub fn namespace_count(&self) -> usize {
         self.namespaces.len()
     }
 
+    /// For a member that is defined outside its class, the position of the class's name.
     pub fn class_outside(&self, id: DeclarationId) -> Option<usize> {
         self.outside.get(&id).copied()
     }
 
+    /// A namespace, and then those around it.
     pub fn outwards(&self, from: NamespaceId) -> impl Iterator<Item = NamespaceId> + '_ {
-        std::iter::successors(Some(from), |&it| self.namespaces[it].parent)
+        std::iter::successors(Some(from), |&inner| self.namespaces[inner].parent)
     }
 
-    /// Calls `visit` for a namespace and for all that it imports.
-    pub fn with_imports(&self, namespace: NamespaceId, mut visit: impl FnMut(NamespaceId)) {
-        visit(namespace);
-        self.namespaces[namespace].imports.iter().copied().for_each(visit);
+    /// A namespace, and then all that it imports.
+    pub fn with_imports(&self, namespace: NamespaceId) -> impl Iterator<Item = NamespaceId> + '_ {
+        std::iter::once(namespace).chain(self.namespaces[namespace].imports.iter().copied())
     }
 
+    /// The namespace that `namespace::name` is, if it is one.
     pub fn namespace_in(&self, namespace: NamespaceId, name: Ustr) -> Option<NamespaceId> {
-        let mut found = None;
-        self.with_imports(namespace, |it| found = found.or_else(|| self.nested.get(&(it, name)).copied()));
-        found
+        self.with_imports(namespace).find_map(|searched| self.nested.get(&(searched, name)).copied())
     }
 
-    /// Follows a qualified name while its parts are namespaces; also gives the first that is not.
-    pub fn follow(&self, unit: &Unit, from: NamespaceId, path: Span) -> (NamespaceId, Option<usize>) {
-        let mut current = (unit.at(path.start) == "::").then_some(GLOBAL);
-        for at in unit.top_level(path).filter(|&at| unit.is_name(at)) {
-            let next = match current {
-                Some(namespace) => self.namespace_in(namespace, unit.text(at)),
-                None => self.outwards(from).find_map(|it| self.namespace_in(it, unit.text(at))),
+    /// Follows a qualified name that is used in the namespace `from`, as long as its parts are namespaces.
+    pub fn follow(&self, source: &Parsed, from: NamespaceId, path: Span) -> Followed {
+        let mut reached = if source.at(path.start) == "::" { Some(GLOBAL) } else { None };
+        for at in source.top_level(path).filter(|&at| source.is_name(at)) {
+            let name = source.text(at);
+            let next = match reached {
+                Some(namespace) => self.namespace_in(namespace, name),
+                None => self.outwards(from).find_map(|namespace| self.namespace_in(namespace, name)),
             };
             if next.is_none() {
-                return (current.unwrap_or(from), Some(at));
+                return Followed { namespace: reached.unwrap_or(from), class: Some(at) };
             }
-            current = next;
+            reached = next;
         }
-        (current.unwrap_or(from), None)
+        Followed { namespace: reached.unwrap_or(from), class: None }
     }
 
     fn add(&mut self, place: Place, name: Ustr, id: DeclarationId) {
-        let group = *self.index.entry((place, name)).or_insert_with(|| {
+        let unused_id = self.groups.len();
+        let group = *self.group_ids.entry((place, name)).or_insert(unused_id);
+        if group == unused_id {
             self.groups.push(Group { place, declarations: Vec::new() });
-            self.groups.len() - 1
-        });
+        }
         self.groups[group].declarations.push(id);
     }
 
-    fn open_namespace(&mut self, unit: &Unit, id: DeclarationId) {
-        let declaration = &unit.outline.declarations[id];
+    /// Enters each namespace of `namespace a::b` in turn, and creates those that are new.
+    fn open_namespace(&mut self, source: &Parsed, id: DeclarationId) {
+        let declaration = source.declaration(id);
+        let is_inline = source.at(declaration.span.start) == "inline";
         for at in declaration.names() {
-            let (parent, name) = (self.homes[id], unit.text(at));
-            self.homes[id] = self.nested.get(&(parent, name)).copied().unwrap_or_else(|| {
-                // Only the first opening is needed for the name to exist.
+            let parent = self.homes[id];
+            let name = source.text(at);
+            if !self.nested.contains_key(&(parent, name)) {
+                // Only the first opening of a namespace is needed for its name to exist.
                 self.add(Place::Namespace(parent), name, id);
-                if unit.at(declaration.span.start) == "inline" {
-                    return parent;
-                }
-                self.namespaces.push(Namespace { parent: Some(parent), imports: Vec::new() });
-                self.namespaces.len() - 1
-            });
-            self.nested.insert((parent, name), self.homes[id]);
-        }
-    }
-
-    fn link_namespace(&mut self, unit: &Unit, id: DeclarationId) {
-        let (declaration, home) = (&unit.outline.declarations[id], self.homes[id]);
-        let path = declaration.equals.map_or(declaration.head + 2, |equals| equals + 1);
-        let (target, None) = self.follow(unit, home, path..declaration.span.end) else { return };
-        if let (Form::NamespaceAlias, Some(name)) = (declaration.form, declaration.key(unit)) {
-            self.nested.insert((home, name), target);
-            self.add(Place::Namespace(home), name, id);
-            return;
-        }
-        let mut imports = self.namespaces[target].imports.clone();
-        imports.push(target);
-        imports.retain(|it| !self.namespaces[home].imports.contains(it));
-        self.namespaces[home].imports.extend(imports);
-        self.namespaces[home].imports.truncate(MAX_IMPORTS);
-    }
-
-    fn add_member(&mut self, unit: &Unit, id: DeclarationId) {
-        let declaration = &unit.outline.declarations[id];
-        let Some(class) = class_of(unit, declaration) else { return };
-        if declaration.says(unit, "friend") {
-            if let (Form::Function, Some(name)) = (declaration.form, declaration.key(unit)) {
-                self.add(Place::AnyNamespace, name, id);
-                self.add(Place::Friends, name, id);
+                let namespace = if is_inline { parent } else { self.create_namespace(parent) };
+                self.nested.insert((parent, name), namespace);
             }
-            return;
-        }
-        for name in keys(unit, declaration) {
-            self.add(Place::Class(class), name, id);
-            self.add(Place::AnyClass, name, id);
+            self.homes[id] = self.nested[&(parent, name)];
         }
     }
 
-    fn add_to_namespace(&mut self, unit: &Unit, id: DeclarationId) {
-        let declaration = &unit.outline.declarations[id];
-        let qualifier = if declaration.form == Form::Using { 0..0 } else { declaration.qualifier(unit) };
-        let (home, class) = self.follow(unit, self.homes[id], qualifier.clone());
-        self.homes[id] = home;
-        if let (Some(class), Some(name)) = (class, declaration.key(unit)) {
-            let innermost = unit.top_level(qualifier).filter(|&at| unit.is_name(at)).last();
-            self.outside.insert(id, class);
-            self.add(Place::Outside(innermost.map_or(ustr(""), |at| unit.text(at))), name, id);
+    fn create_namespace(&mut self, parent: NamespaceId) -> NamespaceId {
+        self.namespaces.push(Namespace { parent: Some(parent), imports: Vec::new() });
+        self.namespaces.len() - 1
+    }
+
+    fn add_namespace_alias(&mut self, source: &Parsed, id: DeclarationId) {
+        let declaration = source.declaration(id);
+        let (Some(name), Some(equals)) = (declaration.key(source), declaration.equals) else { return };
+        let home = self.homes[id];
+        let target = self.follow(source, home, equals + 1..declaration.span.end);
+        if target.class.is_none() {
+            self.nested.insert((home, name), target.namespace);
+            self.add(Place::Namespace(home), name, id);
+        }
+    }
+
+    fn add_import(&mut self, source: &Parsed, id: DeclarationId) {
+        let home = self.homes[id];
+        let target = self.follow(source, home, source.declaration(id).used_namespace());
+        if target.class.is_some() {
             return;
         }
-        for name in keys(unit, declaration) {
-            self.add(Place::Namespace(home), name, id);
+        let mut added = self.namespaces[target.namespace].imports.clone();
+        added.push(target.namespace);
+        let imports = &mut self.namespaces[home].imports;
+        added.retain(|namespace| !imports.contains(namespace));
+        imports.extend(added);
+        imports.truncate(MAX_IMPORTS);
+    }
+
+    fn add_member(&mut self, source: &Parsed, id: DeclarationId, class: DeclarationId) {
+        let declaration = source.declaration(id);
+        if !declaration.says(source, "friend") {
+            for name in declared_keys(source, declaration) {
+                self.add(Place::Class(class), name, id);
+                self.add(Place::AnyClass, name, id);
+            }
+        } else if let (Form::Function, Some(name)) = (declaration.form, declaration.key(source)) {
+            self.add(Place::AnyNamespace, name, id);
+            self.add(Place::Friends, name, id);
+        }
+    }
+
+    fn add_to_namespace(&mut self, source: &Parsed, id: DeclarationId) {
+        let declaration = source.declaration(id);
+        // `using a::f;` declares `f` where it stands, not in `a`.
+        let qualifier = if declaration.form == Form::Using { 0..0 } else { declaration.qualifier(source) };
+        let scope = self.follow(source, self.homes[id], qualifier.clone());
+        self.homes[id] = scope.namespace;
+        if let (Some(class), Some(name)) = (scope.class, declaration.key(source)) {
+            let innermost_class = source.top_level(qualifier).filter(|&at| source.is_name(at)).last();
+            self.outside.insert(id, class);
+            self.add(Place::Outside(innermost_class.map_or(ustr(""), |at| source.text(at))), name, id);
+            return;
+        }
+        for name in declared_keys(source, declaration) {
+            self.add(Place::Namespace(scope.namespace), name, id);
             if declaration.form == Form::Function {
                 self.add(Place::AnyNamespace, name, id);
             }
@@ -201,13 +238,10 @@ impl Names {
     }
 }
 
-pub fn class_of(unit: &Unit, declaration: &Declaration) -> Option<DeclarationId> {
-    declaration.parent.filter(|&parent| unit.outline.declarations[parent].form == Form::Class)
-}
-
-fn keys<'a>(unit: &'a Unit, declaration: &'a Declaration) -> impl Iterator<Item = Ustr> + 'a {
-    let is_scoped_enum = declaration.form == Form::Enum
-        && (declaration.says(unit, "class") || declaration.says(unit, "struct"));
-    let others = declaration.other_names.iter().filter(move |_| !is_scoped_enum);
-    declaration.key(unit).into_iter().chain(others.map(|&at| unit.text(at)))
+/// The names that a declaration adds to the scope around it. The enumerators of an `enum class` are not
+/// among them.
+fn declared_keys<'a>(source: &'a Parsed, declaration: &'a Declaration) -> impl Iterator<Item = Ustr> + 'a {
+    let is_scoped_enum = declaration.form == Form::Enum && declaration.says_any(source, &["class", "struct"]);
+    let other_names: &[usize] = if is_scoped_enum { &[] } else { &declaration.other_names };
+    declaration.key(source).into_iter().chain(other_names.iter().map(|&at| source.text(at)))
 }

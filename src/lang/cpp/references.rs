@@ -1,207 +1,282 @@
-//! Resolves the names that one declaration uses.
+//! Finds the groups of declarations that the text of one declaration refers to.
+//!
+//! Where lookup would need types, every group that could be meant is reported.
 
 use ustr::{Ustr, UstrMap, ustr};
 
-use super::names::{GLOBAL, GroupId, NamespaceId, Place, class_of};
-use super::{DeclarationId, Names, cuda};
-use crate::lang::{Kind, Span, Unit, tokens};
+use super::names::{GLOBAL, GroupId, NamespaceId, Place};
+use super::{DeclarationId, Names, Parsed, cuda};
+use crate::lang::{Kind, Span, tokens};
 
+/// The names that a range-based `for` loop uses without spelling them.
+const RANGE_FOR_NEEDS: [&str; 3] = ["begin", "end", "initializer_list"];
+
+/// The names that a structured binding, `auto [a, b] = pair;`, uses without spelling them.
+const STRUCTURED_BINDING_NEEDS: [&str; 5] = ["get", "tuple_size", "tuple_element", "type", "value"];
+
+/// Looks up names from the point of view of one declaration.
 pub struct Resolver<'a> {
-    unit: &'a Unit,
+    source: &'a Parsed,
     names: &'a Names,
+    /// The declaration whose text is read.
     id: DeclarationId,
-    /// Parameters and local variables, each with the position at which its scope ends.
+    /// The parameters and local variables met so far, each with the position at which its scope ends.
     locals: UstrMap<usize>,
-    /// The targets of using-directives in the body.
+    /// The targets of the `using namespace` directives met so far in a body.
     imports: Vec<NamespaceId>,
 }
 
 impl<'a> Resolver<'a> {
-    pub fn new(unit: &'a Unit, id: DeclarationId) -> Self {
-        let mut resolver =
-            Self { unit, names: unit.names(), id, locals: UstrMap::default(), imports: Vec::new() };
-        let declarations = &unit.outline.declarations;
-        for scope in std::iter::successors(Some(id), |&it| class_of(unit, &declarations[it])) {
-            let header = declarations[scope].span.start..declarations[scope].head;
-            let parameters = header.filter(|&at| unit.outline.declares(at));
-            resolver.locals.extend(parameters.map(|at| (unit.text(at), usize::MAX)));
+    pub fn new(source: &'a Parsed, names: &'a Names, id: DeclarationId) -> Self {
+        // The template parameters of the declaration and of the classes around it are visible throughout.
+        let mut locals = UstrMap::default();
+        let mut scope = Some(id);
+        while let Some(declaration) = scope.map(|id| source.declaration(id)) {
+            for at in declaration.span.start..declaration.head {
+                if source.outline.declares(at) {
+                    locals.insert(source.text(at), usize::MAX);
+                }
+            }
+            scope = source.enclosing_class(declaration);
         }
-        resolver
+        Self { source, names, id, locals, imports: Vec::new() }
     }
 
-    /// Calls `visit` with each position in `span` that refers to a group, and the group.
+    /// Calls `visit` with each position in `span` that refers to a group, and with that group.
     pub fn resolve(&mut self, span: Span, visit: &mut impl FnMut(usize, GroupId)) {
-        let unit = self.unit;
+        let source = self.source;
         for at in span {
-            let mut found = |group| visit(at, group);
-            match (unit.tokens[at].kind, unit.at(at)) {
-                (Kind::Name, _) if unit.outline.declares(at) => self.declare(at, &mut found),
-                (Kind::Name, _) => self.name(at, &mut found),
-                (Kind::Directive, line) => {
-                    for word in tokens(&line[1..]).iter().filter(|it| it.kind == Kind::Name) {
-                        self.unqualified(word.text, at, &mut found);
-                    }
+            let found = &mut |group| visit(at, group);
+            match source.tokens[at].kind {
+                Kind::Name if source.outline.declares(at) => self.read_declared_name(at, found),
+                Kind::Name => self.read_used_name(at, found),
+                Kind::Keyword => self.read_keyword(at, found),
+                Kind::Punctuation => self.read_punctuation(at, found),
+                Kind::Directive => self.read_directive(at, found),
+                // The key of every `operator""_suffix` is its pair of quotes.
+                Kind::Number | Kind::Quoted if has_user_defined_suffix(source.at(at)) => {
+                    self.look_everywhere(ustr("\"\""), found);
                 }
-                (Kind::Punctuation, "<<<") => self.implicit(&cuda::LAUNCH_NEEDS, &mut found),
-                (Kind::Punctuation, "(" | ")" | "," | ";" | "{" | "}" | "::" | "." | "=" | "]") => {}
-                (Kind::Punctuation, ":") if unit.enclosing(at).is_some_and(|it| unit.before(it) == "for") => {
-                    self.implicit(&["begin", "end", "initializer_list"], &mut found);
-                }
-                (Kind::Punctuation, "[") if matches!(unit.before(at), "auto" | "&" | "&&") => {
-                    self.implicit(&["get", "tuple_size", "tuple_element", "type", "value"], &mut found);
-                }
-                (Kind::Punctuation, _) if unit.closer(at).or(unit.opener(at)).is_some() => {}
-                (Kind::Punctuation, _) | (Kind::Keyword, "new" | "delete") => {
-                    self.anywhere(unit.text(at), &mut found)
-                }
-                (Kind::Keyword, "typeid") => self.implicit(&["type_info"], &mut found),
-                (Kind::Keyword, "namespace") if unit.before(at) == "using" => {
-                    let home = self.names.home(self.id);
-                    self.imports.push(self.names.follow(unit, home, at + 1..unit.name_end(at + 1)).0);
-                }
-                (Kind::Number | Kind::Quoted, literal) if has_own_suffix(literal) => {
-                    self.anywhere(ustr("\"\""), &mut found);
-                }
-                _ => {}
+                Kind::Number | Kind::Quoted => {}
             }
         }
     }
 
-    fn declare(&mut self, at: usize, found: &mut impl FnMut(GroupId)) {
-        let unit = self.unit;
-        let declaration = &unit.outline.declarations[self.id];
-        if declaration.has_name_at(at) {
-            if unit.before(at) == "::" {
-                self.name(at, found);
+    fn read_keyword(&mut self, at: usize, found: &mut impl FnMut(GroupId)) {
+        let source = self.source;
+        match source.at(at) {
+            "new" | "delete" => self.look_everywhere(source.text(at), found),
+            "typeid" => self.look_for_implicit(&["type_info"], found),
+            "namespace" if source.before(at) == "using" => {
+                let path = at + 1..source.name_end(at + 1);
+                self.imports.push(self.names.follow(source, self.names.home(self.id), path).namespace);
+            }
+            _ => {}
+        }
+    }
+
+    fn read_punctuation(&self, at: usize, found: &mut impl FnMut(GroupId)) {
+        let source = self.source;
+        match source.at(at) {
+            "<<<" => self.look_for_implicit(&cuda::LAUNCH_NEEDS, found),
+            // These cannot be overloaded, or their overloads are kept with their class anyway.
+            "(" | ")" | "," | ";" | "{" | "}" | "::" | "." | "=" | "]" => {}
+            ":" if source.enclosing(at).is_some_and(|open| source.before(open) == "for") => {
+                self.look_for_implicit(&RANGE_FOR_NEEDS, found);
+            }
+            "[" if matches!(source.before(at), "auto" | "&" | "&&") => {
+                self.look_for_implicit(&STRUCTURED_BINDING_NEEDS, found);
+            }
+            _ if source.is_paired(at) => {}
+            // Any other sign may call an overloaded operator.
+            _ => self.look_everywhere(source.text(at), found),
+        }
+    }
+
+    /// A pragma can name variables and functions, as in `#pragma omp declare target(f)`.
+    fn read_directive(&self, at: usize, found: &mut impl FnMut(GroupId)) {
+        let after_hash = &self.source.at(at)[1..];
+        for word in tokens(after_hash) {
+            if word.kind == Kind::Name {
+                self.look_unqualified(word.text, at, found);
+            }
+        }
+    }
+
+    fn read_declared_name(&mut self, at: usize, found: &mut impl FnMut(GroupId)) {
+        let source = self.source;
+        if source.declaration(self.id).has_name_at(at) {
+            // The definition of `a::f` needs the earlier declaration of `f` in `a`.
+            if source.before(at) == "::" {
+                self.read_used_name(at, found);
             }
             return;
         }
-        let block = std::iter::successors(unit.enclosing(at), |&open| unit.enclosing(open))
-            .find(|&open| unit.at(open) == "{");
-        let end = block.map_or(usize::MAX, |open| unit.skip(open));
-        let known = self.locals.entry(unit.text(at)).or_insert(end);
-        *known = end.max(*known);
-        // A function declared in a block is the one of the enclosing namespace.
-        if unit.at(at + 1) == "(" && unit.at(unit.skip(at + 1)) == "__attribute__" {
-            self.anywhere(unit.text(at), found);
+        let mut groups_around = std::iter::successors(source.enclosing(at), |&open| source.enclosing(open));
+        let block = groups_around.find(|&open| source.at(open) == "{");
+        let scope_end = block.map_or(usize::MAX, |open| source.skip(open));
+        let latest_end = self.locals.entry(source.text(at)).or_insert(scope_end);
+        *latest_end = scope_end.max(*latest_end);
+        // A function that is declared in a block is the one of the namespace around it.
+        if source.at(at + 1) == "(" && source.at(source.skip(at + 1)) == "__attribute__" {
+            self.look_everywhere(source.text(at), found);
         }
     }
 
-    fn name(&self, at: usize, found: &mut impl FnMut(GroupId)) {
-        let (unit, name) = (self.unit, self.unit.text(at));
-        let link = if unit.before(at) == "template" { at - 1 } else { at };
-        // The `->` of a trailing return type is followed by an ordinary name.
-        let is_return_type =
-            || unit.owner(at).and_then(|it| it.trailing_type(unit)).is_some_and(|it| it.start == at);
-        match unit.before(link) {
-            "." => self.member(name, found),
-            "->" if unit.before(link - 1) == "this" || unit.is_name(link.wrapping_sub(2)) => {
-                self.member(name, found)
+    fn read_used_name(&self, at: usize, found: &mut impl FnMut(GroupId)) {
+        let source = self.source;
+        let name = source.text(at);
+        let start = if source.before(at) == "template" { at - 1 } else { at };
+        match source.before(start) {
+            "." => self.look_in(Place::AnyClass, name, found),
+            "->" if source.before(start - 1) == "this" || source.follows_name(start - 1) => {
+                self.look_in(Place::AnyClass, name, found);
             }
+            // After a bracket, `->` may also start a result type, which is an ordinary name.
             "->" => {
-                if !is_return_type() {
-                    self.member(name, found);
+                if !self.starts_trailing_type(at) {
+                    self.look_in(Place::AnyClass, name, found);
                 }
-                if unit.at(at + 1) != "(" {
-                    self.unqualified(name, at, found);
+                if source.at(at + 1) != "(" {
+                    self.look_unqualified(name, at, found);
                 }
             }
             "::" => match self.qualifying_namespace(at) {
-                Some(namespace) => drop(self.in_namespace(namespace, name, at, found)),
-                None => self.member(name, found),
+                Some(namespace) => {
+                    self.look_in_namespace(namespace, name, at, found);
+                }
+                None => self.look_in(Place::AnyClass, name, found),
             },
-            _ => self.unqualified(name, at, found),
+            _ => self.look_unqualified(name, at, found),
         }
     }
 
+    fn starts_trailing_type(&self, at: usize) -> bool {
+        let trailing_type = self.source.owner(at).and_then(|function| function.trailing_type(self.source));
+        trailing_type.is_some_and(|span| span.start == at)
+    }
+
+    /// The namespace before the `::` of the name at a position. There is none if a type stands there.
     fn qualifying_namespace(&self, at: usize) -> Option<NamespaceId> {
-        let unit = self.unit;
-        let mut start = unit.name_start(at);
-        start += usize::from(unit.at(start) == "typename");
-        if self.is_local(unit.text(start), at) || unit.at(start) == "decltype" {
+        let source = self.source;
+        let mut start = source.name_start(at);
+        if source.at(start) == "typename" {
+            start += 1;
+        }
+        if self.is_local(source.text(start), at) || source.at(start) == "decltype" {
             return None;
         }
-        let starting_points = std::iter::once(self.names.home(self.id)).chain(self.imports.iter().copied());
-        let mut paths = starting_points.map(|from| self.names.follow(unit, from, start..at));
-        paths.find(|(_, class)| class.is_none()).map(|(namespace, _)| namespace)
+        for from in std::iter::once(self.names.home(self.id)).chain(self.imports.iter().copied()) {
+            let followed = self.names.follow(source, from, start..at);
+            if followed.class.is_none() {
+                return Some(followed.namespace);
+            }
+        }
+        None
     }
 
     fn is_local(&self, name: Ustr, at: usize) -> bool {
-        self.locals.get(&name).is_some_and(|&end| at < end)
+        self.locals.get(&name).is_some_and(|&scope_end| at < scope_end)
     }
 
-    fn unqualified(&self, name: Ustr, at: usize, found: &mut impl FnMut(GroupId)) {
-        let (unit, names) = (self.unit, self.names);
+    /// Looks outwards as the compiler does: among locals, then in classes, then in namespaces.
+    fn look_unqualified(&self, name: Ustr, at: usize, found: &mut impl FnMut(GroupId)) {
         if self.is_local(name, at) {
             return;
         }
-        let declarations = &unit.outline.declarations;
-        let parent = |id: &DeclarationId| class_of(unit, &declarations[*id]);
-        let mut may_be_inherited = names.class_outside(self.id).is_some();
-        for class in std::iter::successors(parent(&self.id), parent) {
-            let is_own_name = declarations[class].key(unit) == Some(name);
-            if let Some(group) = names.group(Place::Class(class), name).filter(|_| !is_own_name) {
+        let is_hidden_by_member = self.look_in_enclosing_classes(name, found);
+        if is_hidden_by_member {
+            return;
+        }
+        let is_call = self.source.at(self.source.part_end(at)) == "(";
+        if is_call {
+            self.look_in(Place::AnyNamespace, name, found);
+        }
+        for &namespace in &self.imports {
+            self.look_in_namespace(namespace, name, at, found);
+        }
+        for namespace in self.names.outwards(self.names.home(self.id)) {
+            let hides_outer = self.look_in_namespace(namespace, name, at, found);
+            if hides_outer {
+                break;
+            }
+        }
+    }
+
+    /// Returns whether a member has the name, and so hides all that are further out.
+    fn look_in_enclosing_classes(&self, name: Ustr, found: &mut impl FnMut(GroupId)) -> bool {
+        let source = self.source;
+        let names = self.names;
+        // We cannot see the members of a base class, or of the class of a definition that is outside it.
+        let mut may_be_unseen_member = names.class_outside(self.id).is_some();
+        let mut inner = source.declaration(self.id);
+        while let Some(class_id) = source.enclosing_class(inner) {
+            let class = source.declaration(class_id);
+            // The class's own name means the class, and not its constructors.
+            if class.key(source) != Some(name)
+                && let Some(group) = names.group(Place::Class(class_id), name)
+            {
                 found(group);
                 // In `using size = size;` the second name is the outer one.
                 if names.groups[group].declarations != [self.id] {
-                    return;
+                    return true;
                 }
             }
-            may_be_inherited |= declarations[class].colon.is_some() || names.class_outside(class).is_some();
+            may_be_unseen_member |= class.colon.is_some() || names.class_outside(class_id).is_some();
+            inner = class;
         }
-        if may_be_inherited {
-            self.member(name, found);
+        if may_be_unseen_member {
+            self.look_in(Place::AnyClass, name, found);
         }
-        if unit.at(unit.part_end(at)) == "(" {
-            names.group(Place::AnyNamespace, name).into_iter().for_each(&mut *found);
-        }
-        for &namespace in &self.imports {
-            self.in_namespace(namespace, name, at, found);
-        }
-        names.outwards(names.home(self.id)).any(|namespace| self.in_namespace(namespace, name, at, found));
+        false
     }
 
-    /// Says whether the name is declared here before `at`, and so hides those further out.
-    fn in_namespace(
+    /// Looks in a namespace and in what it imports. Returns whether the namespace itself declares the name
+    /// before the position `at`, and so hides all that are further out.
+    fn look_in_namespace(
         &self,
         namespace: NamespaceId,
         name: Ustr,
         at: usize,
         found: &mut impl FnMut(GroupId),
     ) -> bool {
-        let mut hides = false;
-        self.names.with_imports(namespace, |searched| {
-            if let Some(group) = self.names.group(Place::Namespace(searched), name) {
-                found(group);
-                let first = &self.unit.outline.declarations[self.names.groups[group].declarations[0]];
-                hides |= searched == namespace && first.body.unwrap_or(first.span.end) <= at;
-            }
-        });
-        hides
+        let mut hides_outer = false;
+        for searched in self.names.with_imports(namespace) {
+            let Some(group) = self.names.group(Place::Namespace(searched), name) else { continue };
+            found(group);
+            let first = self.source.declaration(self.names.groups[group].declarations[0]);
+            let visible_from = first.body.unwrap_or(first.span.end);
+            hides_outer |= searched == namespace && visible_from <= at;
+        }
+        hides_outer
     }
 
-    fn member(&self, name: Ustr, found: &mut impl FnMut(GroupId)) {
-        self.names.group(Place::AnyClass, name).into_iter().for_each(found);
+    fn look_in(&self, place: Place, name: Ustr, found: &mut impl FnMut(GroupId)) {
+        if let Some(group) = self.names.group(place, name) {
+            found(group);
+        }
     }
 
-    fn anywhere(&self, name: Ustr, found: &mut impl FnMut(GroupId)) {
-        self.member(name, found);
-        self.names.group(Place::AnyNamespace, name).into_iter().for_each(found);
+    /// Looks among the members of all classes and the functions of all namespaces.
+    fn look_everywhere(&self, name: Ustr, found: &mut impl FnMut(GroupId)) {
+        self.look_in(Place::AnyClass, name, found);
+        self.look_in(Place::AnyNamespace, name, found);
     }
 
-    /// Names that the language itself looks up, globally or in `std`.
-    fn implicit(&self, needed: &[&str], found: &mut impl FnMut(GroupId)) {
+    /// Looks for names that the language itself uses. They may also be types, in `std` or global.
+    fn look_for_implicit(&self, needed: &[&str], found: &mut impl FnMut(GroupId)) {
         let standard = self.names.namespace_in(GLOBAL, ustr("std"));
         for name in needed.iter().map(|name| ustr(name)) {
-            self.anywhere(name, found);
-            for namespace in standard.into_iter().chain([GLOBAL]) {
-                self.in_namespace(namespace, name, 0, found);
+            self.look_everywhere(name, found);
+            if let Some(standard) = standard {
+                self.look_in_namespace(standard, name, 0, found);
             }
+            self.look_in_namespace(GLOBAL, name, 0, found);
         }
     }
 }
 
-fn has_own_suffix(literal: &str) -> bool {
-    let tail = literal.rsplit(['"', '\'']).next().unwrap_or_default();
-    tail.contains('_')
+fn has_user_defined_suffix(literal: &str) -> bool {
+    let after_last_quote = literal.rsplit(['"', '\'']).next().unwrap_or_default();
+    after_last_quote.contains('_')
 }

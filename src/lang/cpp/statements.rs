@@ -1,18 +1,22 @@
-//! Finds the statements of function and lambda bodies.
+//! Finds the statements in the bodies of functions and lambdas.
 
-use super::{Form, keywords};
-use crate::lang::{Kind, Span, Unit};
+use super::{Form, Parsed, keywords};
+use crate::lang::{Kind, Span, Syntax};
 
-/// Deeper statements are left as opaque text, which bounds the recursion.
+/// Deeper statements are not taken apart, which bounds the recursion.
 const MAX_DEPTH: usize = 200;
 
+/// The specifiers, parameters and result type of a lambda may have this many tokens and groups.
+const LONGEST_LAMBDA_HEAD: usize = 16;
+
+/// What kind of statement it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Block,
     /// `if`, a loop, `switch` or `try`.
     Control,
     Return,
-    /// Declares the name at this position, and maybe more.
+    /// It declares the name at this position, and maybe further ones.
     Declares(usize),
     Asm,
     Expression,
@@ -20,152 +24,182 @@ pub enum Role {
     Other,
 }
 
+/// One statement, with all that it holds.
 #[derive(Clone, Debug)]
 pub struct Statement {
     pub span: Span,
     pub role: Role,
+    /// The index of the statement around it.
     pub parent: Option<usize>,
-    /// Whether it can go without leaving a `;` in its place.
+    /// Whether it stands directly in a block, so that it can go without leaving a `;` in its place.
     pub in_block: bool,
-    /// The parentheses of a control statement.
+    /// The opening parenthesis of a control statement.
     pub condition: Option<usize>,
     /// The statements that a control statement governs.
     pub branches: Vec<Span>,
 }
 
-pub fn parse(unit: &Unit) -> Vec<Statement> {
-    let mut parser = Parser { unit, found: Vec::new(), depth: 0 };
-    for declaration in unit.outline.declarations.iter().filter(|it| !unit.is_prelude(it.span.start)) {
+/// All statements outside the prelude, in source order. A statement comes before those that it holds.
+pub fn parse(source: &Parsed) -> Vec<Statement> {
+    let mut parser = Parser { source, statements: Vec::new(), depth: 0 };
+    for declaration in &source.outline.declarations {
+        if source.is_prelude(declaration.span.start) {
+            continue;
+        }
         match (declaration.form, declaration.body) {
-            (Form::Function, Some(body)) => parser.block(body, None),
-            (Form::Variable, _) => parser.nested_blocks(declaration.span.clone(), None),
+            (Form::Function, Some(body)) => parser.parse_block(body, None),
+            (Form::Variable, _) => parser.parse_blocks_within(declaration.span.clone(), None),
             _ => {}
         }
     }
-    parser.found
+    parser.statements
 }
 
-/// The `[` of the lambda whose body opens here, if it is one.
-pub fn lambda_start(unit: &Unit, body: usize) -> Option<usize> {
+/// If a brace opens the body of a lambda, the position of the lambda's `[`.
+pub fn lambda_start(syntax: &Syntax, body: usize) -> Option<usize> {
     let mut at = body;
-    // Room for specifiers, parameters and a return type.
-    for _ in 0..16 {
-        at = unit.skip_back(at);
-        match unit.at(at) {
-            "[" => {
-                let subscripts = unit.is_name(at.wrapping_sub(1))
-                    || matches!(unit.before(at), ")" | "]" | ">")
-                    || keywords::is_type(unit.before(at));
-                return (!subscripts).then_some(at);
-            }
+    for _ in 0..LONGEST_LAMBDA_HEAD {
+        at = syntax.skip_back(at);
+        match syntax.at(at) {
+            "[" if opens_subscript_or_bound(syntax, at) => return None,
+            "[" => return Some(at),
             "" | ";" | "{" | "," | "=" | "return" => return None,
-            "(" if unit.skip(at) > body => return None,
+            // These parentheses surround the brace, so we have left its expression.
+            "(" if syntax.skip(at) > body => return None,
             _ => {}
         }
     }
     None
 }
 
+/// Whether a `[` is that of `array[1]` or of `int[2]`.
+fn opens_subscript_or_bound(syntax: &Syntax, open: usize) -> bool {
+    let before = syntax.before(open);
+    syntax.follows_name(open) || matches!(before, ")" | "]" | ">") || keywords::is_type(before)
+}
+
+/// A method that is given `rest` parses what that starts with, and returns the position after it. `id` is
+/// the index of the statement that is being filled in.
 struct Parser<'a> {
-    unit: &'a Unit,
-    found: Vec<Statement>,
+    source: &'a Parsed,
+    statements: Vec<Statement>,
     depth: usize,
 }
 
 impl Parser<'_> {
-    fn block(&mut self, open: usize, parent: Option<usize>) {
-        let inside = self.unit.inside(open);
+    fn parse_block(&mut self, open: usize, parent: Option<usize>) {
+        let inside = self.source.inside(open);
         let mut at = inside.start;
         while at < inside.end {
-            at = self.statement(at..inside.end, parent, true);
+            at = self.parse_statement(at..inside.end, parent, true);
         }
     }
 
-    fn nested_blocks(&mut self, span: Span, parent: Option<usize>) {
-        let unit = self.unit;
+    /// Parses the blocks within an expression: the bodies of lambdas, and any other braces that hold a `;`.
+    fn parse_blocks_within(&mut self, span: Span, parent: Option<usize>) {
+        let source = self.source;
         let mut at = span.start;
         while at < span.end {
-            let is_block = unit.opens(at, "{")
-                && (unit.find(unit.inside(at), ";").is_some() || lambda_start(unit, at).is_some());
+            let is_block = source.opens(at, "{")
+                && (source.find(source.inside(at), ";").is_some() || lambda_start(source, at).is_some());
             if is_block {
-                self.block(at, parent);
+                self.parse_block(at, parent);
+                at = source.skip(at);
+            } else {
+                at += 1;
             }
-            at = if is_block { unit.skip(at) } else { at + 1 };
         }
     }
 
-    fn statement(&mut self, rest: Span, parent: Option<usize>, in_block: bool) -> usize {
+    fn parse_statement(&mut self, rest: Span, parent: Option<usize>, in_block: bool) -> usize {
         if rest.is_empty() || self.depth >= MAX_DEPTH {
             return rest.end;
         }
-        let unit = self.unit;
-        let (start, id) = (rest.start, self.found.len());
-        let (span, branches) = (start..start, Vec::new());
-        self.found.push(Statement { span, role: Role::Other, parent, in_block, condition: None, branches });
+        let source = self.source;
+        let start = rest.start;
+        let id = self.statements.len();
+        self.statements.push(Statement {
+            span: start..start,
+            role: Role::Other,
+            parent,
+            in_block,
+            condition: None,
+            branches: Vec::new(),
+        });
+        let is_label = source.is_name(start) && source.at(start + 1) == ":";
+        let is_directive = source.kind(start) == Some(Kind::Directive);
         self.depth += 1;
-        let end = match unit.at(start) {
+        let end = match source.at(start) {
             "{" => {
-                self.found[id].role = Role::Block;
-                self.block(start, Some(id));
-                unit.skip(start)
+                self.statements[id].role = Role::Block;
+                self.parse_block(start, Some(id));
+                source.skip(start)
             }
-            "if" | "for" | "while" | "switch" | "do" | "try" => self.control(rest.clone(), id),
-            "case" | "default" => unit.find(rest.clone(), ":").map_or(rest.end, |colon| colon + 1),
-            _ if unit.is_name(start) && unit.at(start + 1) == ":" => start + 2,
-            _ if unit.kind(start) == Some(Kind::Directive) && in_block => start + 1,
-            _ if unit.kind(start) == Some(Kind::Directive) => self.branch(start + 1..rest.end, id),
-            _ => self.simple(rest.clone(), id),
+            "if" | "for" | "while" | "switch" | "do" | "try" => self.parse_control(rest.clone(), id),
+            "case" | "default" => source.find(rest.clone(), ":").map_or(rest.end, |colon| colon + 1),
+            _ if is_label => start + 2,
+            _ if is_directive && in_block => start + 1,
+            // As the body of a loop or a branch, a directive comes together with the statement after it.
+            _ if is_directive => self.parse_branch(start + 1..rest.end, id),
+            _ => self.parse_simple(rest.clone(), id),
         };
         self.depth -= 1;
-        self.found[id].span = start..end.clamp(start + 1, rest.end);
-        self.found[id].span.end
+        let end = end.clamp(start + 1, rest.end);
+        self.statements[id].span = start..end;
+        end
     }
 
-    fn simple(&mut self, rest: Span, id: usize) -> usize {
-        let unit = self.unit;
-        let end = unit.find(rest.clone(), ";").map_or(rest.end, |semicolon| semicolon + 1);
-        self.found[id].role = match unit.at(rest.start) {
+    /// Parses a statement that runs up to a `;`.
+    fn parse_simple(&mut self, rest: Span, id: usize) -> usize {
+        let source = self.source;
+        let end = source.find(rest.clone(), ";").map_or(rest.end, |semicolon| semicolon + 1);
+        self.statements[id].role = match source.at(rest.start) {
             "return" => Role::Return,
             word if keywords::is_asm(word) => Role::Asm,
             ";" | "break" | "continue" | "goto" | "static_assert" => Role::Other,
             _ => {
-                let mut head = unit.top_level(rest.start..end).take_while(|&at| unit.at(at) != "=");
-                head.find(|&at| unit.outline.declares(at)).map_or(Role::Expression, Role::Declares)
+                let mut before_equals =
+                    source.top_level(rest.start..end).take_while(|&at| source.at(at) != "=");
+                before_equals.find(|&at| source.outline.declares(at)).map_or(Role::Expression, Role::Declares)
             }
         };
-        self.nested_blocks(rest.start..end, Some(id));
+        self.parse_blocks_within(rest.start..end, Some(id));
         end
     }
 
-    fn control(&mut self, rest: Span, id: usize) -> usize {
-        let unit = self.unit;
-        let keyword = unit.at(rest.start);
-        self.found[id].role = Role::Control;
-        let mut at = rest.start + 1 + usize::from(unit.at(rest.start + 1) == "constexpr");
-        if !matches!(keyword, "do" | "try") && unit.opens(at, "(") {
-            self.found[id].condition = Some(at);
-            self.nested_blocks(unit.inside(at), Some(id));
-            at = unit.skip(at);
+    fn parse_control(&mut self, rest: Span, id: usize) -> usize {
+        let source = self.source;
+        let keyword = source.at(rest.start);
+        self.statements[id].role = Role::Control;
+        let mut at = rest.start + 1;
+        if source.at(at) == "constexpr" {
+            at += 1;
         }
-        at = self.branch(at..rest.end, id);
-        loop {
-            match (keyword, unit.at(at)) {
-                _ if at >= rest.end => return rest.end,
-                ("if", "else") => return self.branch(at + 1..rest.end, id),
+        if !matches!(keyword, "do" | "try") && source.opens(at, "(") {
+            self.statements[id].condition = Some(at);
+            self.parse_blocks_within(source.inside(at), Some(id));
+            at = source.skip(at);
+        }
+        at = self.parse_branch(at..rest.end, id);
+        while at < rest.end {
+            match (keyword, source.at(at)) {
+                ("if", "else") => return self.parse_branch(at + 1..rest.end, id),
                 ("do", "while") => {
-                    self.found[id].condition = Some(at + 1);
-                    return unit.skip(at + 1) + 1;
+                    self.statements[id].condition = Some(at + 1);
+                    let semicolon = source.skip(at + 1);
+                    return semicolon + 1;
                 }
-                ("try", "catch") => at = self.branch(unit.skip(at + 1)..rest.end, id),
+                ("try", "catch") => at = self.parse_branch(source.skip(at + 1)..rest.end, id),
                 _ => return at,
             }
         }
+        rest.end
     }
 
-    fn branch(&mut self, rest: Span, id: usize) -> usize {
-        let end = self.statement(rest.clone(), Some(id), false);
+    fn parse_branch(&mut self, rest: Span, id: usize) -> usize {
+        let end = self.parse_statement(rest.clone(), Some(id), false);
         if rest.start < end {
-            self.found[id].branches.push(rest.start..end);
+            self.statements[id].branches.push(rest.start..end);
         }
         end
     }
@@ -181,7 +215,8 @@ mod tests {
             tokens("void f() { if (a) b; else { int c[]{1}; } g([] { do d; while (e); }); }"),
             Language::Cpp,
         );
-        let found: Vec<_> = unit.statements().iter().map(|it| spell(&unit.copy(it.span.clone()))).collect();
+        let found: Vec<_> =
+            unit.statements().iter().map(|statement| spell(&unit.copy(statement.span.clone()))).collect();
         assert_eq!(
             found,
             [

@@ -1,181 +1,84 @@
-//! Joins continuation lines, drops comments, and cuts statements into tokens.
+//! Cuts Fortran into tokens.
 //!
-//! A directive is a statement whose first token is its sentinel, such as `!$omp`.
+//! A directive becomes a statement whose first token is its sentinel, such as `!$omp`. Sentinels are the
+//! only tokens of `Kind::Keyword`, because Fortran reserves no words.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::columns::rejoined;
+use super::source_form::{Layout, logical_lines};
 use crate::lang::{Kind, Token};
-use crate::text::{decode, encode};
+use crate::text;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Layout {
-    Free,
-    /// Columns past this one are ignored.
-    Fixed(usize),
-}
+static PIECE: LazyLock<Regex> = LazyLock::new(|| {
+    let quoted = r#"'(?:''|[^'])*'?|"(?:""|[^"])*"?"#;
+    // In `1.eq.x` the dot belongs to the operator. `without_operator` takes this match apart again.
+    let number_and_operator = r"\d+\.[a-zA-Z]{2,}\.";
+    let number = r"(?:\d+\.?\d*|\.\d+)(?:[eEdDqQ][+-]?\d+)?_?";
+    let operator = r"\.[a-zA-Z]+\.|::|=>|\*\*|//|==|/=|<=|>=|<<<|>>>";
+    let name = r"[a-zA-Z_][\w$]*";
+    Regex::new(&format!(r"{quoted}|{number_and_operator}|{number}|{operator}|{name}|\S")).expect("valid")
+});
 
-#[derive(Default)]
-struct Statement {
-    /// Empty for plain code, `#` for the preprocessor's line.
-    sentinel: String,
-    text: String,
-}
-
-/// Names are put in lower case, so that each has one spelling, unless macros could tell the difference.
+/// The tokens of a file. Names are put in lower case, so that each has one spelling, unless the file
+/// defines macros: the preprocessor does tell the cases apart.
 pub fn tokens(text: &str, layout: Layout) -> Vec<Token> {
-    static PIECE: LazyLock<Regex> = LazyLock::new(|| {
-        let quoted = r#"'(?:''|[^'])*'?|"(?:""|[^"])*"?"#;
-        // The dot of `1.eq.x` belongs to the operator.
-        let number = r"\d+\.[a-zA-Z]{2,}\.|(?:\d+\.?\d*|\.\d+)(?:[eEdDqQ][+-]?\d+)?_?";
-        let signs = r"\.[a-zA-Z]+\.|::|=>|\*\*|//|==|/=|<=|>=|<<<|>>>";
-        Regex::new(&format!(r"{quoted}|{number}|{signs}|[a-zA-Z_][\w$]*|\S")).expect("valid")
-    });
     let keeps_case = text.contains("#define");
     let mut tokens = Vec::new();
-    for Statement { sentinel, text } in statements(text.trim_start_matches('\u{feff}'), layout) {
-        let text = rejoined(&text);
-        if sentinel == "#" {
-            tokens.push(Token { starts_line: true, ..Token::new(&text, Kind::Directive) });
-            continue;
-        }
-        let (mut starts_line, mut end) = (true, 0);
-        while let Some(found) = PIECE.find_at(&text, end) {
-            let piece = match found.as_str().split_once('.') {
-                Some((digits, rest))
-                    if !digits.is_empty()
-                        && digits.bytes().all(|it| it.is_ascii_digit())
-                        && rest.ends_with('.') =>
-                {
-                    digits
-                }
-                _ => found.as_str(),
-            };
-            let spaced = found.start() > end || starts_line;
-            end = found.start() + piece.len();
-            if piece == ";" {
-                starts_line = true;
-                continue;
-            }
-            if starts_line && !sentinel.is_empty() {
-                tokens.push(Token { starts_line, ..Token::new(&sentinel, Kind::Keyword) });
-                starts_line = false;
-            }
-            let kind = match piece.as_bytes() {
-                [b'\'' | b'"', ..] => Kind::Quoted,
-                [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => Kind::Number,
-                [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => Kind::Name,
-                _ => Kind::Punctuation,
-            };
-            let spelled = if kind == Kind::Quoted || keeps_case {
-                piece.to_owned()
-            } else {
-                piece.to_ascii_lowercase()
-            };
-            tokens.push(Token { spaced, starts_line, ..Token::new(&spelled, kind) });
-            starts_line = false;
+    for line in logical_lines(text::without_mark(text), layout) {
+        let code = rejoined(&line.text);
+        if line.is_for_preprocessor {
+            tokens.push(Token { starts_line: true, ..Token::new(&code, Kind::Directive) });
+        } else {
+            push_statements(&mut tokens, &line.sentinel, &code, keeps_case);
         }
     }
     tokens
 }
 
-fn statements(text: &str, layout: Layout) -> Vec<Statement> {
-    let mut found: Vec<Statement> = Vec::new();
-    // The quote of a string that runs on from the line before, and whether that line ended with `&`.
-    let (mut quote, mut is_continued) = (None, false);
-    for line in text.lines() {
-        if let Some(rest) = line.strip_prefix('#') {
-            let is_marker = rest.trim_start().starts_with(|first: char| first.is_ascii_digit());
-            found.extend((!is_marker).then(|| Statement { sentinel: "#".to_owned(), text: line.to_owned() }));
+/// Adds the tokens of one logical line. A `;` in it is dropped, and the next statement starts a line.
+fn push_statements(tokens: &mut Vec<Token>, sentinel: &str, code: &str, keeps_case: bool) {
+    let mut starts_line = true;
+    let mut end = 0;
+    while let Some(found) = PIECE.find_at(code, end) {
+        let piece = without_operator(found.as_str());
+        let spaced = found.start() > end || starts_line;
+        end = found.start() + piece.len();
+        if piece == ";" {
+            starts_line = true;
             continue;
         }
-        let parts = match layout {
-            Layout::Free => free_line(line, is_continued),
-            Layout::Fixed(width) => fixed_line(line, width),
+        if starts_line && !sentinel.is_empty() {
+            tokens.push(Token { starts_line, ..Token::new(sentinel, Kind::Keyword) });
+            starts_line = false;
+        }
+        let kind = kind_of(piece);
+        let token = if kind == Kind::Quoted || keeps_case {
+            Token::new(piece, kind)
+        } else {
+            Token::new(&piece.to_ascii_lowercase(), kind)
         };
-        let Some((sentinel, code, continues)) = parts else { continue };
-        quote = quote.filter(|_| continues);
-        let mut code = without_comment(&code, &mut quote);
-        if layout == Layout::Free {
-            let before_ampersand = code.trim_end().strip_suffix('&');
-            is_continued = before_ampersand.is_some();
-            code = before_ampersand.unwrap_or(code);
-        }
-        match found.last_mut().filter(|_| continues) {
-            Some(last) => last.text.push_str(code),
-            None => found.push(Statement { sentinel, text: code.to_owned() }),
-        }
+        tokens.push(Token { spaced, starts_line, ..token });
+        starts_line = false;
     }
-    found
 }
 
-/// The sentinel, the code, and whether the line goes on from the one before; `None` for a comment.
-fn free_line(line: &str, is_continued: bool) -> Option<(String, String, bool)> {
-    let (sentinel, rest) = match line.trim_start() {
-        "" => return None,
-        comment if comment.starts_with('!') => sentinel_of(&comment[1..])?,
-        code => (String::new(), code),
-    };
-    let joined = rest.trim_start().strip_prefix('&').filter(|_| is_continued);
-    Some((sentinel, joined.map_or_else(|| format!(" {rest}"), String::from), is_continued))
+/// The `1` of `1.eq.`. Any other piece is returned whole.
+fn without_operator(piece: &str) -> &str {
+    let Some((digits, rest)) = piece.split_once('.') else { return piece };
+    let is_integer = !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
+    if is_integer && rest.ends_with('.') { digits } else { piece }
 }
 
-fn fixed_line(line: &str, width: usize) -> Option<(String, String, bool)> {
-    let is_comment = line.starts_with(['c', 'C', '*', '!']);
-    let sentinel = if is_comment { sentinel_of(&line[1..])?.0 } else { String::new() };
-    let blanked = format!("{}{}", " ".repeat(sentinel.len()), line.get(sentinel.len()..)?);
-    // A tab stands for the first six columns, or for five before a digit that marks a continuation.
-    let untabbed = match blanked.split_once('\t').filter(|(label, _)| label.len() < 6) {
-        Some((label, rest)) if rest.starts_with(|first| matches!(first, '1'..='9')) => {
-            format!("{label:5}{rest}")
-        }
-        Some((label, rest)) => format!("{label:6}{rest}"),
-        None => blanked,
-    };
-    let columns: Vec<char> = bytewise(&untabbed).take(width).collect();
-    let first = columns.iter().position(|it| !it.is_whitespace())?;
-    let continues = first == 5 && columns[5] != '0';
-    if columns[first] == '!' && !continues {
-        return None;
+fn kind_of(piece: &str) -> Kind {
+    match piece.as_bytes() {
+        [b'\'' | b'"', ..] => Kind::Quoted,
+        [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => Kind::Number,
+        [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => Kind::Name,
+        _ => Kind::Punctuation,
     }
-    let label: String = columns.iter().take(5).filter(|it| !it.is_whitespace()).collect();
-    let code: String = columns.iter().skip(6).collect();
-    // A short line is padded with blanks, which end its last token.
-    let padding = if columns.len() < width { " " } else { "" };
-    Some((sentinel, if continues { code + padding } else { format!("{label} {code}{padding}") }, continues))
-}
-
-/// One character for each byte, as compilers count columns.
-pub(super) fn bytewise(text: &str) -> impl Iterator<Item = char> {
-    encode(text).into_owned().into_iter().filter_map(|byte| decode(&[byte]).chars().next())
-}
-
-/// Makes whole characters again of what `bytewise` took apart.
-pub(super) fn rejoined(text: &str) -> String {
-    decode(&encode(text)).into_owned()
-}
-
-/// For the text after a comment's first character.
-fn sentinel_of(comment: &str) -> Option<(String, &str)> {
-    static SENTINEL: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^(?i)(?:(\$(?:ompx?|acc|cuf)|(?:dir|gcc|dec|pgi)\$)|(\$)(?:[\s&]|$))").expect("valid")
-    });
-    let found = SENTINEL.captures(comment)?;
-    let name = found.get(1).or(found.get(2))?;
-    Some((format!("!{}", name.as_str().to_ascii_lowercase()), &comment[name.end()..]))
-}
-
-fn without_comment<'a>(code: &'a str, quote: &mut Option<char>) -> &'a str {
-    for (at, character) in code.char_indices() {
-        match (*quote, character) {
-            (None, '!') => return &code[..at],
-            (None, '\'' | '"') => *quote = Some(character),
-            (Some(open), _) if open == character => *quote = None,
-            _ => {}
-        }
-    }
-    code
 }
 
 #[cfg(test)]
@@ -183,7 +86,7 @@ mod tests {
     use super::*;
 
     fn lines(text: &str, layout: Layout) -> String {
-        let piece = |it: &Token| format!("{}{}", if it.starts_line { "\n" } else { " " }, it.text);
+        let piece = |token: &Token| format!("{}{}", if token.starts_line { "\n" } else { " " }, token.text);
         tokens(text, layout).iter().map(piece).collect()
     }
 

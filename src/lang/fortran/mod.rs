@@ -1,9 +1,14 @@
-//! Fortran in free and fixed form, as one token list in which each statement starts a line.
+//! Fortran in free and fixed source form, read as one list of tokens in which each statement starts a line.
 
+mod columns;
 mod lexer;
 mod outline;
 mod print;
+mod source_form;
+mod statement;
 
-pub use lexer::{Layout, tokens};
-pub use outline::{Node, Outline, Role};
+pub use lexer::tokens;
+pub use outline::{Node, Outline};
 pub use print::print;
+pub use source_form::Layout;
+pub use statement::Role;
