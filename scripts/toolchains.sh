@@ -1,45 +1,77 @@
 #!/bin/sh
-# Installs real compilers and headers from conda-forge into a cache, and prints the cache's path.
-# No GPU is needed. Safe to run again.
+# Installs real compilers and headers into a cache, and prints the cache's path. No GPU is needed.
+# It is safe to run again.
 #
 #   scripts/toolchains.sh NAME...
 #
-#   cuda-V    a toolkit in conda's layout, such as cuda-12.4 (about 400 MB)
-#   classic-V the same toolkit in the classic layout of /usr/local/cuda, fit for clang
-#   cutlass   eigen   boost    headers, in NAME/include
-#   debian    clang 15 and 19, LLVM's tools, gcc's offload compiler, gfortran and build tools, from
-#             Debian 12 into the system, which needs root
-#   slurm     Slurm and munge, in the same way
+#   cuda-V     a toolkit from conda-forge, in conda's layout, such as cuda-12.4 (about 400 MB)
+#   classic-V  the same toolkit in the classic layout of /usr/local/cuda, which clang needs
+#   lean-V     the same compilers with a very short cuda_runtime.h, for quick tests (CUDA 12 only)
+#   cutlass, eigen, boost, amrex   headers from conda-forge, in NAME/include
+#   gridtools  headers from PyPI, in gridtools/include
+#   debian     clang 15 and 19, LLVM's tools, gcc's offload compiler, gfortran and build tools.
+#              They come from Debian 12 and go into the system, which needs root.
+#   slurm      Slurm and munge, in the same way
+#   cvise, shellcheck   those programs, in the same way
+#   tests      all that the tests need
 #
 # The cache is $TC, by default ~/.cache/offrepro/toolchains.
 set -eu
 TC=${TC:-${XDG_CACHE_HOME:-$HOME/.cache}/offrepro/toolchains}
 mkdir -p "$TC"
 TC=$(cd "$TC" && pwd)
+export TC
 
-# The second argument is a file that only a finished installation has.
-install() {
-  prefix=$TC/$1 proof=$2
+# install_from_conda NAME PROOF ARGUMENT...
+# PROOF is a file that only a finished installation has. The arguments go to `conda create`.
+install_from_conda() {
+  prefix=$TC/$1
+  proof=$2
   shift 2
-  [ -e "$prefix/$proof" ] && return
-  conda=$(command -v micromamba || command -v mamba || command -v conda) || {
+  if [ -e "$prefix/$proof" ]; then
+    return
+  fi
+  if ! conda=$(command -v micromamba || command -v mamba || command -v conda); then
     echo "error: micromamba, mamba or conda is needed to fetch ${prefix##*/}; install one and put it on PATH" >&2
     exit 2
-  }
+  fi
   echo "fetching ${prefix##*/} into $TC" >&2
   "$conda" create -q -y -p "$prefix" --override-channels -c conda-forge "$@" >&2
 }
 
-install_cuda() {
-  install "cuda-$1" bin/nvcc "cuda-version=$1" cuda-nvcc-impl cuda-cudart-dev cuda-cudart-static cuda-cccl
+install_from_debian() {
+  if dpkg -s "$@" >/dev/null 2>&1; then
+    return
+  fi
+  echo "installing $*" >&2
+  apt-get update -qq >&2
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >&2
 }
 
-link_classic_layout() {
-  conda=$TC/cuda-$1 root=$TC/classic-$1
-  [ -e "$root/include/texture_fetch_functions.h" ] && [ ! -L "$root/include" ] && return
+install_cuda() {
+  install_from_conda "cuda-$1" bin/nvcc "cuda-version=$1" cuda-nvcc-impl cuda-cudart-dev cuda-cudart-static cuda-cccl
+}
+
+install_gridtools() {
+  if [ -e "$TC/gridtools/include/gridtools" ]; then
+    return
+  fi
+  echo "fetching gridtools into $TC" >&2
+  python3 -m pip install -q --no-deps --target "$TC/gridtools" gridtools-cpp==2.3.9 >&2
+  ln -sfn gridtools_cpp/data/include "$TC/gridtools/include"
+}
+
+# link_toolkit VERSION ROOT
+# Lays out cuda-VERSION under ROOT as NVIDIA's installer would. Each header is a link of its own, so
+# that the caller can replace some. Sets $target to the folder that holds the real ones.
+link_toolkit() {
+  conda=$TC/cuda-$1
+  root=$2
   target=$conda/targets/$(uname -m | sed 's/aarch64/sbsa/')-linux
   mkdir -p "$root/bin"
-  for tool in nvcc ptxas nvlink fatbinary bin2c cudafe++ crt; do ln -sfn "$conda/bin/$tool" "$root/bin/$tool"; done
+  for tool in nvcc ptxas nvlink fatbinary bin2c cudafe++ crt; do
+    ln -sfn "$conda/bin/$tool" "$root/bin/$tool"
+  done
   # nvcc reads the profile beside the path that started it.
   cat >"$root/bin/nvcc.profile" <<'END'
 TOP = $(_HERE_)/..
@@ -55,7 +87,17 @@ END
   ln -s "$target"/include/* "$root/include"
   ln -sfn "$target/lib" "$root/lib64"
   ln -sfn "$conda/nvvm" "$root/nvvm"
-  # clang's wrapper includes a header of cuRAND; clang 15 also wants a template and a header that CUDA 12 removed.
+}
+
+install_classic() {
+  install_cuda "$1"
+  root=$TC/classic-$1
+  if [ -e "$root/include/texture_fetch_functions.h" ] && [ ! -L "$root/include" ]; then
+    return
+  fi
+  link_toolkit "$1" "$root"
+  # clang's wrapper includes a header of cuRAND. clang 15 also wants a template and a header that
+  # CUDA 12 removed.
   rm "$root/include/texture_types.h"
   cat >"$root/include/texture_types.h" <<END
 #include "$target/include/texture_types.h"
@@ -66,26 +108,65 @@ END
   touch "$root/include/curand_mtgp32_kernel.h" "$root/include/texture_fetch_functions.h"
 }
 
-install_packages() {
-  dpkg -s "$@" >/dev/null 2>&1 && return
-  echo "installing $*" >&2
-  apt-get update -qq >&2
-  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >&2
+# nvcc includes cuda_runtime.h in every file, and spends most of a small compile on its 200,000
+# tokens. This one declares only the keywords, the thread indices and what a launch needs.
+install_lean() {
+  install_cuda "$1"
+  root=$TC/lean-$1
+  if [ -f "$root/include/cuda_runtime.h" ] && [ ! -L "$root/include/cuda_runtime.h" ]; then
+    return
+  fi
+  link_toolkit "$1" "$root"
+  # The host stub that nvcc writes would bring the mathematical functions back through this header.
+  rm "$root/include/crt" "$root/include/cuda_runtime.h"
+  mkdir "$root/include/crt"
+  ln -s "$target"/include/crt/* "$root/include/crt"
+  rm "$root/include/crt/common_functions.h"
+  touch "$root/include/crt/common_functions.h"
+  cat >"$root/include/cuda_runtime.h" <<'END'
+#pragma once
+#define __CUDA_INCLUDE_COMPILER_INTERNAL_HEADERS__
+#include "builtin_types.h"
+#include "device_launch_parameters.h"
+extern "C" __host__ __device__ unsigned __cudaPushCallConfiguration(dim3, dim3, size_t = 0, cudaStream_t = 0);
+#ifdef __CUDACC_EXTENDED_LAMBDA__
+#include <utility>
+struct __device_builtin__ __nv_lambda_preheader_injection {};
+#endif
+extern "C" void exit(int) throw();
+extern "C" cudaError_t cudaLaunchKernel(const void *, dim3, dim3, void **, size_t, cudaStream_t);
+template <class Kernel>
+cudaError_t cudaLaunchKernel(Kernel *kernel, dim3 grid, dim3 block, void **arguments, size_t shared, cudaStream_t stream) {
+  return cudaLaunchKernel((const void *)kernel, grid, block, arguments, shared, stream);
+}
+END
 }
 
 for name in "$@"; do
   case $name in
+  tests)
+    "$0" debian slurm classic-12.0 classic-12.2 classic-12.4 classic-12.9 classic-13.2 \
+      lean-12.0 lean-12.2 lean-12.4 cutlass eigen boost >/dev/null
+    ;;
   cuda-*) install_cuda "${name#cuda-}" ;;
-  classic-*) install_cuda "${name#classic-}" && link_classic_layout "${name#classic-}" ;;
+  classic-*) install_classic "${name#classic-}" ;;
+  lean-*) install_lean "${name#lean-}" ;;
   debian)
-    install_packages clang-15 clang-tools-15 libomp-15-dev lld-15 llvm-15 clang-19 clang-tools-19 llvm-19 \
+    install_from_debian clang-15 clang-tools-15 libomp-15-dev lld-15 llvm-15 clang-19 clang-tools-19 llvm-19 \
       g++ gcc-12-offload-nvptx gfortran lld-19 make cmake ninja-build
     ;;
-  slurm) install_packages slurmctld slurmd slurm-client munge ;;
-  cutlass) install cutlass include/cute --no-deps cutlass=3.8.0 ;;
-  eigen) install eigen include/eigen3 --no-deps eigen=3.4.0 ;;
-  boost) install boost include/boost --no-deps libboost-headers=1.84.0 ;;
-  *) echo "error: unknown toolchain '$name'; the names are listed in $0" >&2 && exit 2 ;;
+  slurm) install_from_debian slurmctld slurmd slurm-client munge ;;
+  cvise | shellcheck) install_from_debian "$name" ;;
+  cutlass) install_from_conda cutlass include/cute --no-deps cutlass=3.8.0 ;;
+  eigen) install_from_conda eigen include/eigen3 --no-deps eigen=3.4.0 ;;
+  boost) install_from_conda boost include/boost --no-deps libboost-headers=1.84.0 ;;
+  # In a CUDA build, AMReX's headers include those of cuRAND.
+  amrex) install_from_conda amrex include/AMReX.H --no-deps 'amrex=24.09=nompi*' libcurand-dev=10.3.2.106 ;;
+  gridtools) install_gridtools ;;
+  *)
+    echo "error: unknown toolchain '$name'; the names are listed in $0" >&2
+    exit 2
+    ;;
   esac
 done
 printf '%s\n' "$TC"

@@ -2,78 +2,76 @@
 
 use std::process::Command;
 
-use crate::project::{BARRIER, Project, assert_says, files_under, fixture, json, nvcc, toolkit};
+use assert_cmd::assert::{Assert, OutputAssertExt};
 
-fn verify(project: &Project, bundle: &str, toolkit_name: &str) -> assert_cmd::assert::Assert {
-    project
-        .finish(project.command(&format!("verify {bundle} --json")).env("CUDA_HOME", toolkit(toolkit_name)))
+use crate::project::{
+    BARRIER, Project, assert_contains, assert_proved, assert_says, barrier_command, files_under, fixture,
+    json, nvcc, ptxas, stdout, strings, toolkit,
+};
+
+fn verify(project: &Project, bundle: &str, toolkit_name: &str) -> Assert {
+    let mut command = project.command(&format!("verify {bundle} --json"));
+    project.finish(command.env("CUDA_HOME", toolkit(toolkit_name)))
+}
+
+/// Runs a toolkit's ptxas on the PTX of `stage/`. Returns its exit code, or `None` if it crashes.
+fn assemble_stage(project: &Project, toolkit_name: &str) -> Option<i32> {
+    let words = strings(&project.manifest()["stage_command"]);
+    let mut command = Command::new(ptxas(toolkit_name));
+    command.args(&words[1..]).current_dir(project.bundle().join("stage"));
+    command.output().unwrap().status.code()
 }
 
 #[test]
 fn a_bundle_is_whole_and_proves_itself() {
     let project = Project::of_case("ptxas-segv-mbarrier-wait");
-    project.reduce("", &project.build_command().replace(" -c ", " -lineinfo -c "));
+    project.reduce("-j 2", &project.build_command().replace(" -c ", " -lineinfo -c "));
     let files = files_under(&project.bundle());
     let names: Vec<_> =
         files.keys().map(|path| path.strip_prefix(project.bundle()).unwrap().to_str().unwrap()).collect();
     assert_eq!(names, ["REPORT.md", "manifest.json", "repro.sh", "src/poll.cu", "stage/poll.ptx"]);
-    assert!(project.read_bundle("REPORT.md").contains(project.source().trim_end()));
+    assert_contains(&project.read_bundle("REPORT.md"), &[project.source().trim_end()]);
     project.assert_names_no_path();
 
-    assert_eq!((project.repro("classic-12.0"), project.repro("cuda-12.4")), (0, 1));
+    project.assert_fails_and_is_fixed("classic-12.0", "cuda-12.4");
     assert_eq!(json(&verify(&project, "../bundle.tar.gz", "cuda-12.2").success())["reproduced"], true);
     assert_says(&verify(&project, "../bundle", "cuda-12.4").code(1), &["the build is clean", "12.0.76"]);
     assert_eq!(files_under(&project.bundle()), files);
 
-    let listing =
-        Command::new("tar").arg("-tvzf").arg(project.path("../bundle.tar.gz")).output().unwrap().stdout;
-    assert_eq!(String::from_utf8(listing).unwrap().matches(" 0/0 ").count(), names.len());
+    // The tarball does not tell who made it: every file belongs to user 0 and group 0.
+    let listing = Command::new("tar").arg("-tvzf").arg(project.path("../bundle.tar.gz")).assert().success();
+    assert_eq!(stdout(&listing).matches(" 0/0 ").count(), names.len());
 
-    let stage_command: Vec<String> =
-        serde_json::from_value(project.manifest()["stage_command"].clone()).unwrap();
-    let assemble = |name: &str| {
-        let mut ptxas = Command::new(toolkit(name).join("bin/ptxas"));
-        ptxas
-            .args(&stage_command[1..])
-            .current_dir(project.bundle().join("stage"))
-            .output()
-            .unwrap()
-            .status
-            .code()
-    };
-    assert_eq!((assemble("cuda-12.0"), assemble("cuda-12.4")), (None, Some(0)));
+    assert_eq!(assemble_stage(&project, "cuda-12.0"), None);
+    assert_eq!(assemble_stage(&project, "cuda-12.4"), Some(0));
 }
 
 #[test]
 fn no_reduce_gives_one_standalone_file_without_paths() {
     let project = Project::new();
-    project.write(
-        "include/poll.h",
-        [
-            b"// caf\xe9\r\nconst char *where = __FILE__;\r\n",
-            format!("#define POLL {BARRIER}\r\n").as_bytes(),
-        ]
-        .concat(),
-    );
+    let latin_1_start = b"// caf\xe9\r\nconst char *where = __FILE__;\r\n";
+    let definition = format!("#define POLL {BARRIER}\r\n");
+    project.write("include/poll.h", [latin_1_start, definition.as_bytes()].concat());
     project.write("poll.cu", "#include <poll.h>\n#include <vector>\n__global__ void poll() { POLL }\n");
-    let summary = project.reduce(
-        "--no-reduce",
-        &format!("{} -arch=sm_90 -I{} -c poll.cu", nvcc("cuda-12.0"), project.path("include").display()),
-    );
-    assert_eq!((&summary["completion"], &summary["proved"]), (&"preprocessed".into(), &true.into()));
-    assert!(project.source().contains("class vector") && project.source().contains("\"poll.h\""));
+    let command =
+        format!("{} -arch=sm_90 -I{} -c poll.cu", nvcc("cuda-12.0"), project.path("include").display());
+
+    assert_proved(&project.reduce("--no-reduce", &command), "preprocessed");
+    assert_contains(&project.source(), &["class vector", "\"poll.h\""]);
     project.assert_names_no_path();
-    std::fs::remove_dir_all(project.path("")).unwrap();
+    project.delete();
     assert_eq!(project.repro("cuda-12.0"), 0);
 }
 
 #[test]
 fn an_earlier_bundle_is_replaced_only_if_nobody_changed_it() {
     let project = Project::with_barrier();
-    let command = format!("{} -arch=sm_90 -c poll.cu", nvcc("cuda-12.0"));
+    let command = barrier_command();
     project.reduce("--no-reduce", &command);
-    project.reduce("", &command);
-    assert!(project.source().len() < 200);
+    project.write("poll.cu", project.read("poll.cu").replace("poll", "second_version"));
+    project.reduce("--no-reduce", &command);
+    assert_contains(&project.source(), &["second_version"]);
+
     project.write("../bundle/REPORT.md", "my notes");
     project.run(&format!("reduce -o ../bundle -- {command}")).code(2);
     assert_eq!(project.read_bundle("REPORT.md"), "my notes");
@@ -81,22 +79,20 @@ fn an_earlier_bundle_is_replaced_only_if_nobody_changed_it() {
 
 #[test]
 fn a_bundle_of_format_version_1_still_verifies() {
-    verify(&Project::new(), fixture("tests/samples/bundle-v1.tar.gz").to_str().unwrap(), "cuda-12.0")
-        .success();
+    let sample = fixture("tests/samples/bundle-v1.tar.gz");
+    verify(&Project::new(), sample.to_str().unwrap(), "cuda-12.0").success();
 }
 
 #[test]
 fn verify_tells_another_bug_with_the_same_signal() {
+    let barrier = Project::with_barrier();
+    barrier.reduce("--no-reduce", &barrier_command());
+
     let project = Project::of_case("ptxas-segv-lineinfo-lambda");
-    project.write("poll.cu", format!("__global__ void poll() {{ {BARRIER} }}\n"));
-    project.reduce("--no-reduce", &project.build_command().replace("reset.cu", "poll.cu"));
-    let barrier = project.manifest()["failure"].clone();
-    project.reduce("--no-reduce", &project.build_command());
+    project.reduce("--no-reduce", &project.lean_build_command());
     let mut manifest = project.manifest();
-    manifest["failure"] = barrier;
+    manifest["failure"] = barrier.manifest()["failure"].clone();
     project.write("../bundle/manifest.json", manifest.to_string());
-    assert_says(
-        &verify(&project, "../bundle", "cuda-12.0").code(1),
-        &["fails in another way", "stack overflow"],
-    );
+    let assert = verify(&project, "../bundle", "lean-12.0").code(1);
+    assert_says(&assert, &["fails in another way", "stack overflow"]);
 }

@@ -1,151 +1,111 @@
-//! Failures that the user describes: by a pattern, a threshold, a second command, a script or a signature.
+//! Failures that the user describes: by a pattern, a threshold or a second command.
+//! `tests/quick` has those that need only gcc.
 
-use crate::project::{Project, assert_says, json, nvcc, toolkit};
+use crate::project::{Project, assert_contains, assert_lacks, assert_says, nvcc, ptxas, toolkit};
 
-const C_FILE: &str = "#include <stdio.h>\nint twice(int n) { return 2 * n; }\nint shifted(void) { return 1 << 40; }\n\
-                      int main(void) { printf(\"%d\", twice(shifted())); }\n";
+const ENDLESS_LOOP: &str = "\
+constexpr long spin() { for (long n = 0;; ++n) for (int i = 0; i < 100000; ++i) {} }
+constexpr long value = spin();
+";
 
-#[test]
-fn a_warning_matches_although_the_build_succeeds() {
-    let project = Project::new();
-    project.write("a.c", C_FILE);
-    let summary = project.reduce(r"--match 'shift count >= \w+'", "gcc -c a.c");
-    assert_eq!(summary["signature"], "message");
-    assert!(
-        summary["tokens"].as_u64().unwrap() <= 14 && project.source().contains("<<"),
-        "{}",
-        project.source()
-    );
-    assert_eq!(project.repro("cuda-12.0"), 0);
-    project.write("../bundle/src/a.c", "int shifted(void) { return 1; }\n");
-    assert_eq!(project.repro("cuda-12.0"), 1);
-}
+const HUGE_ARRAY: &str = "\
+struct Cell { int v; constexpr Cell() : v(1) {} };
+constexpr int fill() { int a[90000000] = {}; for (int &v : a) v = 1; return 0; }
+constexpr int value = fill();
+";
+
+const HANG_OPTIONS: &str = "--sig hang --threshold 1s --tool cc1plus";
+const MEMORY_OPTIONS: &str = "--sig memory --threshold 300M";
+
+/// With these limits, g++ evaluates a constant for as long as it takes.
+const PATIENT_GXX: &str =
+    "g++ -std=c++17 -fconstexpr-ops-limit=1000000000000 -fconstexpr-loop-limit=2000000000 -c a.cpp";
 
 #[test]
 fn source_that_a_diagnostic_quotes_does_not_match() {
     let project = Project::new();
     project.write("a.cu", "int f() { return 1 << 40; } // needle\n");
-    for compiler in ["g++ -x c++".to_owned(), "clang++-15 -x c++".to_owned(), nvcc("cuda-12.4")] {
+    for compiler in ["g++ -x c++", "clang++-15 -x c++", &nvcc("lean-12.4")] {
         project.run(&format!("diagnose --match 'shift count' -- {compiler} -c a.cu")).success();
-        assert_says(
-            &project.run(&format!("diagnose --match needle -- {compiler} -c a.cu")).code(1),
-            &["no line"],
-        );
+        let assert = project.run(&format!("diagnose --tries 1 --match needle -- {compiler} -c a.cu")).code(1);
+        assert_says(&assert, &["no line"]);
     }
 }
 
 #[test]
 fn a_message_of_ptxas_under_nvcc() {
+    let source = "\
+#include <map>
+__global__ void k(int *p) { volatile int a[64]; a[p[1]] = 1; *p = a[*p]; }
+__global__ void other() {}
+";
     let project = Project::new();
-    project.write("k.cu", "#include <map>\n__global__ void k(int *p) { volatile int a[64]; a[p[1]] = 1; *p = a[*p]; }\n__global__ void other() {}\n");
-    let summary = project.reduce(
-        r"--match '[1-9]\d* bytes stack frame'",
-        &format!("{} -Xptxas -v -c k.cu", nvcc("cuda-12.4")),
-    );
-    assert!(summary["tokens"].as_u64().unwrap() <= 50, "{}", project.source());
+    project.write("k.cu", source);
+    let command = format!("{} -Xptxas -v -c k.cu", nvcc("lean-12.4"));
+    let summary = project.reduce(r"--match '[1-9]\d* bytes stack frame'", &command);
+    project.assert_at_most_tokens(&summary, 50);
     assert_eq!(project.repro("cuda-12.4"), 0);
 }
 
 #[test]
-fn an_error_counts_while_another_compiler_accepts_the_file() {
+#[ignore = "nightly"]
+fn an_error_of_clang_counts_while_nvcc_accepts_the_file() {
     let project = Project::of_case("extern-shared-scalar");
     let home = toolkit("classic-12.0").display().to_string();
     let failing =
         format!("clang++-15 --offload-arch=sm_80 --cuda-path={home} -Wno-unknown-cuda-version -c norm.cu");
+    let accepting = format!("{home}/bin/nvcc -arch=sm_80 -rdc=true -c");
     project.run(&format!("reduce -- {failing}")).code(1);
-    assert_says(
-        &project.run(&format!("reduce --passes-with false -- {failing}")).code(2),
-        &["does not accept"],
-    );
-    let control = format!(
-        "--passes-with '{home}/bin/nvcc -arch=sm_80 -rdc=true -c {}'",
-        project.path("norm.cu").display()
-    );
-    let summary = project.reduce(&control, &failing);
+
+    let options = format!("--passes-with '{accepting} {}'", project.path("norm.cu").display());
+    let summary = project.reduce(&options, &failing);
     assert_eq!(summary["signature"], "compile-error");
-    assert!(
-        summary["tokens"].as_u64().unwrap() <= 12 && project.source().contains("extern __shared__"),
-        "{}",
-        project.source()
-    );
+    project.assert_at_most_tokens(&summary, 12);
+    assert_contains(&project.source(), &["extern __shared__"]);
     project.assert_names_no_path();
     project.verify("classic-12.0").success();
-    project.shell(&format!("{home}/bin/nvcc -arch=sm_80 -rdc=true -c ../bundle/src/norm.cu"));
+    project.shell(&format!("{accepting} ../bundle/src/norm.cu"));
 }
 
 #[test]
-fn a_hang_and_a_blow_up_of_the_real_compiler() {
-    let cases = [
-        (
-            "--sig hang --threshold 1s --tool cc1plus",
-            "constexpr long spin() { for (long n = 0;; ++n) for (int i = 0; i < 100000; ++i) {} }\nconstexpr long value = spin();",
-            "spin",
-        ),
-        (
-            "--sig memory --threshold 300M",
-            "struct Cell { int v; constexpr Cell() : v(1) {} };\nconstexpr int fill() { int a[90000000] = {}; for (int &v : a) v = 1; return 0; }\nconstexpr int value = fill();",
-            "fill",
-        ),
-    ];
-    for (options, trigger, kept) in cases {
+fn a_hang_and_a_blow_up_are_diagnosed() {
+    for (options, trigger) in [(HANG_OPTIONS, ENDLESS_LOOP), (MEMORY_OPTIONS, HUGE_ARRAY)] {
         let project = Project::new();
-        project.write("a.cpp", format!("int unrelated(int n) {{ return n + 1; }}\n{trigger}\n"));
-        let limits = "-fconstexpr-ops-limit=1000000000000 -fconstexpr-loop-limit=2000000000";
-        let summary = project
-            .reduce(&format!("{options} --time-limit 20s"), &format!("g++ -std=c++17 {limits} -c a.cpp"));
-        assert_eq!((&summary["failure"]["tool"], &summary["proved"]), (&"cc1plus".into(), &true.into()));
-        assert!(
-            project.source().contains(kept) && !project.source().contains("unrelated"),
-            "{}",
-            project.source()
-        );
-        project.write("../bundle/src/a.cpp", "int unrelated;\n");
-        assert_eq!(project.repro("cuda-12.0"), 1);
-        project.run(&format!("diagnose {options} -- g++ -c ../bundle/src/a.cpp")).code(1);
+        project.write("a.cpp", trigger);
+        assert_eq!(project.diagnose(&format!("{options} -- {PATIENT_GXX}"))["failure"]["tool"], "cc1plus");
     }
 }
 
 #[test]
-fn a_script_in_c_vises_style_finds_a_wrong_result() {
-    let project = Project::new();
-    project.write("src/a.c", C_FILE.replace("1 << 40", "21"));
-    project.write_script(
-        "check.sh",
-        "mkdir once && gcc -Werror -Wall a.c -o a >/dev/null 2>&1 && [ \"$(./a)\" = 42 ]",
-    );
-    let summary = json(&project.run("reduce src/a.c --test ./check.sh --json -o ../bundle").success());
-    assert_eq!((&summary["signature"], &summary["proved"]), (&"test".into(), &true.into()));
-    assert_eq!(summary["runs"]["shown"], summary["runs"]["tried"]);
-    assert!(!project.source().contains("shifted"), "{}", project.source());
-    project.verify("cuda-12.0").success();
-    assert!(!project.path("a").exists());
-
-    project.write_script("absolute.sh", &format!("grep -q twice {}", project.path("src/a.c").display()));
-    assert_says(&project.run("reduce src/a.c --test ./absolute.sh").code(2), &["on an empty file too"]);
-    project.write_script("never.sh", "false");
-    assert_says(&project.run("reduce src/a.c --test ./never.sh").code(1), &["does not exit 0"]);
+#[ignore = "nightly"]
+fn a_hang_of_the_real_compiler_is_reduced() {
+    reduce_past_a_threshold(HANG_OPTIONS, ENDLESS_LOOP, "spin");
 }
 
 #[test]
-fn users_add_signatures() {
+#[ignore = "nightly"]
+fn a_blow_up_of_the_real_compiler_is_reduced() {
+    reduce_past_a_threshold(MEMORY_OPTIONS, HUGE_ARRAY, "fill");
+}
+
+fn reduce_past_a_threshold(options: &str, trigger: &str, guilty_function: &str) {
     let project = Project::new();
-    project.write("a.c", C_FILE);
-    project.write(
-        "site.toml",
-        "[[signature]]\nname = 'wide-shift'\npattern = 'shift count >= width'\nsucceeds = true\n",
-    );
-    let diagnosis =
-        json(&project.run("diagnose --json --signatures site.toml --sig wide-shift -- gcc -c a.c").success());
-    assert_eq!(diagnosis["failure"]["message"], "shift count >= width");
-    project.write("site.toml", "[[signature]]\nname = 'wide-shift'\npatern = 'x'\n");
-    assert_says(&project.run("signatures --signatures site.toml").code(2), &["site.toml", "patern"]);
+    project.write("a.cpp", format!("int unrelated(int n) {{ return n + 1; }}\n{trigger}"));
+    let summary = project.reduce(&format!("-j 2 {options} --time-limit 20s"), PATIENT_GXX);
+    assert_eq!(summary["failure"]["tool"], "cc1plus");
+    assert_eq!(summary["proved"], true);
+    assert_contains(&project.source(), &[guilty_function]);
+    assert_lacks(&project.source(), &["unrelated"]);
+
+    project.write("../bundle/src/a.cpp", "int unrelated;\n");
+    assert_eq!(project.repro_without_cuda(), 1);
+    project.run(&format!("diagnose {options} -- g++ -c ../bundle/src/a.cpp")).code(1);
 }
 
 #[test]
 fn a_cap_on_address_space_is_no_compiler_bug() {
     let project = Project::new();
     project.write("k.ptx", ".version 8.0\n.target sm_80\n.address_size 64\n.entry k() { ret; }\n");
-    let ptxas = toolkit("cuda-12.9").join("bin/ptxas");
-    project.write_script("bin/ptxas", &format!("ulimit -v 30000\nexec {} \"$@\"", ptxas.display()));
+    project.write_script("bin/ptxas", &format!("ulimit -v 30000\nexec {} \"$@\"", ptxas("cuda-12.9")));
     project.run("reduce -- bin/ptxas -arch=sm_80 k.ptx").code(2);
 }

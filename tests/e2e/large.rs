@@ -1,67 +1,117 @@
-//! Units of about a million tokens.
+//! Programs on real libraries, of up to a million and a half tokens after preprocessing.
 
 use std::process::Command;
 
-use crate::project::{Project, toolkit};
+use assert_cmd::assert::OutputAssertExt;
+use serde_json::Value;
 
-fn reduces(case: &str, fails_on: &str, fixed_in: &str, most_tokens: u64) -> Project {
-    let project = Project::of_case(case);
-    let summary = project.reduce_with_workarounds(
-        if case == "large-thrust" { "" } else { "--no-workarounds" },
-        &project.build_command(),
-    );
-    let source = project.source();
-    assert!(summary["input_tokens"].as_u64().unwrap() > 700_000);
-    assert!(summary["tokens"].as_u64().unwrap() <= most_tokens, "{source}");
-    assert!(!source.contains('#') && !source.contains("__attribute__"), "{source}");
-    std::fs::remove_dir_all(project.path("")).unwrap();
-    assert_eq!((project.repro(fails_on), project.repro(fixed_in)), (0, 1), "{source}");
+use crate::project::{Project, assert_contains, assert_lacks, assert_proved, nvcc, stderr, strings};
 
-    let command: Vec<String> = serde_json::from_value(project.manifest()["commands"][0].clone()).unwrap();
-    let mut fixed = Command::new(toolkit(fixed_in).join("bin/nvcc"));
-    let output = fixed
-        .args(&command[1..])
-        .args(["-o", "../output"])
-        .current_dir(project.bundle().join("src"))
-        .output()
-        .unwrap();
-    let warnings = String::from_utf8_lossy(&output.stderr);
-    assert!(
-        !warnings.contains("used before its value") && !warnings.contains("missing return"),
-        "{warnings}"
-    );
-    project
-}
-
-#[test]
-fn thrust() {
-    let project = reduces("large-thrust", "cuda-12.0", "cuda-12.2", 120);
-    assert!(project.read_bundle("stage/swarm.ptx").contains("inlined_at"));
-    assert!(project.read_bundle("REPORT.md").contains("Flags that trigger it: `-lineinfo`."));
-    assert_eq!(project.workarounds()[0], "Drop -lineinfo");
-}
-
-#[test]
-fn eigen() {
-    assert!(reduces("large-eigen", "cuda-12.2", "cuda-12.4", 40).source().contains("mbarrier.test_wait"));
-}
-
-#[test]
-fn cute() {
-    assert!(reduces("large-cute", "cuda-12.4", "cuda-12.9", 90).source().contains("wgmma.mma_async"));
-}
-
-#[test]
-fn cub() {
-    reduces("large-cub", "cuda-13.2", "cuda-12.9", 150);
+/// What the reduction of a case under nvcc must reach.
+struct Goal {
+    fails_on: &'static str,
+    fixed_in: &'static str,
+    most_tokens: u64,
 }
 
 #[test]
 fn libcudacxx() {
-    reduces("large-libcudacxx", "cuda-12.2", "cuda-12.4", 40);
+    reduce_under_nvcc(
+        "large-libcudacxx",
+        Goal { fails_on: "cuda-12.2", fixed_in: "cuda-12.4", most_tokens: 40 },
+    );
 }
 
 #[test]
+#[ignore = "nightly"]
+fn thrust() {
+    let project = Project::of_case("large-thrust");
+    let summary = project.reduce_with_workarounds("", &project.build_command());
+    assert_reaches(
+        &project,
+        &summary,
+        Goal { fails_on: "cuda-12.0", fixed_in: "cuda-12.2", most_tokens: 120 },
+    );
+    assert_contains(&project.read_bundle("stage/swarm.ptx"), &["inlined_at"]);
+    assert_contains(&project.read_bundle("REPORT.md"), &["Flags that trigger it: `-lineinfo`."]);
+    assert_eq!(project.workarounds()[0], "Drop -lineinfo");
+}
+
+#[test]
+#[ignore = "nightly"]
+fn eigen() {
+    let goal = Goal { fails_on: "cuda-12.2", fixed_in: "cuda-12.4", most_tokens: 40 };
+    assert_contains(&reduce_under_nvcc("large-eigen", goal).source(), &["mbarrier.test_wait"]);
+}
+
+#[test]
+#[ignore = "nightly"]
+fn cute() {
+    let goal = Goal { fails_on: "cuda-12.4", fixed_in: "cuda-12.9", most_tokens: 90 };
+    assert_contains(&reduce_under_nvcc("large-cute", goal).source(), &["wgmma.mma_async"]);
+}
+
+#[test]
+#[ignore = "nightly"]
+fn cub() {
+    reduce_under_nvcc("large-cub", Goal { fails_on: "cuda-13.2", fixed_in: "cuda-12.9", most_tokens: 150 });
+}
+
+#[test]
+#[ignore = "nightly"]
 fn boost() {
-    reduces("large-boost", "cuda-12.4", "cuda-13.2", 70);
+    reduce_under_nvcc("large-boost", Goal { fails_on: "cuda-12.4", fixed_in: "cuda-13.2", most_tokens: 70 });
+}
+
+#[test]
+#[ignore = "nightly"]
+fn clang_cuda() {
+    reduce_under_another_driver("large-clang-cuda", "clang-ice");
+}
+
+#[test]
+#[ignore = "nightly"]
+fn clang_openmp() {
+    reduce_under_another_driver("large-clang-omp", "clang-ice");
+}
+
+#[test]
+#[ignore = "nightly"]
+fn gcc_offload() {
+    reduce_under_another_driver("large-gcc-offload", "gcc-offload-error");
+}
+
+#[track_caller]
+fn reduce_under_nvcc(case: &str, goal: Goal) -> Project {
+    let project = Project::of_case(case);
+    let summary = project.reduce("", &project.build_command());
+    assert_reaches(&project, &summary, goal);
+    project
+}
+
+#[track_caller]
+fn assert_reaches(project: &Project, summary: &Value, goal: Goal) {
+    assert!(summary["input_tokens"].as_u64().unwrap() > 700_000);
+    project.assert_at_most_tokens(summary, goal.most_tokens);
+    assert_lacks(&project.source(), &["#", "__attribute__"]);
+    project.delete();
+    project.assert_fails_and_is_fixed(goal.fails_on, goal.fixed_in);
+
+    // The result is valid code: the release with the fix builds it, and sees no undefined behaviour.
+    let words = strings(&project.manifest()["commands"][0]);
+    let mut fixed = Command::new(nvcc(goal.fixed_in));
+    fixed.args(&words[1..]).args(["-o", "../output"]).current_dir(project.bundle().join("src"));
+    let warnings = stderr(&fixed.assert().success());
+    assert_lacks(&warnings, &["used before its value", "missing return"]);
+}
+
+#[track_caller]
+fn reduce_under_another_driver(case: &str, signature: &str) {
+    let project = Project::of_case(case);
+    let summary = project.reduce("", &project.build_command());
+    assert_eq!(summary["signature"], signature);
+    assert_proved(&summary, "reduced");
+    project.assert_at_most_tokens(&summary, 100);
+    project.delete();
+    assert_eq!(project.repro("classic-12.0"), 0);
 }

@@ -1,6 +1,8 @@
 //! Runs the program against real compilers, which `scripts/test.sh` installs.
+//! `project.rs` says how to keep a test cheap.
 
 mod bad_input;
+mod build_logs;
 mod bundles;
 mod drivers;
 mod failures;
@@ -11,6 +13,7 @@ mod large;
 mod links;
 mod odd_input;
 mod old_states;
+mod opening_bundles;
 mod project;
 mod reports;
 mod reruns;

@@ -8,7 +8,7 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::project::{Project, files_under, fixture, json, toolchains};
+use crate::project::{Project, assert_proved, files_under, fixture, json, toolchains};
 
 #[test]
 fn nvcc_before_its_first_query() {
@@ -75,8 +75,7 @@ fn resume(sample: &str) -> Project {
     project.write("../bundle/.state/lock", "");
 
     let summary = json(&project.run("resume --json ../bundle").success());
-    assert_eq!(summary["completion"], "reduced");
-    assert_eq!(summary["proved"], true);
+    assert_proved(&summary, "reduced");
     project
 }
 

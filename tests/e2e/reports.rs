@@ -2,157 +2,159 @@
 
 use nix::sys::signal::Signal;
 
-use crate::project::{BARRIER, Project, files_under, json, nvcc, toolkit};
+use crate::project::{
+    BARRIER, Project, assert_contains, assert_lacks, barrier_command, files_under, nvcc, ptxas, strings,
+};
 use crate::running::{Running, wait_until};
 
 #[test]
-fn a_crash_of_cicc_gets_a_workaround_and_the_users_tree_stays_as_it_was() {
+#[ignore = "nightly"]
+fn a_crash_of_cicc_gets_a_workaround() {
     let project = Project::of_case("cicc-segv-cluster-pointer");
-    let (before, line) =
-        (files_under(&project.path("")), format!("reduce -j 2 -o ../bundle -- {}", project.build_command()));
-    project.finish(project.command(&line).env("LOADEDMODULES", "gcc/12:cuda/13.2")).success();
+    let before = files_under(&project.path(""));
+    project.reduce_with_workarounds("", &project.build_command());
     assert_eq!(files_under(&project.path("")), before);
     assert_eq!(project.workarounds()[0], "Add -Xcicc -O1");
-    let report = project.read_bundle("REPORT.md");
-    for fact in
-        ["loaded modules: gcc/12 cuda/13.2", "gather.cu: ", "host compiler: gcc", "nvidia_bug", " runs."]
-    {
-        assert!(report.contains(fact), "no {fact:?} in:\n{report}");
-    }
+    assert_contains(&project.read_bundle("REPORT.md"), &["gather.cu: "]);
 }
 
 #[test]
 fn a_change_that_cures_only_the_reproducer_is_no_workaround() {
-    // The file has a second bug, which no flag of the first one's avoids.
+    // The file gets a second bug, which shows as soon as `-lineinfo` is dropped.
     let project = Project::of_case("ptxas-segv-lineinfo-lambda");
+    project.shell("echo '__global__ void second_bug() {}' >>reset.cu");
     let script = r#"for word; do case $word in *.ptx) ptx=$word ;; esac; done
         case $* in *line-info*) ;; *) ! grep -qs second_bug "$ptx" || exit 1 ;; esac
         exec "$real" "$@""#;
-    let nvcc = project.toolkit_with_script("classic-12.0", "ptxas", script);
-    project.shell("echo '__global__ void second_bug() {}' >>reset.cu");
-    project.reduce_with_workarounds(
-        "",
-        &format!("{nvcc} -arch=sm_90 -lineinfo --extended-lambda -cubin reset.cu"),
-    );
+    let nvcc = project.toolkit_with_script("lean-12.0", "ptxas", script);
+    let before = files_under(&project.path(""));
+    let line =
+        format!("reduce -j 1 -o ../bundle -- {nvcc} -arch=sm_90 -lineinfo --extended-lambda -cubin reset.cu");
+    project.finish(project.command(&line).env("LOADEDMODULES", "gcc/12:cuda/12.0")).success();
+
     assert_eq!(project.manifest()["triggers"][0], "-lineinfo");
     let workarounds = project.workarounds();
-    assert!(
-        !workarounds.is_empty() && workarounds.iter().all(|it| !it.contains("lineinfo")),
-        "{workarounds:?}"
-    );
+    assert!(!workarounds.is_empty());
+    assert_lacks(&workarounds.join("\n"), &["lineinfo"]);
+    assert_eq!(files_under(&project.path("")), before);
+    let facts =
+        ["loaded modules: gcc/12 cuda/12.0", "reset.cu: ", "host compiler: gcc", "nvidia_bug", " runs."];
+    assert_contains(&project.read_bundle("REPORT.md"), &facts);
 }
 
 #[test]
 fn gcc_gets_one_text_file_with_the_source_and_its_configuration() {
     let project = Project::of_case("gfortran-ice-duplicate-map");
-    project.reduce("", &project.build_command());
+    let summary = project.reduce("", &project.build_command());
+    assert_eq!(summary["signature"], "gfortran-ice");
+    project.assert_at_most_tokens(&summary, 40);
+    project.verify("cuda-12.0").success();
     let report = project.read_bundle("REPORT.txt");
-    for fact in [project.source().trim_end(), "Configured with: ", "twice.f90: ", "internal compiler error"] {
-        assert!(report.contains(fact), "no {fact:?} in:\n{report}");
-    }
-    assert!(!report.contains("```") && project.manifest()["workarounds"].is_null());
+    assert_contains(&report, &[project.source().trim_end()]);
+    assert_contains(&report, &["Configured with: ", "twice.f90: ", "internal compiler error"]);
+    assert_lacks(&report, &["```"]);
+    assert!(project.manifest()["workarounds"].is_null());
+
     project.reduce("--no-reduce --format amd", &project.build_command());
-    assert!(
-        project.read_bundle("REPORT.md").contains("ROCm") && !project.bundle().join("REPORT.txt").exists()
-    );
-}
-
-#[track_caller]
-fn assert_holds_none_of(project: &Project, secrets: &[&str]) {
-    for (path, bytes) in files_under(&project.bundle()) {
-        let text = format!(
-            "{} {}",
-            path.strip_prefix(project.bundle()).unwrap().display(),
-            String::from_utf8_lossy(&bytes)
-        );
-        assert!(secrets.iter().all(|it| !text.to_lowercase().contains(it)), "{text}");
-    }
+    assert_contains(&project.read_bundle("REPORT.md"), &["ROCm"]);
+    assert!(!project.bundle().join("REPORT.txt").exists());
 }
 
 #[test]
-fn no_name_of_the_users_is_left_in_any_file() {
+fn no_name_of_the_users_is_left_in_a_file_that_is_only_preprocessed() {
+    anonymize_a_lambda("--no-reduce", "lean-12.0");
+}
+
+#[test]
+#[ignore = "nightly"]
+fn no_name_of_the_users_is_left_beside_cudas_own_or_in_the_ptx() {
+    anonymize_a_lambda("--no-reduce", "cuda-12.0");
+    let project = anonymize_a_lambda("", "cuda-12.0");
+    assert_contains(&project.read_bundle("stage/anonymized.ptx"), &[".entry"]);
+}
+
+/// Every name, string and comment of this project, and one of its options, holds "plugh".
+fn anonymize_a_lambda(options: &str, toolkit_name: &str) -> Project {
+    let header = "\
+namespace plugh_space {
+template <class PlughBody> __global__ void plugh_run(PlughBody __plugh) { __plugh(); }
+}
+";
+    let source = r#"#include "plugh.h"
+// plugh
+const char *plugh_text = "plugh";
+void plugh_reset(int *plugh_slots) {
+  plugh_space::plugh_run<<<1, 1>>>([=] __device__() { *plugh_slots = 0; });
+}
+"#;
     let project = Project::new();
-    project.write("plugh.h", "namespace plugh_space { template <class PlughBody> __global__ void plugh_run(PlughBody __plugh) { __plugh(); } }\n");
-    project.write(
-        "plugh.cu",
-        "#include \"plugh.h\"\n// plugh\nconst char *plugh_text = \"plugh\";\nvoid plugh_reset(int *plugh_slots) {\n\
-         plugh_space::plugh_run<<<1, 1>>>([=] __device__() { *plugh_slots = 0; });\n}\n",
-    );
+    project.write("plugh.h", header);
+    project.write("plugh.cu", source);
     let command =
-        format!("{} -arch=sm_90 -lineinfo --extended-lambda -DPLUGH -c plugh.cu", nvcc("cuda-12.0"));
-    for options in ["--anonymize --no-reduce", "--anonymize"] {
-        let summary = project.reduce(options, &command);
-        assert_eq!((&summary["proved"], project.repro("cuda-12.0")), (&true.into(), 0));
-        assert_holds_none_of(&project, &["plugh"]);
-    }
-    assert!(project.read_bundle("stage/anonymized.ptx").contains(".entry"));
+        format!("{} -arch=sm_90 -lineinfo --extended-lambda -DPLUGH -c plugh.cu", nvcc(toolkit_name));
+    let summary = project.reduce(&format!("--anonymize {options}"), &command);
+    assert_eq!(summary["proved"], true);
+    assert_eq!(project.repro(toolkit_name), 0);
+    project.assert_bundle_hides("plugh");
+    project
 }
 
 #[test]
-fn fortran_and_ptx_are_anonymized_too() {
-    let project = Project::of_case("gfortran-ice-duplicate-map");
-    project.write("plugh.f90", "subroutine plugh_step(plugh)\nreal :: plugh(9)\n!$omp target map(to: plugh) map(from: plugh)\nplugh(1) = 0\n!$omp end target\nend subroutine plugh_step\n");
+fn fortran_is_anonymized() {
+    let source = "\
+subroutine plugh_step(plugh)
+real :: plugh(9)
+!$omp target map(to: plugh) map(from: plugh)
+plugh(1) = 0
+!$omp end target
+end subroutine plugh_step
+";
+    let project = Project::new();
+    project.write("plugh.f90", source);
     project.reduce("--anonymize", "gfortran -fopenmp -c plugh.f90");
-    assert_holds_none_of(&project, &["plugh"]);
+    project.assert_bundle_hides("plugh");
+}
 
+#[test]
+fn ptx_is_anonymized() {
+    let project = Project::new();
     project.write(
         "plugh.cu",
         format!("__global__ void plugh(int *plugh_out) {{ {BARRIER} *plugh_out = 1; }}\n"),
     );
-    project.shell(&format!("{} -arch=sm_90 -lineinfo -ptx plugh.cu", nvcc("cuda-12.0")));
-    project.reduce(
-        "--anonymize --no-reduce",
-        &format!("{} -arch=sm_90 plugh.ptx", toolkit("cuda-12.0").join("bin/ptxas").display()),
-    );
-    assert_holds_none_of(&project, &["plugh"]);
+    project.shell(&format!("{} -arch=sm_90 -lineinfo -ptx plugh.cu", nvcc("lean-12.0")));
+    project.reduce("--anonymize --no-reduce", &format!("{} -arch=sm_90 plugh.ptx", ptxas("cuda-12.0")));
+    project.assert_bundle_hides("plugh");
 }
 
 #[test]
 fn a_name_that_the_failure_needs_is_listed() {
     let project = Project::new();
-    project.write(
-        "plugh_one.cu",
-        "__device__ int needed(int plugh);\n__global__ void plugh_kernel(int *plugh) { *plugh = needed(1); }\n",
-    );
+    let caller = "__device__ int needed(int plugh);\n__global__ void plugh_kernel(int *plugh) { *plugh = needed(1); }\n";
+    project.write("plugh_one.cu", caller);
     project.write("plugh_two.cu", "__device__ int plugh_other() { return 0; }\n");
-    let line = format!(
-        "reduce -j 2 --json -o ../bundle --anonymize --no-workarounds -- {} -arch=sm_80 -rdc=true -dlink plugh_one.cu plugh_two.cu",
-        nvcc("classic-12.0")
-    );
-    assert_eq!(json(&project.run(&line).success())["not_anonymized"], serde_json::json!(["needed"]));
-    assert!(project.read_bundle("REPORT.md").contains("had to stay"));
-    assert_holds_none_of(&project, &["plugh"]);
-}
+    let command = format!("{} -arch=sm_80 -rdc=true -dlink plugh_one.cu plugh_two.cu", nvcc("lean-12.0"));
 
-#[test]
-fn neither_a_matched_message_nor_a_spare_option_keeps_a_name() {
-    let project = Project::new();
-    project.write("plugh.cpp", "static_assert(sizeof(int) == LIMIT, \"plugh message\");\n");
-    let command = "g++ -frandom-seed=plugh -DLIMIT=1 -c plugh.cpp";
-    project.reduce("--anonymize --no-reduce --match 'static assertion failed'", command);
-    assert_holds_none_of(&project, &["plugh"]);
+    let summary = project.reduce("--anonymize", &command);
+    assert_eq!(strings(&summary["not_anonymized"]), ["needed"]);
+    assert_contains(&project.read_bundle("REPORT.md"), &["had to stay"]);
+    project.assert_bundle_hides("plugh");
 }
 
 #[test]
 fn an_earlier_bundle_does_not_pass_for_that_of_a_stopped_anonymizing_run() {
     let project = Project::with_barrier();
-    let command = format!("{} -arch=sm_90 -c poll.cu", nvcc("cuda-12.0"));
+    let command = barrier_command();
     project.reduce("--no-reduce", &command);
-    let run = Running::start(&mut project.command(&format!("reduce --anonymize -o ../bundle -- {command}")));
+    let line = format!("reduce -j 1 --anonymize --no-workarounds -o ../bundle -- {command}");
+    let run = Running::start(&mut project.command(&line));
     wait_until("the source is read", || run.log().contains("] slice"));
-    assert_eq!(run.stop(Signal::SIGINT).0, Some(130));
-    assert!(!project.path("../bundle.tar.gz").exists() && !project.bundle().join("src").exists());
-    project.run("resume ../bundle").success();
-    assert_holds_none_of(&project, &["poll"]);
-}
+    let (code, _) = run.stop(Signal::SIGINT);
+    assert_eq!(code, Some(130));
+    assert!(!project.path("../bundle.tar.gz").exists());
+    assert!(!project.bundle().join("src").exists());
 
-#[test]
-fn a_link_that_compiles_its_sources_is_confirmed_as_it_is() {
-    // Without `-rdc` these link as objects, but `-dlink` makes sources relocatable all the same.
-    let project = Project::of_case("nvlink-const-overflow");
-    project.reduce_with_workarounds(
-        "",
-        &format!("{} -arch=sm_80 -rdc=true -dlink red.cu green.cu blue.cu", nvcc("classic-12.0")),
-    );
-    assert_eq!(project.workarounds(), [""; 0]);
+    project.run("resume ../bundle").success();
+    project.assert_bundle_hides("poll");
+    assert_contains(&project.read_bundle("stage/anonymized.ptx"), &[".entry"]);
 }

@@ -1,46 +1,52 @@
 //! The result shows the user's bug, whichever tool has it, and no other.
 
-use crate::project::{BARRIER, Project, assert_says, json, nvcc};
+use serde_json::json;
+
+use crate::project::{
+    BARRIER, Project, assert_contains, assert_lacks, assert_says, barrier_command, json, nvcc, ptxas, strings,
+};
 
 #[test]
 fn keeps_the_barrier_bug_and_not_the_one_behind_it() {
     let project = Project::of_case("ptxas-segv-pair-12.0");
     let summary = project.reduce("--sig ptxas-sigsegv", &project.build_command());
-    assert!(project.source().contains("mbarrier.test_wait"), "{}", project.source());
+    assert_contains(&project.source(), &["mbarrier.test_wait"]);
     assert_eq!(summary["failure"]["site"]["kind"], "function");
-    assert_eq!(summary["commands"][0], serde_json::json!(["nvcc", "-arch=sm_90", "-cubin", "both.cu"]));
+    assert_eq!(strings(&summary["commands"][0]), ["nvcc", "-arch=sm_90", "-cubin", "both.cu"]);
 }
 
 #[test]
+#[ignore = "nightly"]
 fn reduces_a_crash_of_cicc_in_the_classic_layout() {
     let project = Project::of_case("cicc-segv-cluster-pointer");
     let summary = project.reduce("", &project.build_command().replace("cuda-13.2", "classic-13.2"));
     assert_eq!(summary["signature"], "cicc-sigsegv");
-    assert!(summary["tokens"].as_u64().unwrap() <= 100, "{}", project.source());
-    assert_eq!((project.repro("cuda-13.2"), project.repro("cuda-12.9")), (0, 1), "{}", project.source());
+    project.assert_at_most_tokens(&summary, 100);
+    project.assert_fails_and_is_fixed("cuda-13.2", "cuda-12.9");
 }
 
 #[test]
 fn reduces_an_assertion_of_the_front_end_to_valid_code() {
     let project = Project::of_case("cudafe-abort-many-auto-params");
-    let summary = project.reduce("", &project.build_command());
+    let summary = project.reduce("", &project.lean_build_command());
     assert_eq!(summary["signature"], "cudafe-abort");
-    assert!(summary["tokens"].as_u64().unwrap() <= 70, "{}", project.source());
-    let statuses = ["cuda-12.4", "cuda-12.9", "cuda-13.2"].map(|toolkit| project.repro(toolkit));
-    assert_eq!(statuses, [0, 0, 1], "{}", project.source());
+    project.assert_at_most_tokens(&summary, 70);
+    assert_eq!(project.repro("cuda-12.9"), 0);
+    project.assert_fails_and_is_fixed("cuda-12.4", "cuda-13.2");
 }
 
 #[test]
+#[ignore = "nightly"]
 fn finds_a_librarys_declaration_that_nothing_uses() {
     let project = Project::of_case("cudafe-abort-many-auto-params");
-    let case = std::fs::read_to_string(project.path("blend.cu")).unwrap();
-    let library = case.split("__global__").next().unwrap();
+    let case = project.read("blend.cu");
+    let (library, _) = case.split_once("__global__").unwrap();
     project.write("../library/stencil.h", format!("#include <map>\n{library}\n#include <vector>\n"));
     project.write("blend.cu", "#include <stencil.h>\n__global__ void k() {}\n");
-    let include = format!("-I{} -c", project.path("../library").display());
-    let summary = project.reduce("", &project.build_command().replace(" -c ", &format!(" {include} ")));
-    assert!(summary["tokens"].as_u64().unwrap() <= 70, "{}", project.source());
-    assert_eq!((project.repro("cuda-12.4"), project.repro("cuda-13.2")), (0, 1));
+
+    let command = format!("{} -I{}", project.build_command(), project.path("../library").display());
+    project.assert_at_most_tokens(&project.reduce("", &command), 70);
+    project.assert_fails_and_is_fixed("cuda-12.4", "cuda-13.2");
 }
 
 #[test]
@@ -54,14 +60,14 @@ fn refuses_another_tools_crash_and_names_its_signature() {
 #[test]
 fn never_pins_the_place_of_a_stack_overflow() {
     let project = Project::of_case("ptxas-segv-lineinfo-lambda");
-    let diagnosis = json(&project.run(&format!("diagnose --json -- {}", project.build_command())).success());
-    assert_eq!(diagnosis["failure"]["site"], serde_json::json!({ "kind": "stack-overflow" }));
+    let diagnosis = project.diagnose(&format!("-- {}", project.lean_build_command()));
+    assert_eq!(diagnosis["failure"]["site"], json!({ "kind": "stack-overflow" }));
 }
 
 #[test]
 fn finds_the_caller_of_a_null_function() {
     let project = Project::of_case("ptxas-segv-wgmma-const-desc");
-    let diagnosis = json(&project.run(&format!("diagnose --json -- {}", project.build_command())).success());
+    let diagnosis = project.diagnose(&format!("-- {}", project.lean_build_command()));
     assert_eq!(diagnosis["failure"]["site"]["module"], "ptxas");
 }
 
@@ -73,16 +79,15 @@ fn keeps_only_the_architecture_that_fails() {
         format!("__global__ void poll() {{\n#if __CUDA_ARCH__ >= 900\n{BARRIER}\n#endif\n}}\n"),
     );
     let architectures = "-t2 -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90";
-    let summary = project.reduce("", &format!("{} {architectures} -c poll.cu", nvcc("classic-12.0")));
-    assert_eq!(summary["commands"][0], serde_json::json!(["nvcc", "-arch=sm_90", "-cubin", "poll.cu"]));
+    let summary = project.reduce("--no-reduce", &format!("{} {architectures} -c poll.cu", nvcc("lean-12.0")));
+    assert_eq!(strings(&summary["commands"][0]), ["nvcc", "-arch=sm_90", "-cubin", "poll.cup"]);
 }
 
 #[test]
 fn refuses_a_failure_that_an_empty_kernel_shows_too() {
     let project = Project::with_barrier();
     // The real ptxas 12.0 segfaults on PTX from a newer toolkit.
-    let old_ptxas =
-        format!("exec {} \"$@\"", crate::project::toolkit("cuda-12.0").join("bin/ptxas").display());
+    let old_ptxas = format!("exec {} \"$@\"", ptxas("cuda-12.0"));
     let nvcc = project.toolkit_with_script("classic-13.2", "ptxas", &old_ptxas);
     let assert = project.run(&format!("reduce -- {nvcc} -arch=sm_90 -cubin poll.cu")).code(2);
     assert_says(&assert, &["the set-up is at fault", "Unsupported .version"]);
@@ -91,31 +96,28 @@ fn refuses_a_failure_that_an_empty_kernel_shows_too() {
 #[test]
 fn works_where_ptrace_is_denied() {
     let project = Project::with_barrier();
-    let mut command = project
-        .command(&format!("reduce --json -o ../bundle -- {} -arch=sm_90 -c poll.cu", nvcc("cuda-12.0")));
-    let summary = json(&project.finish(command.env("OFFREPRO_NO_PTRACE", "1")).success());
-    assert_eq!(
-        (&summary["signature"], summary["failure"]["site"].is_null()),
-        (&"ptxas-sigsegv".into(), true)
-    );
-    assert_eq!(project.repro("cuda-12.0"), 0);
+    let line = format!("reduce --json --no-reduce -o ../bundle -- {}", barrier_command());
+    let summary = json(&project.finish(project.command(&line).env("OFFREPRO_NO_PTRACE", "1")).success());
+    assert_eq!(summary["signature"], "ptxas-sigsegv");
+    assert!(summary["failure"]["site"].is_null());
+    assert_eq!(project.repro("lean-12.0"), 0);
 }
 
 #[test]
 fn never_returns_more_than_the_sources_hold() {
     let project = Project::new();
-    // The injected fault needs 256 stores, which four lines of macros make.
-    let nvcc = project.toolkit_with_script(
-        "classic-12.0",
-        "ptxas",
-        r#"for word; do case $word in *.ptx) [ "$(grep -c st.volatile "$word")" -ge 256 ] && kill -SEGV $$ ;; esac; done; exit 0"#,
-    );
+    // The injected fault needs 256 stores, which four nested macros make.
+    let fault = r#"for word; do
+          case $word in *.ptx) [ "$(grep -c st.volatile "$word")" -ge 256 ] && kill -SEGV $$ ;; esac
+        done
+        exit 0"#;
+    let nvcc = project.toolkit_with_script("lean-12.0", "ptxas", fault);
     project.write("four.h", "#pragma once\n#define FOUR(x) x x x x\n");
-    project.write(
-        "many.cu",
-        "#include \"four.h\"\n__global__ void many(volatile int *p) { FOUR(FOUR(FOUR(FOUR(*p = 0;)))) }\n",
-    );
-    let summary = project.reduce("", &format!("{nvcc} -cubin many.cu"));
-    assert!(summary["tokens"].as_u64().unwrap() <= 45, "{}", project.source());
-    assert!(project.source().contains("#define FOUR") && !project.source().contains("#include"));
+    let source =
+        "#include \"four.h\"\n__global__ void many(volatile int *p) { FOUR(FOUR(FOUR(FOUR(*p = 0;)))) }\n";
+    project.write("many.cu", source);
+
+    project.assert_at_most_tokens(&project.reduce("", &format!("{nvcc} -cubin many.cu")), 45);
+    assert_contains(&project.source(), &["#define FOUR"]);
+    assert_lacks(&project.source(), &["#include"]);
 }

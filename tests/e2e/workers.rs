@@ -1,100 +1,88 @@
 //! Workers that test candidates elsewhere: through a launcher, and under a real Slurm.
 
+use std::path::Path;
 use std::process::Command;
 
-use assert_cmd::assert::OutputAssertExt;
+use assert_cmd::assert::{Assert, OutputAssertExt};
 use serde_json::Value;
 
-use crate::project::{Project, assert_says, fixture, json, nvcc, toolkit};
+use crate::project::{
+    Project, assert_lacks, assert_no_panic, assert_says, barrier_command, constant_overflow_command, fixture,
+    json, program, ptxas, stderr, stdout,
+};
 
-fn remote_queries(summary: &Value) -> u64 {
-    summary["stats"]["stages"]["remote: round trip"]["runs"].as_u64().unwrap_or(0)
+#[track_caller]
+fn assert_workers_took_part(summary: &Value) {
+    let remote_queries = summary["stats"]["stages"]["remote: round trip"]["runs"].as_u64().unwrap_or(0);
+    assert!(remote_queries > 0, "{summary:#}");
 }
 
 /// Runs a script in the project, beside a private Slurm and with offrepro on `PATH`.
-fn beside_slurm(project: &Project, script: &str) -> assert_cmd::assert::Assert {
+#[track_caller]
+fn run_beside_slurm(project: &Project, script: &str) -> Assert {
     project.write_script("job", script);
+    let program = program();
+    let program_folder = Path::new(&program).parent().unwrap().to_str().unwrap();
     let mut command = Command::new(fixture("scripts/with-slurm.sh"));
-    let programs = std::path::Path::new(env!("CARGO_BIN_EXE_offrepro")).parent().unwrap().to_str().unwrap();
-    project.with_programs(&mut command, programs).arg("./job").current_dir(project.path(""));
-    command.env("TMPDIR", project.temporary()).assert().success()
+    command.arg("./job").current_dir(project.path("")).env("TMPDIR", project.temporary());
+    let assert = project.with_programs(&mut command, program_folder).assert().success();
+    assert_no_panic(&stdout(&assert), &stderr(&assert));
+    assert
 }
 
 #[test]
 fn workers_may_come_late_chatter_fail_to_start_or_have_another_toolchain() {
     let project = Project::of_case("ptxas-segv-lineinfo-lambda");
-    project.write_script(
-        "late",
-        r#"echo 'Welcome {"to": 1}'; sleep 1; mkdir node && exec env -i TMPDIR="$PWD/node" "$@""#,
-    );
-    let (ours, other) = (toolkit("cuda-12.0").join("bin/ptxas"), toolkit("cuda-12.2").join("bin/ptxas"));
-    project.write_script(
-        "other",
-        &format!(
-            r#"exec unshare -rm sh -c 'mount --bind {} {} && exec "$@"' sh "$@""#,
-            other.display(),
-            ours.display()
-        ),
-    );
+    let late = r#"echo 'Welcome {"to": 1}'; sleep 1; mkdir node && exec env -i TMPDIR="$PWD/node" "$@""#;
+    project.write_script("late", late);
+    // This worker finds the ptxas of another release under the same path.
+    let mount = format!("mount --bind {} {}", ptxas("cuda-12.2"), ptxas("cuda-12.0"));
+    project.write_script("other", &format!(r#"exec unshare -rm sh -c '{mount} && exec "$@"' sh "$@""#));
+    let options = "-j 2 --json --stats --no-workarounds -o ../bundle";
     let launchers = "--launcher ./late --launcher false --launcher ./other";
-    let assert = project
-        .run(&format!(
-            "reduce -j 2 --json --stats --no-workarounds -o ../bundle {launchers} -- {}",
-            project.build_command()
-        ))
-        .success();
-    assert_says(
-        &assert,
-        &[
-            "worker 1 has joined",
-            "worker 2 has gone",
-            "worker 3 cannot take part: the toolchain is different",
-        ],
-    );
+
+    let assert =
+        project.run(&format!("reduce {options} {launchers} -- {}", project.lean_build_command())).success();
+    assert_says(&assert, &["worker 1 has joined", "worker 2 has gone"]);
+    assert_says(&assert, &["worker 3 cannot take part: the toolchain is different"]);
     let summary = json(&assert);
-    assert!(
-        remote_queries(&summary) > 0 && summary["tokens"].as_u64().unwrap() <= 60,
-        "{}",
-        project.source()
-    );
+    assert_workers_took_part(&summary);
+    project.assert_at_most_tokens(&summary, 60);
     assert_eq!(project.path("node").read_dir().unwrap().count(), 0);
     project.verify("cuda-12.0").success();
 }
 
 #[test]
 fn a_worker_that_cannot_see_the_runs_scratch_folder_tests_a_links_units() {
-    let project = Project::of_case("nvlink-const-overflow");
-    project.write_script(
-        "apart",
-        r#"exec unshare -rm sh -c 'mount -t tmpfs none "$TMPDIR" && exec "$@"' sh "$@""#,
-    );
-    let command = format!("{} -arch=sm_80 -rdc=true -dlink red.cu green.cu blue.cu", nvcc("classic-12.0"));
-    let summary = project.reduce("--stats --launcher ./apart", &command);
-    assert!(remote_queries(&summary) > 0 && summary["proved"] == true);
+    let project = Project::with_constant_overflow();
+    let launcher = r#"exec unshare -rm sh -c 'mount -t tmpfs none "$TMPDIR" && exec "$@"' sh "$@""#;
+    project.write_script("apart", launcher);
+    let summary = project.reduce("--stats --launcher ./apart", &constant_overflow_command());
+    assert_workers_took_part(&summary);
+    assert_eq!(summary["proved"], true);
 }
 
 #[test]
 fn under_slurm_one_of_two_workers_is_killed_in_mid_run() {
     let project = Project::of_case("ptxas-segv-lineinfo-lambda");
+    let options = "--slurm --workers 2 --json --stats --no-workarounds -o ../bundle";
     let script = format!(
-        r#"salloc -Q -N1 --exclusive offrepro reduce --slurm --workers 2 --json --stats --no-workarounds -o ../bundle -- {} 2>log &
+        r#"salloc -Q -N1 --exclusive offrepro reduce {options} -- {} 2>log &
         until [ "$(grep -c 'has joined' log)" = 2 ]; do kill -0 $! || exit; sleep 0.02; done
         scancel --signal=KILL 1.0 && wait $! && cat log >&2"#,
-        project.build_command()
+        project.lean_build_command()
     );
-    let assert = beside_slurm(&project, &script);
+    let assert = run_beside_slurm(&project, &script);
     assert_says(&assert, &["has gone, and the search goes on"]);
     let summary = json(&assert);
-    assert!(
-        remote_queries(&summary) > 0 && summary["tokens"].as_u64().unwrap() <= 60,
-        "{}",
-        project.source()
-    );
-    // This also removes the scratch folder of the worker, whose reaper Slurm killed.
+    assert_workers_took_part(&summary);
+    project.assert_at_most_tokens(&summary, 60);
+    // Slurm killed the process that would have removed the worker's scratch folder. This run does.
     project.verify("cuda-12.0").success();
 }
 
 #[test]
+#[ignore = "nightly"]
 fn the_batch_template_saves_at_the_warning_requeues_and_resumes() {
     let project = Project::of_case("ptxas-segv-lineinfo-lambda");
     let script = format!(
@@ -111,29 +99,24 @@ fn the_batch_template_saves_at_the_warning_requeues_and_resumes() {
         fixture("scripts/reduce.sbatch").display(),
         project.build_command()
     );
-    assert_says(
-        &beside_slurm(&project, &script),
-        &["Interrupted: partly reduced", "going on from", "Reduced reset.cu"],
-    );
+    let assert = run_beside_slurm(&project, &script);
+    assert_says(&assert, &["Interrupted: partly reduced", "going on from", "Reduced reset.cu"]);
     project.verify("cuda-12.0").success();
 }
 
 #[test]
 fn a_login_node_is_known_without_running_slurm() {
     let project = Project::with_barrier();
-    for program in ["srun", "sbatch"] {
-        project
-            .write_script(&format!("slurm/{program}"), &format!("touch '{}'", project.path("ran").display()));
-    }
-    let run = |options: &str, job: &str| {
-        let mut command = project.command(&format!(
-            "reduce --no-reduce -o ../bundle {options} -- {} -arch=sm_90 -c poll.cu",
-            nvcc("cuda-12.0")
-        ));
-        project.finish(project.with_programs(&mut command, "slurm").env("SLURM_JOB_ID", job))
+    let leave_a_trace = format!("touch '{}'", project.path("ran").display());
+    project.write_script("slurm/srun", &leave_a_trace);
+    project.write_script("slurm/sbatch", &leave_a_trace);
+    let run = |options: &str, job_id: &str| {
+        let mut command =
+            project.command(&format!("reduce --no-reduce -o ../bundle {options} -- {}", barrier_command()));
+        project.finish(project.with_programs(&mut command, "slurm").env("SLURM_JOB_ID", job_id))
     };
     assert_says(&run("--slurm", "").code(2), &["inside a Slurm allocation"]);
     assert_says(&run("", "").success(), &["login node, so at most 4 jobs"]);
-    assert!(!String::from_utf8_lossy(&run("", "7").success().get_output().stderr).contains("login node"));
+    assert_lacks(&stderr(&run("", "7").success()), &["login node"]);
     assert!(!project.path("ran").exists());
 }

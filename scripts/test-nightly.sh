@@ -1,0 +1,5 @@
+#!/bin/sh
+# Runs every test, also those that are too slow for CI and are marked #[ignore = "nightly"].
+# Needs root. Arguments go to the end-to-end tests.
+set -eu
+exec "$(dirname "$0")/test.sh" --include-ignored "$@"
