@@ -4,7 +4,7 @@ use super::contents::{Bundle, File};
 use super::layout::{SOURCES, STAGE};
 use super::manifest::Manifest;
 use super::markup::Style;
-use super::script::command_line;
+use super::script::{command_line, uses_toolkit};
 use super::v1::{Completion, Tool};
 use super::vendor;
 use super::versions::version_table;
@@ -80,10 +80,15 @@ impl Report<'_> {
             let listed = triggers.join(", ");
             self.paragraph(format!("Flags that trigger it: {listed}. Without any one, the failure is gone."));
         }
-        self.paragraph(
-            "No GPU is needed. `sh repro.sh` runs this, with CUDA's tools from `CUDA_HOME` or `PATH`. It exits 0 if the \
-             failure shows, 1 if the build is clean, and 2 if it cannot tell.",
-        );
+        let tools = if uses_toolkit(self.manifest) {
+            "CUDA's tools from `CUDA_HOME` or `PATH`"
+        } else {
+            "the compilers on `PATH`"
+        };
+        self.paragraph(format!(
+            "No GPU is needed. `sh repro.sh` runs this, with {tools}. It exits 0 if the failure shows, 1 if the \
+             build is clean, and 2 if it cannot tell."
+        ));
     }
 
     fn actual_result_section(&mut self) {

@@ -37,6 +37,16 @@ pub fn command_line(words: &[String]) -> String {
     words.iter().map(spell).collect::<Vec<_>>().join(" ")
 }
 
+/// Whether the bundle's build runs a tool of a CUDA toolkit, or has an option that names one.
+pub(super) fn uses_toolkit(manifest: &Manifest) -> bool {
+    manifest.tools.iter().any(|tool| tool.path.starts_with(CUDA_HOME)) || names_toolkit_in(manifest, "--")
+}
+
+/// Whether an option that starts with `prefix` holds `$CUDA_HOME`.
+fn names_toolkit_in(manifest: &Manifest, prefix: &str) -> bool {
+    manifest.command_words().any(|word| word.starts_with(prefix) && word.contains(CUDA_HOME))
+}
+
 /// How the template prints a value: a string as one word of the shell, and a list as one word for each item.
 fn quoted(value: &Value) -> String {
     if value.is_safe() {
@@ -153,18 +163,14 @@ impl<'a> Tools<'a> {
         if driver.traits().borrows_toolkit && Toolkit::holds(failing_tool) {
             programs.insert(failing_tool);
         }
-        let is_named_by = |option: &str| {
-            manifest.command_words().any(|word| word.starts_with(option) && word.contains(CUDA_HOME))
-        };
-        let names_toolkit = is_named_by("--");
         // For an HPC compiler, a tool has a note only if it came from another toolkit than the compiler's own.
         let has_foreign_tool = manifest.tools.iter().any(|tool| tool.note.is_some());
         Self {
             toolkit_programs: programs.iter().copied().filter(|program| Toolkit::holds(program)).collect(),
             programs: programs.into_iter().collect(),
-            uses_toolkit: names_toolkit || manifest.tools.iter().any(|tool| tool.path.starts_with(CUDA_HOME)),
-            names_toolkit,
-            names_cuda_path: is_named_by("--cuda-path="),
+            uses_toolkit: uses_toolkit(manifest),
+            names_toolkit: names_toolkit_in(manifest, "--"),
+            names_cuda_path: names_toolkit_in(manifest, "--cuda-path="),
             redirects_nvhpc: driver.traits().reads_nvhpc_cuda_home && has_foreign_tool,
         }
     }

@@ -9,6 +9,7 @@ use super::entry::{Entry, Listed};
 use super::record::Expected;
 use super::results::Cell;
 use super::status::Status;
+use crate::bundle::Outcome;
 use crate::matrix::{Toolchain, Trial};
 use crate::problem::Problem;
 use crate::process::{Limits, Scratch};
@@ -33,7 +34,15 @@ fn run_trial(name: &str, entry: &Entry, trial: &Trial, scratch: &Scratch, limits
     let start = Instant::now();
     let toolchain = trial.name();
     let expected = entry.record.expectation(&toolchain);
-    let first = trial.run(scratch, limits);
+    let mut first = trial.run(scratch, limits);
+    // The entry has been built with this release before, so the release is not what lacks something.
+    // To skip it would leave the run green although nothing was checked.
+    let has_run_on_release = entry.record.expected.contains_key(trial.release());
+    if first.outcome == Outcome::Unsupported && has_run_on_release && !trial.has_only_ptxas() {
+        first.outcome = Outcome::Error;
+        first.detail =
+            format!("entry.toml lists this release, but this installation cannot build it: {}", first.detail);
+    }
     let mut seen = vec![first.outcome];
     if Status::of(expected, &seen).is_change() {
         for _ in 1..RUNS_OF_A_CHANGE {

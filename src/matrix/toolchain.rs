@@ -38,7 +38,7 @@ impl Toolchain {
             None if wheel.is_dir() => wheel,
             None => path,
         };
-        Self { label: text::from_os(given), home: Some(home), ..Self::default() }
+        Self { label: text::from_os(given), home: Some(with_tools(home)), ..Self::default() }
     }
 
     pub(super) fn discovered_at(folder: &Path) -> Self {
@@ -66,7 +66,7 @@ impl Toolchain {
         let named_home = variables.get("CUDA_HOME").map(|home| text::to_path(home));
         let environment = variables.into_iter().map(|(name, value)| (name, Some(value))).collect();
         let mut toolchain = Self { label: line.to_owned(), environment, ..Self::default() };
-        toolchain.home = named_home.or_else(|| toolchain.home_on_path());
+        toolchain.home = named_home.or_else(|| toolchain.home_on_path()).map(with_tools);
         Ok(toolchain)
     }
 
@@ -103,6 +103,17 @@ impl Toolchain {
     fn home_on_path(&self) -> Option<PathBuf> {
         let tool = self.find("ptxas").or_else(|| self.find("nvcc"))?;
         Some(Toolkit::of_tool(&tool)?.home)
+    }
+}
+
+/// The folder that has all of a toolkit's tools. conda puts the headers and a link to nvcc into
+/// `PREFIX/targets/PLATFORM`, which is therefore often named as the toolkit, but has the tools only in `PREFIX/bin`.
+fn with_tools(home: PathBuf) -> PathBuf {
+    let has_ptxas = |folder: &Path| folder.join("bin/ptxas").is_file();
+    let targets = home.parent().filter(|parent| parent.ends_with("targets"));
+    match targets.and_then(Path::parent) {
+        Some(prefix) if has_ptxas(prefix) && !has_ptxas(&home) => prefix.to_owned(),
+        _ => home,
     }
 }
 

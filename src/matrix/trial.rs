@@ -74,8 +74,18 @@ impl<'a> Trial<'a> {
         format!("{} ({})", self.release, self.earlier_of_release + 1)
     }
 
+    /// The toolchain's family and release, such as `cuda-12.4`.
+    pub fn release(&self) -> &str {
+        &self.release
+    }
+
     pub fn is_first_of_release(&self) -> bool {
         self.earlier_of_release == 0
+    }
+
+    /// Whether only the PTX of `stage/` can be tried, which may be too new for the release.
+    pub fn has_only_ptxas(&self) -> bool {
+        self.toolchain.has_only_ptxas()
     }
 
     pub fn run(&self, scratch: &Scratch, limits: &Limits) -> Observation {
@@ -85,12 +95,19 @@ impl<'a> Trial<'a> {
             return Observation::new(Outcome::Absent, self.toolchain.trouble.as_ref().unwrap_or(&missing));
         }
         let observation = match manifest.stage_command.as_deref() {
-            Some([tool, arguments @ ..]) if tool == "ptxas" && self.toolchain.has_only_ptxas() => {
+            Some([tool, arguments @ ..]) if tool == "ptxas" && self.has_only_ptxas() => {
                 self.run_ptxas_alone(arguments, scratch, limits)
             }
             _ => self.run_script(scratch, limits),
         };
-        observation.unwrap_or_else(|error| Observation::new(Outcome::Error, &error.to_string()))
+        let mut observation =
+            observation.unwrap_or_else(|error| Observation::new(Outcome::Error, &error.to_string()));
+        // A lone ptxas is expected to lack parts. A toolkit with an nvcc that lacks one needs mending.
+        if observation.misses_toolkit_part && self.toolchain.find("nvcc").is_some() {
+            observation.outcome = Outcome::Error;
+            observation.detail = format!("the toolkit is there, but cannot be used: {}", observation.detail);
+        }
+        observation
     }
 
     /// An observation of this trial as a row of the matrix.

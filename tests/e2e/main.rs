@@ -21,5 +21,6 @@ mod resuming;
 mod running;
 mod same_bug;
 mod stopping;
+mod true_claims;
 mod workers;
 mod wrappers;
