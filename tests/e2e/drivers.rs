@@ -130,6 +130,7 @@ fn gcc_fails_only_when_it_links() {
 }
 
 #[test]
+#[ignore = "nightly"]
 fn gcc_openacc_in_c_crashes_the_ptxas_on_the_path() {
     let source = r#"#include <stdio.h>
 int main(int count, char **words) {

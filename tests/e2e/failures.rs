@@ -33,6 +33,7 @@ fn source_that_a_diagnostic_quotes_does_not_match() {
 }
 
 #[test]
+#[ignore = "nightly"]
 fn a_message_of_ptxas_under_nvcc() {
     let source = "\
 #include <map>

@@ -67,6 +67,7 @@ fn reduce_past_hostile_candidates(no_ptrace: &str) {
 }
 
 #[test]
+#[ignore = "nightly"]
 fn a_compile_that_is_killed_now_and_then_costs_no_gain() {
     let (project, command) = with_fault("[ $((run % 7)) != 0 ] || [ $run -gt 30 ] || kill -s KILL $$");
     assert_is_the_barrier_bug(&project, &project.reduce("-j 2", &command));

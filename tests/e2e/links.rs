@@ -102,6 +102,7 @@ fn a_link_that_compiles_its_sources_keeps_two_and_gets_no_false_workaround() {
 }
 
 #[test]
+#[ignore = "nightly"]
 fn a_definition_that_the_link_fails_to_see_is_kept() {
     let project = Project::new();
     project.write("user.cu", "__device__ int scale(int);\n__global__ void k(int *p) { *p = scale(*p); }\n");
@@ -144,6 +145,7 @@ fn a_symbol_that_two_amd_objects_define() {
 }
 
 #[test]
+#[ignore = "nightly"]
 fn fortran_units_keep_their_modules_apart_and_the_missing_procedure() {
     let module = "\
 module m

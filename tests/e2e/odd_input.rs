@@ -53,6 +53,7 @@ fn unprivileged(command: Command, project: &Project) -> Command {
 }
 
 #[test]
+#[ignore = "nightly"]
 fn odd_bytes_on_a_10_mb_line_behind_a_link_in_a_read_only_tree() {
     let project = Project::new();
     let long_string = "a/".repeat(5 << 20);
@@ -100,6 +101,7 @@ fn fortran_from_windows_in_an_odd_folder() {
 }
 
 #[test]
+#[ignore = "nightly"]
 fn brackets_that_do_not_balance() {
     let project = Project::new();
     project

@@ -31,6 +31,7 @@ fn run_beside_slurm(project: &Project, script: &str) -> Assert {
 }
 
 #[test]
+#[ignore = "nightly"]
 fn workers_may_come_late_chatter_fail_to_start_or_have_another_toolchain() {
     let project = Project::of_case("ptxas-segv-lineinfo-lambda");
     let late = r#"echo 'Welcome {"to": 1}'; sleep 1; mkdir node && exec env -i TMPDIR="$PWD/node" "$@""#;
