@@ -1,11 +1,15 @@
 #!/bin/sh
-# Runs offrepro, C-Vise and C-Reduce one after the other on the same cases, workers and time cap,
-# then prints a table and draws a plot. The defaults take three hours; see --help.
-# Needs Python 3.11, and Debian's cvise and creduce. Keep the machine otherwise idle.
+# Runs the benchmark, and prints its tables. See --help, and docs/performance.md for the method.
+# Needs Python 3.11, and root if Debian's compilers or C-Vise are missing. Keep the machine idle.
+#
+#   OFFREPRO   the program to measure [a release build of this checkout]
 set -eu
-cd "$(dirname "$0")/.."
+root=$(dirname "$0")/..
 
-TC=$(scripts/toolchains.sh debian classic-12.0 cuda-12.2 cuda-12.4 cuda-12.9 cuda-13.2 cutlass eigen boost)
+TC=$("$root/scripts/toolchains.sh" debian cvise classic-12.0 cuda-12.2 cuda-12.4 cuda-12.9 cuda-13.2 \
+  cutlass eigen boost gridtools amrex)
 export TC
-cargo build --release --locked --target-dir target
-exec python3 scripts/bench/measure.py "$@"
+if [ -z "${OFFREPRO:-}" ]; then
+  cargo build --release --locked --manifest-path "$root/Cargo.toml" --target-dir "$root/target"
+fi
+exec python3 "$root/scripts/bench/measure.py" "$@"

@@ -6,6 +6,34 @@ import tempfile
 from pathlib import Path
 
 import cases
+import report
+
+
+def main() -> None:
+    case = cases.load()["large-thrust"]
+    print(report.table([measure(case, templates) for templates in (0, 26_000)]))
+
+
+def measure(case: cases.Case, templates: int) -> report.Row:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        case.copy_to(folder)
+        source = folder / case.source
+        source.write_text(f"{padding(templates)}\n{source.read_text()}")
+        # The host front end, which -cubin skips, takes minutes on this many templates.
+        build = ["-cubin" if word == "-c" else word for word in case.command()]
+        reduce = [str(cases.OFFREPRO), "reduce", "-j2", "--no-workarounds", "--json", "--stats"]
+        run = subprocess.run([*reduce, "--", *build], cwd=folder, capture_output=True, check=True)
+        input_bytes = len(case.preprocessed(folder))
+    summary = json.loads(run.stdout)
+    stats = summary["stats"]
+    return {
+        "Input, MB": f"{input_bytes / 1e6:.0f}",
+        "Tokens": f"{summary['input_tokens']:,}",
+        "Result": str(summary["tokens"]),
+        "Own CPU, s": f"{stats['own_cpu_seconds']:.1f}",
+        "Own memory, MB": str(stats["peak_memory_bytes"] >> 20),
+    }
 
 
 def padding(templates: int) -> str:
@@ -24,37 +52,6 @@ def padding(templates: int) -> str:
             f"{terms}  return total{number};\n}}"
         )
     return "\n".join(parts)
-
-
-def main() -> None:
-    case = cases.load()["large-thrust"]
-    print("| Input, MB | Tokens | Result | Own CPU, s | Own memory, MB |\n" + "| --- " * 5 + "|")
-    for templates in (0, 26_000):
-        with tempfile.TemporaryDirectory() as name:
-            folder = Path(name)
-            case.copy_to(folder)
-            source = folder / case.source
-            source.write_text(f"{padding(templates)}\n{source.read_text()}")
-            # The host front end, which -cubin skips, takes minutes on this many templates.
-            command = ["-cubin" if word == "-c" else word for word in case.command()]
-            argv = [
-                str(cases.OFFREPRO),
-                "reduce",
-                "-j2",
-                "--no-workarounds",
-                "--json",
-                "--stats",
-                "--",
-                *command,
-            ]
-            run = subprocess.run(argv, cwd=folder, capture_output=True, check=True)
-            summary = json.loads(run.stdout)
-            stats = summary["stats"]
-            print(
-                f"| {len(case.preprocessed(folder)) / 1e6:.0f} | {summary['input_tokens']:,} "
-                f"| {summary['tokens']} | {stats['own_cpu_seconds']:.1f} "
-                f"| {stats['peak_memory_bytes'] >> 20} |"
-            )
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ from pathlib import Path
 
 import cases
 
+# The toolkit on which each case fails.
 CASES = {
     "ptxas-segv-lineinfo-lambda": "cuda-12.0",
     "cicc-segv-cluster-pointer": "cuda-13.2",
@@ -38,21 +39,27 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--offrepro", type=Path, default=cases.OFFREPRO)
     options = parser.parse_args()
-    chance, counts = random.Random(options.seed), Counter(dict.fromkeys(FAULTS, 0))
+    chance = random.Random(options.seed)
+    counts = Counter(dict.fromkeys(FAULTS, 0))
     for number, name in enumerate(itertools.cycle(CASES)):
         if counts["kills"] >= options.kills:
             break
         with tempfile.TemporaryDirectory() as folder:
+            # Every second round over the cases is run without ptrace.
             no_ptrace = number // len(CASES) % 2 == 1
-            run = Run(name, options.offrepro.resolve(), Path(folder), no_ptrace)
-            counts.update(run.kill_until_done(chance))
+            reduction = Reduction(name, options.offrepro.resolve(), Path(folder), no_ptrace)
+            counts.update(reduction.kill_until_done(chance))
         print(name, dict(counts), flush=True)
     raise SystemExit(any(counts[fault] for fault in FAULTS))
 
 
-class Run:
+class Reduction:
+    """One reduction of one case, which is killed and resumed until it finishes."""
+
     def __init__(self, name: str, offrepro: Path, folder: Path, no_ptrace: bool) -> None:
-        self.offrepro, self.folder, self.scratch = offrepro, folder, folder / "tmp"
+        self.offrepro = offrepro
+        self.folder = folder
+        self.scratch = folder / "tmp"
         shutil.copytree(cases.ROOT / "tests/cases" / name, folder / "project")
         self.scratch.mkdir()
         toolkit = os.path.expandvars(f"$TC/{CASES[name]}")
@@ -64,21 +71,25 @@ class Run:
         }
         line = (folder / "project/build.sh").read_text().splitlines()[-1]
         self.command = shlex.split(os.path.expandvars(line.replace("$CUDA", toolkit)))
+        # The sizes that the latest run with a result has logged as saved.
         self.sizes: list[int] = []
 
     def kill_until_done(self, chance: random.Random) -> Counter[str]:
         counts: Counter[str] = Counter()
         for attempt in itertools.count():
             # Later runs get longer, so that the slowest step is passed in the end.
-            delay, stop = chance.uniform(0.05, 2 + attempt / 2), chance.choice(SIGNALS)
+            delay = chance.uniform(0.05, 2 + attempt / 2)
+            stop = chance.choice(SIGNALS)
             status, log = self.start_and_stop(attempt > 0, delay, stop)
             counts["lost gains"] += self.has_lost_a_gain(log)
             counts["orphans"] += self.count_orphans()
             counts["scratch folders left"] += len(list(self.scratch.iterdir()))
             counts["invalid results"] += self.has_invalid_result(must_exist=status == 0)
-            if status not in (-stop, 128 + stop):
+            was_stopped = status in (-stop, 128 + stop)
+            if not was_stopped:
                 counts.update({"reductions": 1, "failed resumes": status != 0})
-                print(log if status != 0 else "", end="")
+                if status != 0:
+                    print(log, end="")
                 break
             counts.update(["kills", stop.name])
         return counts
@@ -103,15 +114,16 @@ class Run:
             return status, log.read()
 
     def has_lost_a_gain(self, log: str) -> bool:
-        before = self.sizes
-        sizes = [int(it.replace(",", "")) for it in re.findall(r"saved: ([\d,]+) tokens", log)]
-        self.sizes = sizes or before
-        if before and "] diagnose" in log:
+        """Compares where a run started with what the one before it saved, and notes its sizes."""
+        earlier_sizes = self.sizes
+        self.sizes = sizes_after("saved: ", log) or earlier_sizes
+        if not earlier_sizes:
+            return False
+        if "] diagnose" in log:
             return True
-        start = re.search(r"going on from ([\d,]+) tokens", log)
-        size = int(start[1].replace(",", "")) if start else None
         # A gain is saved before it is logged, so the start may also be one gain further.
-        return bool(before) and size != before[-1] and size in before
+        starts = sizes_after("going on from ", log)
+        return any(start in earlier_sizes and start != earlier_sizes[-1] for start in starts)
 
     def count_orphans(self) -> int:
         deadline = time.monotonic() + 5
@@ -133,6 +145,11 @@ class Run:
         if not script.exists():
             return must_exist
         return subprocess.run([script], env=self.environment, capture_output=True).returncode != 0
+
+
+def sizes_after(words: str, log: str) -> list[int]:
+    """Reads each size in lines such as "saved: 1,024 tokens"."""
+    return [int(size.replace(",", "")) for size in re.findall(words + r"([\d,]+) tokens", log)]
 
 
 if __name__ == "__main__":

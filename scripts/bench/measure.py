@@ -1,168 +1,155 @@
-"""Runs reducers on cases, one after the other, and writes one JSON record for each run.
+"""Runs offrepro on the cases, one after the other, with an older build or other reducers beside it.
 
-The tables and the plot cover every record in the output folder, also those of earlier runs.
+After every case, the output folder gets records.json, results.md and size-against-time.svg anew.
+They cover this run only. Exits 1 if offrepro fails on a case, or one of its results fails a check.
 """
 
 import argparse
+import dataclasses
 import json
-import os
-import subprocess
 import tempfile
 from pathlib import Path
-from typing import Any
 
 import cases
 import plot
+import reducers
 import report
-import sampling
 import tokens
-
-PEERS = {
-    "cvise": ["--tidy", "--skip-key-off", "--clang-delta-std", "c++17", "--timeout", "70"],
-    "creduce": ["--tidy", "--skip-key-off", "--timeout", "70"],
-}
+from records import Measurement
 
 
 def main() -> None:
     known = cases.load()
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cases", nargs="+", choices=known, default=list(known))
-    tools = ["offrepro", *PEERS]
-    parser.add_argument("--tools", nargs="*", choices=tools, default=tools)
-    parser.add_argument("--jobs", type=int, default=2)
-    parser.add_argument("--cap", type=float, default=600, help="seconds for each run")
-    parser.add_argument("--out", type=Path, default=cases.ROOT / "bench-results")
-    parser.add_argument(
-        "--residue", action="store_true", help="let C-Vise go on from each result of offrepro"
-    )
-    parser.add_argument(
-        "--slurm", action="store_true", help="also run offrepro's search on workers under salloc"
-    )
-    options = parser.parse_args()
+    options = parse_options(list(known))
     options.out.mkdir(parents=True, exist_ok=True)
-    for name in options.cases:
-        for tool in options.tools:
-            print(f"{name}: {tool}", flush=True)
-            with tempfile.TemporaryDirectory() as folder:
-                record = measure(known[name], tool, options.jobs, options.cap, Path(folder))
-                if options.residue and "result" in record and known[name].fixed_in:
-                    residue = run_cvise_on_result(known[name], record, options.cap, Path(folder))
-                    record.update(residue)
-                if "result" in record:
-                    record.update(run_workarounds(known[name], options.jobs, Path(folder)))
-                if "result" in record and options.slurm:
-                    record.update(run_under_slurm(known[name], options.jobs, Path(folder)))
-            (options.out / f"{name}.{tool}.j{options.jobs}.json").write_text(json.dumps(record))
-    records = report.load(options.out)
-    print(report.tables(records, options.jobs))
-    plotted = [record for record in records if record["jobs"] == options.jobs]
-    (options.out / "size-against-time.svg").write_text(plot.svg(plotted))
+    measurements = []
+    for case in chosen_cases(known, options):
+        measurements.append(measure(case, options))
+        write_results(measurements, options.out)
+    print(report.tables(measurements))
+
+    failed = [measurement.case for measurement in measurements if not went_well(measurement)]
+    if failed:
+        raise SystemExit(f"no valid result on {', '.join(failed)}; records.json has the logs")
 
 
-def measure(case: cases.Case, tool: str, jobs: int, cap: float, folder: Path) -> dict[str, Any]:
-    case.copy_to(folder)
-    build_seconds = case.time_build(folder)
-    text = case.preprocessed(folder)
-    if tool == "offrepro":
-        run, details = run_offrepro(case, jobs, cap, folder)
-    else:
-        run, details = run_peer(case, tool, text, jobs, cap, folder)
-    return {
-        "case": case.name,
-        "tool": tool,
-        "jobs": jobs,
-        "build_seconds": build_seconds,
-        "input_tokens": tokens.count(text),
-        "seconds": run.seconds,
-        "cpu_seconds": run.cpu_seconds,
-        "finished": run.finished,
-        "sizes": run.sizes,
-        **details,
-    }
+def parse_options(names: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
 
+    def add_case_list(option: str, meaning: str) -> None:
+        parser.add_argument(
+            option, nargs="+", choices=names, default=[], metavar="CASE", help=meaning
+        )
 
-def run_offrepro(
-    case: cases.Case, jobs: int, cap: float, folder: Path
-) -> tuple[sampling.Sampled, dict[str, Any]]:
-    binary = str(cases.OFFREPRO)
-    argv = [binary, "reduce", case.source, "-j", str(jobs), "-o", "out", "--json", "--stats"]
-    run = sampling.run(
-        [*argv, "--no-workarounds", "--", *case.command()],
-        folder,
-        lambda: sorted(folder.glob("out/src/*")),
-        cap,
+    def add_flag(option: str, meaning: str) -> None:
+        parser.add_argument(option, action="store_true", help=meaning)
+
+    add_case_list("--cases", "the cases to run [default: those that are not kept aside]")
+    add_flag("--all", "run every case, also those that are kept aside; only to report figures")
+    parser.add_argument("--baseline", type=Path, metavar="PATH", help="an offrepro to compare with")
+    add_case_list("--cvise", "also run C-Vise on these cases")
+    add_case_list("--creduce", "also run C-Reduce, which must be installed, on these cases")
+    parser.add_argument("--jobs", type=int, default=2, help="workers of each reducer [default: 2]")
+    parser.add_argument(
+        "--cap", type=float, default=600, help="seconds for each run of offrepro [default: 600]"
     )
-    if not run.finished:
-        return run, {}
-    summary = json.loads(run.stdout)
-    result = "\n".join(path.read_text() for path in sorted(folder.glob("out/src/*")))
-    fixed = {**os.environ, "CUDA_HOME": os.path.expandvars(f"$TC/{case.fixed_in}")}
-    script = subprocess.run([folder / "out/repro.sh"], env=fixed, capture_output=True)
-    return run, {
-        "queries": summary["queries"],
-        "summary": summary,
-        "result": result,
-        "clean_when_fixed": script.returncode == 1 if case.fixed_in else None,
-    }
-
-
-def run_workarounds(case: cases.Case, jobs: int, folder: Path) -> dict[str, Any]:
-    summary = summary_of([], ["-j", str(jobs)], case, folder)
-    phases = summary["stats"]["phases"]
-    return {
-        "workaround_seconds": sum(it["seconds"] for it in phases if it["name"] == "workarounds"),
-        "workarounds": [it["change"] for it in summary["workarounds"] or []],
-    }
-
-
-def run_under_slurm(case: cases.Case, jobs: int, folder: Path) -> dict[str, Any]:
-    options = ["--no-workarounds", "--slurm", "--workers", str(jobs)]
-    summary = summary_of(["salloc", "-Q", "-N1", "--exclusive"], options, case, folder)
-    stages = summary["stats"]["stages"]
-    trip, work = stages["remote: round trip"], stages["remote: on the worker"]
-    return {
-        "remote_ratio": trip["seconds"] / work["seconds"],
-        "remote_delay": (trip["seconds"] - work["seconds"]) / trip["runs"],
-    }
-
-
-def summary_of(
-    prefix: list[str], options: list[str], case: cases.Case, folder: Path
-) -> dict[str, Any]:
-    argv = [*prefix, str(cases.OFFREPRO), "reduce", "-o", "other", "--json", "--stats", *options]
-    run = subprocess.run(
-        [*argv, "--", *case.command()], cwd=folder, capture_output=True, check=True
+    parser.add_argument(
+        "--peer-cap", type=float, default=300, help="seconds for each run of a peer [default: 300]"
     )
-    return dict(json.loads(run.stdout))
+    parser.add_argument("--out", type=Path, default=cases.ROOT / "bench-results")
+    add_flag("--workarounds", "reduce again, and time the search for workarounds")
+    add_flag("--one-worker", "reduce again with one worker")
+    add_flag("--slurm", "reduce again on workers under salloc")
+    add_flag("--residue", "let C-Vise go on from each result under nvcc")
+
+    options = parser.parse_args()
+    if options.all and options.cases:
+        parser.error("--all and --cases exclude each other")
+    for program in (cases.OFFREPRO, options.baseline):
+        if program and not program.is_file():
+            parser.error(f"there is no program at {program}")
+    return options
 
 
-def run_cvise_on_result(
-    case: cases.Case, record: dict[str, Any], cap: float, parent: Path
-) -> dict[str, Any]:
-    folder = parent / "residue"
-    folder.mkdir()
-    source, test = folder / "t.cpp", folder / "test.sh"
-    source.write_text(record["result"])
-    test.write_text(case.strict_test(record["summary"]["commands"][0]))
-    test.chmod(0o755)
-    argv = ["cvise", "--n", str(record["jobs"]), *PEERS["cvise"], "./test.sh", "t.cpp"]
-    run = sampling.run(argv, folder, lambda: [source], cap)
-    size = f"{run.sizes[-1][1]}" + ("" if run.finished else " (cap)")
-    return {"tokens_after_cvise": size, "result_after_cvise": source.read_text()}
+def chosen_cases(known: dict[str, cases.Case], options: argparse.Namespace) -> list[cases.Case]:
+    """A case that is named for a peer is run too, as there would be nothing to compare it with."""
+    by_default = [name for name, case in known.items() if options.all or not case.kept_aside]
+    names = [*(options.cases or by_default), *options.cvise, *options.creduce]
+    return [known[name] for name in dict.fromkeys(names)]
 
 
-def run_peer(
-    case: cases.Case, tool: str, text: bytes, jobs: int, cap: float, folder: Path
-) -> tuple[sampling.Sampled, dict[str, Any]]:
-    source, test, log = folder / "t.cpp", folder / "test.sh", folder / "queries"
-    source.write_bytes(text)
-    test.write_text(case.peer_test(log))
-    test.chmod(0o755)
-    subprocess.run([test], cwd=folder, check=True)
-    log.write_text("")
-    argv = [tool, "--n", str(jobs), *PEERS[tool], "./test.sh", "t.cpp"]
-    run = sampling.run(argv, folder, lambda: [source], cap)
-    return run, {"queries": log.stat().st_size}
+def measure(case: cases.Case, options: argparse.Namespace) -> Measurement:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        case.copy_to(folder)
+        build_seconds = case.time_build(folder)
+        text = case.preprocessed(folder)
+    measurement = Measurement(
+        case=case.name,
+        kept_aside=case.kept_aside,
+        jobs=options.jobs,
+        build_seconds=build_seconds,
+        input_tokens=tokens.count(text),
+    )
+
+    settings = reducers.Settings(program=cases.OFFREPRO, jobs=options.jobs, cap=options.cap)
+    measurement.runs["offrepro"] = reducers.run_offrepro(case, settings)
+    print_progress(measurement, "offrepro")
+    if options.baseline:
+        baseline = dataclasses.replace(settings, program=options.baseline.resolve())
+        measurement.runs["baseline"] = reducers.run_offrepro(case, baseline)
+        print_progress(measurement, "baseline")
+    for peer, names in (("cvise", options.cvise), ("creduce", options.creduce)):
+        if case.name in names:
+            run = reducers.run_peer(case, peer, text, options.jobs, options.peer_cap)
+            measurement.runs[peer] = run
+            print_progress(measurement, peer)
+    add_extras(measurement, case, settings, options)
+    return measurement
+
+
+def add_extras(
+    measurement: Measurement,
+    case: cases.Case,
+    settings: reducers.Settings,
+    options: argparse.Namespace,
+) -> None:
+    variants = {}
+    if options.workarounds:
+        variants["workarounds"] = dataclasses.replace(settings, finds_workarounds=True)
+    if options.one_worker:
+        variants["one-worker"] = dataclasses.replace(settings, jobs=1)
+    if options.slurm:
+        variants["slurm"] = dataclasses.replace(settings, uses_slurm=True)
+    for name, variant in variants.items():
+        measurement.extras[name] = reducers.run_offrepro(case, variant)
+
+    ours = measurement.runs["offrepro"]
+    if options.residue and ours.summary and ours.result and reducers.has_strict_test(case):
+        command = ours.summary["commands"][0]
+        measurement.extras["residue"] = reducers.run_cvise_on_result(
+            case, ours.result, command, options.jobs, options.peer_cap
+        )
+
+
+def print_progress(measurement: Measurement, reducer: str) -> None:
+    run = measurement.runs[reducer]
+    size = measurement.tokens_left(run)
+    builds = measurement.builds(run.seconds)
+    line = f"{size:,} tokens in {builds:.1f} builds{report.ending(run)}"
+    print(f"{measurement.case}, {reducer}: {line}", flush=True)
+
+
+def write_results(measurements: list[Measurement], folder: Path) -> None:
+    records = [dataclasses.asdict(measurement) for measurement in measurements]
+    (folder / "records.json").write_text(json.dumps(records, indent=1))
+    (folder / "results.md").write_text(report.tables(measurements) + "\n")
+    (folder / "size-against-time.svg").write_text(plot.svg(measurements))
+
+
+def went_well(measurement: Measurement) -> bool:
+    run = measurement.runs["offrepro"]
+    return run.exit_code in (0, None) and run.checks is not None and run.checks.passed()
 
 
 if __name__ == "__main__":

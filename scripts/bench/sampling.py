@@ -1,4 +1,4 @@
-"""Runs one reducer under a time cap and samples the size of its result on disk."""
+"""Runs one reducer under a time cap, and samples the size of its result on disk."""
 
 import contextlib
 import ctypes
@@ -9,48 +9,32 @@ import subprocess
 import time
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 import tokens
+from records import Run, Sample
+
+# The file, in the reducer's folder, that gets its standard output.
+STDOUT = "stdout"
 
 _PR_SET_CHILD_SUBREAPER = 36
 _POLL_SECONDS = 0.1
+_LOG_CHARACTERS = 4000
 
 
-@dataclass
-class Sampled:
-    seconds: float
-    cpu_seconds: float
-    finished: bool
-    sizes: list[tuple[float, int]]
-    stdout: str
-
-
-def run(argv: list[str], folder: Path, results: Callable[[], list[Path]], cap: float) -> Sampled:
+def run(command: list[str], folder: Path, results: Callable[[], list[Path]], cap: float) -> Run:
+    """`results` lists the files that hold the reducer's best result at that moment."""
     # Adopting orphans puts the CPU time of killed compilers on the reducer's bill.
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1)
     scratch = folder / "tmp"
     scratch.mkdir()
-    snapshots: list[tuple[float, bytes]] = []
-    seen: object = None
-
-    def sample() -> None:
-        nonlocal seen
-        with contextlib.suppress(FileNotFoundError):
-            files = results()
-            stamp = [(path, path.stat().st_mtime_ns, path.stat().st_size) for path in files]
-            if files and stamp != seen:
-                # Counting waits for the end, so that it takes no core from the reducer.
-                text = b"\n".join(path.read_bytes() for path in files)
-                snapshots.append((time.monotonic() - start, zlib.compress(text, 1)))
-                seen = stamp
-
+    snapshots = _Snapshots(results)
     cpu_before = _children_cpu()
-    with (folder / "stdout").open("w") as stdout, (folder / "stderr").open("w") as stderr:
+
+    with (folder / STDOUT).open("w") as stdout, (folder / "stderr").open("w") as stderr:
         start = time.monotonic()
-        child = subprocess.Popen(
-            argv,
+        reducer = subprocess.Popen(
+            command,
             cwd=folder,
             env={**os.environ, "TMPDIR": str(scratch)},
             stdin=subprocess.DEVNULL,
@@ -58,29 +42,64 @@ def run(argv: list[str], folder: Path, results: Callable[[], list[Path]], cap: f
             stderr=stderr,
             start_new_session=True,
         )
-        while child.poll() is None and time.monotonic() - start < cap:
-            sample()
+    try:
+        while reducer.poll() is None and time.monotonic() - start < cap:
+            snapshots.take(time.monotonic() - start)
             time.sleep(_POLL_SECONDS)
-    seconds, status = time.monotonic() - start, child.poll()
-    sample()
-    _stop(child)
-    if status not in (None, 0):
-        raise SystemExit(f"{argv[0]} exited {status}:\n{(folder / 'stderr').read_text()[-2000:]}")
-    sizes = [(round(at, 2), tokens.count(zlib.decompress(text))) for at, text in snapshots]
-    return Sampled(
+        seconds = time.monotonic() - start
+        exit_code = reducer.poll()
+        snapshots.take(seconds)
+    finally:
+        _stop(reducer)
+
+    return Run(
         seconds=seconds,
         cpu_seconds=_children_cpu() - cpu_before,
-        finished=status == 0,
-        # A peer rewrites its file in place, so a sample can catch it empty.
-        sizes=[(at, size) for at, size in sizes if size],
-        stdout=(folder / "stdout").read_text(),
+        exit_code=exit_code,
+        samples=snapshots.samples(),
+        log=(folder / "stderr").read_text(errors="replace")[-_LOG_CHARACTERS:],
     )
 
 
-def _stop(child: subprocess.Popen[bytes]) -> None:
+class _Snapshots:
+    """Copies of a result as it changes. They are counted later, to take no core from the run."""
+
+    def __init__(self, results: Callable[[], list[Path]]) -> None:
+        self._results = results
+        self._last_stamps: list[object] = []
+        self._compressed_by_time: dict[float, bytes] = {}
+
+    def take(self, seconds: float) -> None:
+        # The reducer may replace a file at this very moment. The next sample gets the new one.
+        with contextlib.suppress(FileNotFoundError):
+            files = self._results()
+            stamps = [_stamp(path) for path in files]
+            if files and stamps != self._last_stamps:
+                text = b"\n".join(path.read_bytes() for path in files)
+                self._compressed_by_time[seconds] = zlib.compress(text, 1)
+                self._last_stamps = stamps
+
+    def samples(self) -> list[Sample]:
+        samples = []
+        for seconds, compressed in self._compressed_by_time.items():
+            size = tokens.count(zlib.decompress(compressed))
+            # A peer rewrites its file in place, so a sample can catch it empty.
+            if size > 0:
+                samples.append(Sample(seconds=round(seconds, 2), tokens=size))
+        return samples
+
+
+def _stamp(path: Path) -> object:
+    """A value that changes when the file does."""
+    status = path.stat()
+    return path, status.st_mtime_ns, status.st_size
+
+
+def _stop(reducer: subprocess.Popen[bytes]) -> None:
+    """Kills the reducer's process group, and waits for every process that it has left."""
     with contextlib.suppress(ProcessLookupError):
-        os.killpg(child.pid, signal.SIGKILL)
-    child.wait()
+        os.killpg(reducer.pid, signal.SIGKILL)
+    reducer.wait()
     with contextlib.suppress(ChildProcessError):
         while True:
             os.wait()

@@ -16,10 +16,13 @@ _LARGE_GAIN = 0.1
 @dataclass
 class Job:
     seconds: float
+    # The share of the tokens that the job removed, or None if its candidate was refused.
     gain: float | None
 
 
 def from_statistics(jobs: list[dict[str, Any]]) -> list[Job]:
+    """Leaves out the jobs on the PTX, which come after the search."""
+
     def gain(job: dict[str, Any]) -> float | None:
         after = job["tokens_after"]
         return None if after is None else 1 - after / job["tokens_before"]
@@ -29,17 +32,20 @@ def from_statistics(jobs: list[dict[str, Any]]) -> list[Job]:
 
 def seconds(jobs: list[Job], workers: int, remote_ratio: float = 1) -> float:
     """`remote_ratio` is the measured cost of a remote query over that of a local one."""
-    free_at = [0.0] * workers
-    barrier = last_success = end = 0.0
+    workers_free_at = [0.0] * workers
+    last_large_gain_at = 0.0
+    last_success_at = 0.0
+    end = 0.0
     for job in jobs:
-        start = max(heapq.heappop(free_at), barrier)
+        start = max(heapq.heappop(workers_free_at), last_large_gain_at)
         finish = start + job.seconds
         if job.gain is not None:
-            if start < last_success:
-                finish = max(finish, last_success) + job.seconds
-            last_success = finish
+            overlaps_a_success = start < last_success_at
+            if overlaps_a_success:
+                finish = max(finish, last_success_at) + job.seconds
+            last_success_at = finish
             if job.gain >= _LARGE_GAIN:
-                barrier = finish
-        heapq.heappush(free_at, finish)
+                last_large_gain_at = finish
+        heapq.heappush(workers_free_at, finish)
         end = max(end, finish)
     return end * remote_ratio

@@ -1,0 +1,63 @@
+"""Asks the compilers themselves whether a result of offrepro is what it claims to be."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from cases import Case
+from records import Checks
+
+# How nvcc and clang warn of a read of an unset variable, and of a missing return.
+_UNDEFINED_BEHAVIOUR = (
+    "used before its value",
+    "missing return",
+    "is uninitialized when used",
+    "does not return a value",
+)
+
+
+def check(case: Case, bundle: Path) -> Checks:
+    # The plain driver shows that the result fails, and the script that it is the same failure.
+    plain_build = _compile(case, bundle, [case.driver()])
+    fails = plain_build.returncode != 0 and _script_reproduces(case, bundle)
+
+    fixed_driver = case.fixed_driver()
+    if fixed_driver is None:
+        return Checks(fails=fails, is_clean_with_fix=None)
+    fixed_build = _compile(case, bundle, fixed_driver)
+    warns = any(warning in fixed_build.stdout for warning in _UNDEFINED_BEHAVIOUR)
+    return Checks(fails=fails, is_clean_with_fix=fixed_build.returncode == 0 and not warns)
+
+
+def _compile(case: Case, bundle: Path, driver: list[str]) -> subprocess.CompletedProcess[str]:
+    """Runs the bundle's command with the given driver, on a copy of its sources."""
+    manifest = json.loads((bundle / "manifest.json").read_text())
+    arguments = [word for word in manifest["commands"][0][1:] if word != "-w"]
+    # A bundle names no folder of this machine, so clang has to be told again where CUDA is.
+    arguments = [word for word in arguments if not word.startswith("--cuda-path=")]
+    arguments += [word for word in case.command() if word.startswith("--cuda-path=")]
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copytree(bundle / "src", folder, dirs_exist_ok=True)
+        return subprocess.run(
+            [*driver, *arguments],
+            cwd=folder,
+            env={**os.environ, "TMPDIR": folder},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            errors="replace",
+            text=True,
+        )
+
+
+def _script_reproduces(case: Case, bundle: Path) -> bool:
+    environment = dict(os.environ)
+    for word in case.command():
+        if word.endswith("/bin/nvcc"):
+            environment["CUDA_HOME"] = word.removesuffix("/bin/nvcc")
+        elif word.startswith("--cuda-path="):
+            environment["CUDA_HOME"] = word.removeprefix("--cuda-path=")
+    script = subprocess.run([bundle / "repro.sh"], env=environment, capture_output=True)
+    return script.returncode == 0
