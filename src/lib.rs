@@ -5,22 +5,32 @@
 #![deny(unsafe_code)]
 
 mod bundle;
+mod case;
+mod checkpoint;
 mod cli;
+mod context;
 mod corpus;
+mod diagnose;
 mod driver;
 mod failure;
+mod finish;
 #[cfg(test)]
 mod fuzz;
 mod intake;
+mod isolate;
 mod lang;
 mod matrix;
+mod minimise;
 mod oracle;
 mod pass;
-mod pipeline;
 mod problem;
 #[allow(unsafe_code)]
 mod process;
+mod reduce;
+mod remote;
+mod run;
 mod search;
+mod session;
 mod stored_as;
 mod table;
 mod text;

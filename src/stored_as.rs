@@ -31,17 +31,3 @@ pub mod optional_path {
         Ok(Option::<String>::deserialize(from)?.as_deref().map(text::to_path))
     }
 }
-
-pub mod bytes {
-    use std::sync::Arc;
-
-    use super::*;
-
-    pub fn serialize<S: Serializer>(bytes: &[u8], out: S) -> Result<S::Ok, S::Error> {
-        text::decode(bytes).serialize(out)
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Arc<[u8]>, D::Error> {
-        Ok(text::encode(&String::deserialize(from)?).into())
-    }
-}

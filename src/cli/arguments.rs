@@ -1,24 +1,22 @@
-use std::ffi::OsString;
+//! The command line, and how its words become the settings of a run.
+
 use std::num::NonZeroU16;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 
+use super::amounts::duration;
+use super::input::Input;
 use super::reruns::{Corpus, Toolchains};
 use crate::bundle::Format;
-use crate::failure::{Detector, Pattern, Signature};
-use crate::intake::{self, Hints};
-use crate::pipeline::{DiagnoseRequest, Launch, Settings};
+use crate::oracle::KeptCandidates;
 use crate::problem::Problem;
-use crate::process::{Threshold, Watchdog, machine, tool_name};
-use crate::text;
+use crate::remote::Launch;
+use crate::run::Settings;
 
 const EXIT_CODES: &str = "Exit codes: 0 success; 1 the failure does not show, or is another one; \
                           2 bad usage or a broken environment; 128 + the signal when interrupted.";
-
-const DEFAULT_HANG: Duration = Duration::from_secs(60);
-const DEFAULT_MEMORY: u64 = 4 << 30;
 
 /// Turns a failure of a GPU toolchain into a small standalone reproducer.
 #[derive(Parser)]
@@ -75,54 +73,6 @@ pub enum Action {
 }
 
 #[derive(Args)]
-pub struct Input {
-    /// The source file that fails to compile
-    file: Option<PathBuf>,
-    /// The failure to expect, from `offrepro signatures` [default: the one that shows]
-    #[arg(long, value_name = "NAME")]
-    sig: Option<String>,
-    /// Take any line of output that matches for the failure, even with exit status 0
-    #[arg(long = "match", value_name = "REGEX", value_parser = Pattern::new)]
-    pattern: Option<Pattern>,
-    /// For --sig hang, processor time [default: 60s]; for --sig memory, resident memory [default: 4G]
-    #[arg(long, value_name = "AMOUNT", requires = "sig", conflicts_with = "pattern")]
-    threshold: Option<String>,
-    /// The tool that the threshold is for, such as ptxas [default: the first to pass it]
-    #[arg(long, value_name = "NAME", requires = "sig", conflicts_with = "pattern")]
-    tool: Option<String>,
-    /// A shell command that must keep accepting the file; an ordinary error then counts as a failure
-    #[arg(long, value_name = "COMMAND")]
-    passes_with: Option<String>,
-    /// A script that exits 0 while the file in its folder is interesting, as for C-Vise
-    #[arg(long, value_name = "SCRIPT", requires = "file", conflicts_with_all = ["command", "build_dir", "sig", "pattern"])]
-    test: Option<PathBuf>,
-    /// A verbose build log or a pasted command, from which the failing step is taken; - is stdin
-    #[arg(long, value_name = "FILE", conflicts_with = "test")]
-    log: Option<PathBuf>,
-    /// A shell command that builds the project; it is run and watched, and the failing step is taken
-    #[arg(long, value_name = "COMMAND", conflicts_with_all = ["test", "command"])]
-    build: Option<String>,
-    /// Which of several failing steps to take, as they are listed
-    #[arg(long, value_name = "N")]
-    failure: Option<usize>,
-    /// Run the `...` and $(...) in the logged commands that are needed
-    #[arg(long)]
-    run_substitutions: bool,
-    /// How often to run a build that is clean, in case the failure comes and goes [default: 6 to 20]
-    #[arg(long, value_name = "N")]
-    tries: Option<NonZeroU16>,
-    /// The folder that holds compile_commands.json [default: look near the file]
-    #[arg(short = 'p', long, value_name = "DIR")]
-    build_dir: Option<PathBuf>,
-    /// Compiles to run at once [default: as many as processors and memory allow]
-    #[arg(short, long, value_name = "N")]
-    jobs: Option<NonZeroU16>,
-    /// The failing command [default: from compile_commands.json, else guessed]
-    #[arg(last = true)]
-    command: Vec<OsString>,
-}
-
-#[derive(Args)]
 pub struct Reduce {
     #[command(flatten)]
     pub input: Input,
@@ -159,7 +109,7 @@ pub struct Resume {
     pub execution: Execution,
 }
 
-/// How one run goes about it. A resumed run inherits none of this.
+/// How one run goes about its work. A resumed run inherits none of this from the first.
 #[derive(Args)]
 pub struct Execution {
     /// Stop searching after this long (90s, 10m, 2h), and package the best result
@@ -177,144 +127,45 @@ pub struct Execution {
     /// Show time, queries and gain for each phase, stage and pass
     #[arg(long)]
     pub stats: bool,
-}
-
-impl Input {
-    pub fn question(&self) -> Result<DiagnoseRequest, Problem> {
-        let signature = self.sig.as_deref().map(Signature::named).transpose()?;
-        let detector = self.detector(signature)?;
-        let command = self.command.iter().map(text::from_os).collect();
-        let hints = Hints {
-            file: self.file.clone(),
-            command,
-            database: self.build_dir.clone(),
-            test: self.test.clone(),
-            log: self.log.clone(),
-            build: self.build.clone(),
-            failure: self.failure,
-            runs_substitutions: self.run_substitutions,
-        };
-        // Until a first run has shown what a compile needs, only a few run at once.
-        let jobs = self.jobs().unwrap_or(machine::processors().min(4));
-        Ok(DiagnoseRequest {
-            build: intake::find(&hints, &detector)?,
-            signature,
-            detector,
-            passes_with: self.passes_with.clone(),
-            jobs,
-            tries: self.tries.map(|it| it.get().into()),
-        })
-    }
-
-    /// For a resumed run, which must not wait for standard input.
-    pub fn question_again(&self, directory: &Path) -> Result<DiagnoseRequest, Problem> {
-        let refuse = |why: String| {
-            Problem::unusable(
-                format!("the run has no copy of the source yet, and {why}"),
-                "start anew with `offrepro reduce`",
-            )
-        };
-        if self.log.as_deref() == Some("-".as_ref()) {
-            return Err(refuse("its log came from standard input".to_owned()));
-        }
-        std::env::set_current_dir(directory)
-            .map_err(|error| refuse(format!("cannot enter {}: {error}", directory.display())))?;
-        self.question()
-    }
-
-    fn detector(&self, signature: Option<&Signature>) -> Result<Detector, Problem> {
-        let unreadable = |example: &str| {
-            let given = self.threshold.as_deref().unwrap_or_default();
-            Problem::unusable(
-                format!("cannot read the threshold '{given}'"),
-                format!("write it like {example}"),
-            )
-        };
-        let threshold = match (signature.map(|it| it.name.as_str()), self.threshold.as_deref()) {
-            (Some("hang"), given) => {
-                let time =
-                    given.map_or(Some(DEFAULT_HANG), |it| duration(it).ok()).filter(|it| it.as_millis() > 0);
-                Some(Threshold::CpuMilliseconds(
-                    time.ok_or_else(|| unreadable("90s or 10m"))?.as_millis() as u64
-                ))
-            }
-            (Some("memory"), given) => Some(Threshold::ResidentBytes(
-                given.map_or(Some(DEFAULT_MEMORY), size).ok_or_else(|| unreadable("500M or 16G"))?,
-            )),
-            (Some(name @ ("message" | "compile-error" | "test")), _)
-                if self.pattern.is_none() && self.passes_with.is_none() =>
-            {
-                return Err(Problem::unusable(
-                    format!("--sig {name} says nothing alone"),
-                    "use --match, --passes-with or --test",
-                ));
-            }
-            _ if self.threshold.is_some() || self.tool.is_some() => {
-                return Err(Problem::unusable(
-                    "--threshold and --tool are for a hang or for memory",
-                    "add --sig hang or --sig memory",
-                ));
-            }
-            _ => None,
-        };
-        Ok(match (threshold, &self.pattern) {
-            _ if self.test.is_some() => Detector::Success,
-            (Some(threshold), _) => Detector::Threshold(Watchdog {
-                threshold,
-                tool: self.tool.as_deref().map(|it| tool_name(it).to_owned()),
-            }),
-            (_, Some(pattern)) => Detector::Message(pattern.clone()),
-            _ if self.passes_with.is_some() => Detector::Error(None),
-            _ => Detector::Catalogue,
-        })
-    }
-
-    fn jobs(&self) -> Option<usize> {
-        self.jobs.map(|jobs| jobs.get().into())
-    }
+    /// Keep a copy of each tested candidate in this new folder, named by its number and verdict
+    #[arg(long, value_name = "DIR")]
+    keep_candidates: Option<PathBuf>,
 }
 
 impl Reduce {
-    /// `execution` is its own, or that of a resumed run.
+    /// `execution` is this command's own, or that of the `resume` which goes on with it.
     pub fn settings(&self, execution: &Execution) -> Result<Settings, Problem> {
-        let workers = execution.workers.map(|it| it.get().into());
         Ok(Settings {
-            launch: match execution.slurm {
-                true => Launch::in_allocation(workers)?,
-                false => Launch::through(&execution.launcher, workers.unwrap_or(1))?,
-            },
             output: self.output.clone(),
             jobs: self.input.jobs(),
+            launch: execution.launch()?,
             time_limit: execution.time_limit,
-            only_preprocess: self.no_reduce,
+            reduces: !self.no_reduce,
             workaround_builds: if self.no_workarounds { 0 } else { self.workaround_builds.into() },
             anonymizes: self.anonymize,
             format: self.format,
+            kept_candidates: execution.keep_candidates.as_deref().map(KeptCandidates::new).transpose()?,
         })
     }
 }
 
 impl Resume {
-    pub fn settings(&self, first: &Reduce) -> Result<Settings, Problem> {
-        let settings = first.settings(&self.execution)?;
-        Ok(Settings { jobs: self.jobs.map(|it| it.get().into()).or(settings.jobs), ..settings })
+    pub fn settings(&self, first_run: &Reduce) -> Result<Settings, Problem> {
+        let mut settings = first_run.settings(&self.execution)?;
+        if let Some(jobs) = self.jobs {
+            settings.jobs = Some(jobs.get().into());
+        }
+        Ok(settings)
     }
 }
 
-/// A bare number is mebibytes.
-fn size(text: &str) -> Option<u64> {
-    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    let shift = match unit.to_uppercase().trim_end_matches('B').trim_end_matches('I') {
-        "K" => 10,
-        "" | "M" => 20,
-        "G" => 30,
-        "T" => 40,
-        _ => return None,
-    };
-    Some((number.trim().parse::<f64>().ok()? * (1_u64 << shift) as f64) as u64).filter(|&bytes| bytes > 0)
-}
-
-/// A bare number is seconds.
-pub fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
-    text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text))
+impl Execution {
+    fn launch(&self) -> Result<Launch, Problem> {
+        let workers = self.workers.map(|workers| workers.get().into());
+        if self.slurm {
+            Launch::in_allocation(workers)
+        } else {
+            Launch::through(&self.launcher, workers.unwrap_or(1))
+        }
+    }
 }

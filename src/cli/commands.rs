@@ -1,4 +1,4 @@
-//! Runs one command, and maps its result to output and an exit code.
+//! Runs one command, and turns its result into output and an exit code.
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -6,79 +6,89 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use clap::Parser;
-use serde_json::Value;
 
-use super::arguments::{Action, Arguments, Execution, Resume};
-use super::manual;
+use super::arguments::{Action, Arguments, Execution, Reduce, Resume};
+use super::output::Output;
 use super::progress::Reporter;
-use super::results::{self, Output};
+use super::{debug_log, manual, results, statistics};
+use crate::checkpoint::{Opened, Request, Store};
+use crate::diagnose::diagnose;
 use crate::failure::Catalogue;
 use crate::oracle::QueryStats;
-use crate::pipeline::{self, Opened, Reduction, Request, Session, Store, Task, Worker, as_problem};
 use crate::problem::{Class, Problem};
+use crate::remote::Worker;
+use crate::run::{Reduction, Task, as_problem, verify};
+use crate::session::Session;
 use crate::{process, text};
+
+/// A nightly job tells trouble with the machine from a result by this exit code.
+const CORPUS_TROUBLE: u8 = 3;
 
 /// The `offrepro` program.
 pub fn run() -> ExitCode {
     let arguments = Arguments::parse();
-    let output = perform(&arguments).unwrap_or_else(|error| {
-        let mut problem = as_problem(error);
-        if problem.next.is_empty() {
-            problem.next = "run the command again".to_owned();
-        }
-        let _ = std::io::stderr().write_all(&text::encode(&format!("error: {problem}\n")));
-        match (&arguments.action, problem.class) {
-            (Action::Corpus(_), Class::Passing) => Output { code: 3, ..results::problem(&problem) },
-            _ => results::problem(&problem),
-        }
-    });
-    // JSON is UTF-8, and a path may not be.
-    let json = || String::from_utf8_lossy(&text::encode(&format!("{:#}\n", output.json))).into_owned();
-    let shown = if arguments.json { json() } else { output.text };
+    let output = perform(&arguments).unwrap_or_else(|error| report_error(error, &arguments.action));
+    let mut shown = text::encode(&output.text).into_owned();
+    if arguments.json {
+        // JSON must be UTF-8, and a path in it may not be.
+        let json = format!("{:#}\n", output.json);
+        shown = String::from_utf8_lossy(&text::encode(&json)).into_owned().into_bytes();
+    }
     // A closed pipe is not an error.
-    let _ = std::io::stdout().write_all(&text::encode(&shown));
+    let _ = std::io::stdout().write_all(&shown);
     ExitCode::from(process::interruption().map_or(output.code, |signal| 128 + signal))
 }
 
+fn report_error(error: anyhow::Error, action: &Action) -> Output {
+    let mut problem = as_problem(error);
+    if problem.next.is_empty() {
+        problem.next = "run the command again".to_owned();
+    }
+    let _ = std::io::stderr().write_all(&text::encode(&format!("error: {problem}\n")));
+    let mut output = results::problem(&problem);
+    if matches!(action, Action::Corpus(_)) && problem.class == Class::Passing {
+        output.code = CORPUS_TROUBLE;
+    }
+    output
+}
+
 fn perform(arguments: &Arguments) -> Result<Output> {
-    // These two take their signatures from the run that they belong to.
-    let is_own_run = !matches!(arguments.action, Action::Resume(_) | Action::Worker);
-    let additions = if is_own_run { Catalogue::additions(&arguments.signatures)? } else { Vec::new() };
-    if is_own_run {
-        Catalogue::extend(&additions);
+    debug_log::start()?;
+    let mut signatures = Vec::new();
+    // A resumed run and a worker take the user's signatures from the run that they belong to.
+    if !matches!(arguments.action, Action::Resume(_) | Action::Worker) {
+        signatures = Catalogue::additions(&arguments.signatures)?;
+        Catalogue::extend(&signatures);
     }
     match &arguments.action {
+        Action::Reduce(options) => reduce(options, signatures),
         Action::Resume(options) => resume(options),
-        Action::Worker => {
-            let worker = Worker::hired()?;
-            in_session(|session| {
-                worker.serve(session);
-                Ok(Output::new(String::new(), Value::Null))
-            })?;
-            // It has stopped as it should, whichever signal asked for that.
-            std::process::exit(0)
-        }
-        Action::Completions { shell } => Ok(manual::completions(*shell)),
-        Action::Man { folder } => manual::write_pages(folder),
-        Action::Signatures => Ok(results::signatures()),
+        Action::Worker => work(),
         Action::Diagnose(input) => {
-            in_session(|session| Ok(results::diagnosis(&pipeline::diagnose(&input.question()?, session)?)))
+            in_session(|session| Ok(results::diagnosis(&diagnose(&input.request()?, session)?)))
         }
-        Action::Reduce(reduce) => in_logged_session(reduce.execution.stats, |session| {
-            let task = Task {
-                settings: &reduce.settings(&reduce.execution)?,
-                question: &|| reduce.input.question(),
-                session,
-            };
-            Ok(summary(&task.reduce(Request::present(additions))?, &reduce.execution, session))
+        Action::Verify { bundle, toolkit } => in_session(|session| {
+            let (manifest, version) = verify(bundle, toolkit.as_deref(), session)?;
+            Ok(results::verified(&manifest, version.as_deref()))
         }),
         Action::Matrix { bundle, toolchains } => in_session(|session| toolchains.matrix(bundle, session)),
         Action::Corpus(corpus) => in_session(|session| corpus.perform(session)),
-        Action::Verify { bundle, toolkit } => in_session(|session| {
-            let (manifest, version) = pipeline::verify(bundle, toolkit.as_deref(), session)?;
-            Ok(results::verified(&manifest, version.as_deref()))
-        }),
+        Action::Signatures => Ok(results::signatures()),
+        Action::Completions { shell } => Ok(manual::completions(*shell)),
+        Action::Man { folder } => manual::write_pages(folder),
     }
+}
+
+fn reduce(options: &Reduce, signatures: Vec<String>) -> Result<Output> {
+    let execution = &options.execution;
+    in_session_with(execution.stats, |session| {
+        let task = Task {
+            settings: &options.settings(execution)?,
+            find_build: &|| options.input.request(),
+            session,
+        };
+        Ok(summary(&task.reduce(Request::present(signatures))?, execution, session))
+    })
 }
 
 fn resume(options: &Resume) -> Result<Output> {
@@ -86,41 +96,48 @@ fn resume(options: &Resume) -> Result<Output> {
         Opened::Finished(stored, folder) => return Ok(results::finished(&stored.contents(), &folder)),
         Opened::Stopped(store, progress) => (store, progress),
     };
-    let Request { arguments, directory, surroundings } = &store.request;
-    let Ok(Arguments { action: Action::Reduce(first), .. }) =
-        Arguments::try_parse_from(arguments.iter().map(|it| text::to_os(it)))
-    else {
-        return Err(Problem::unusable(
-            "the saved request cannot be read",
-            "resume with the offrepro that started the run, or a later one",
-        )
-        .into());
+    let request = &store.request;
+    let parsed = Arguments::try_parse_from(request.arguments.iter().map(|word| text::to_os(word)));
+    let Ok(Arguments { action: Action::Reduce(first_run), .. }) = parsed else {
+        let next = "resume with the offrepro that started the run, or a later one";
+        return Err(Problem::unusable("the saved request cannot be read", next).into());
     };
-    let settings = &options.settings(&first)?;
-    progress.iter().try_for_each(|it| it.0.toolchain.check_files_and_path())?;
-    surroundings.enter();
-    let question = &|| first.input.question_again(directory);
-    in_logged_session(options.execution.stats, |session| {
-        let reduction = Task { settings, question, session }.resume(&store, progress.map(|it| *it))?;
+    let settings = &options.settings(&first_run)?;
+    if let Some(progress) = &progress {
+        progress.toolchain().check_files_and_path()?;
+    }
+    request.surroundings.enter();
+    let find_build = &|| first_run.input.request_again(request.directory());
+    in_session_with(options.execution.stats, |session| {
+        let reduction =
+            Task { settings, find_build, session }.resume(&store, progress.map(|saved| *saved))?;
         Ok(summary(&reduction, &options.execution, session))
     })
 }
 
+fn work() -> Result<Output> {
+    let worker = Worker::join()?;
+    in_session(|session| worker.serve(session))?;
+    // The worker has stopped as it should, even if it was a signal that asked for that.
+    std::process::exit(0)
+}
+
 fn summary(reduction: &Reduction, execution: &Execution, session: &Session) -> Output {
-    let output = results::reduction(reduction);
-    if execution.stats { results::with_statistics(output, reduction, session) } else { output }
+    let mut output = results::reduction(reduction);
+    if execution.stats {
+        statistics::append(&mut output, &reduction.statistics, session);
+    }
+    output
 }
 
-fn in_session(work: impl FnOnce(&Session) -> Result<Output>) -> Result<Output> {
-    in_logged_session(false, work)
+fn in_session<T>(work: impl FnOnce(&Session) -> Result<T>) -> Result<T> {
+    in_session_with(false, work)
 }
 
-fn in_logged_session(
-    lists_checkpoints: bool,
-    work: impl FnOnce(&Session) -> Result<Output>,
-) -> Result<Output> {
+/// If `lists_checkpoints` is set, the log gets a line for each checkpoint.
+fn in_session_with<T>(lists_checkpoints: bool, work: impl FnOnce(&Session) -> Result<T>) -> Result<T> {
     process::supervise()?;
-    let ledger = Arc::new(QueryStats::default());
-    let reporter = Reporter::new(Arc::clone(&ledger), lists_checkpoints);
-    work(&Session::new(&reporter, ledger)?)
+    let query_stats = Arc::new(QueryStats::default());
+    let reporter = Reporter::new(Arc::clone(&query_stats), lists_checkpoints);
+    work(&Session::new(&reporter, query_stats)?)
 }

@@ -7,7 +7,7 @@ use clap::CommandFactory;
 use serde_json::json;
 
 use super::arguments::Arguments;
-use super::results::Output;
+use super::output::Output;
 use crate::text;
 
 /// The script that makes a shell complete offrepro's commands and options.

@@ -1,4 +1,4 @@
-//! A status line on a terminal, and plain log lines anywhere else.
+//! Shows progress as a status line on a terminal, and as plain log lines anywhere else.
 
 use std::cell::{Cell, RefCell};
 use std::io::Write;
@@ -8,46 +8,53 @@ use std::time::{Duration, Instant};
 use indicatif::{HumanCount, ProgressBar, ProgressState, ProgressStyle};
 
 use crate::oracle::QueryStats;
-use crate::pipeline::Progress;
+use crate::session::Progress;
+use crate::text;
 
-/// A log gets a line when the size has halved, or after this long.
+/// A log gets a line when the size has halved, or for the first gain after this long.
 const LOG_INTERVAL: Duration = Duration::from_secs(10);
+const TICK: Duration = Duration::from_millis(120);
 
 pub struct Reporter {
+    /// This is hidden unless standard error is a terminal.
     bar: ProgressBar,
-    ledger: Arc<QueryStats>,
+    query_stats: Arc<QueryStats>,
     start: Instant,
     phase: RefCell<String>,
-    last_logged: Cell<(Instant, usize)>,
+    logged_at: Cell<Instant>,
+    logged_size: Cell<usize>,
     lists_checkpoints: bool,
 }
 
 impl Reporter {
-    pub fn new(ledger: Arc<QueryStats>, lists_checkpoints: bool) -> Self {
-        let counted = Arc::clone(&ledger);
-        let queries = move |state: &ProgressState, out: &mut dyn std::fmt::Write| {
-            let _ = out.write_str(&rate(&counted, state.elapsed()));
+    pub fn new(query_stats: Arc<QueryStats>, lists_checkpoints: bool) -> Self {
+        let counted = Arc::clone(&query_stats);
+        let write_rate = move |state: &ProgressState, out: &mut dyn std::fmt::Write| {
+            let _ = out.write_str(&query_rate(&counted, state.elapsed()));
         };
         let style =
             ProgressStyle::with_template("{spinner} {elapsed_precise} {prefix:.bold} {msg} {queries}");
-        let bar = ProgressBar::new_spinner().with_style(style.expect("valid").with_key("queries", queries));
+        let style = style.expect("the template is valid").with_key("queries", write_rate);
+        let bar = ProgressBar::new_spinner().with_style(style);
         if !bar.is_hidden() {
-            bar.enable_steady_tick(Duration::from_millis(120));
+            bar.enable_steady_tick(TICK);
         }
         let start = Instant::now();
         Self {
-            lists_checkpoints,
             bar,
-            ledger,
+            query_stats,
             start,
             phase: RefCell::default(),
-            last_logged: Cell::new((start, usize::MAX)),
+            logged_at: Cell::new(start),
+            logged_size: Cell::new(usize::MAX),
+            lists_checkpoints,
         }
     }
 
-    fn log(&self, line: &str) {
-        let line = format!("[{:6.1}s] {line}\n", self.start.elapsed().as_secs_f64());
-        let _ = std::io::stderr().write_all(&crate::text::encode(&line));
+    fn log(&self, message: &str) {
+        let line = format!("[{:6.1}s] {message}\n", self.start.elapsed().as_secs_f64());
+        // A closed log is no reason to stop the work.
+        let _ = std::io::stderr().write_all(&text::encode(&line));
     }
 }
 
@@ -62,14 +69,12 @@ impl Progress for Reporter {
 
     fn size(&self, tokens: usize) {
         let size = format!("{} tokens,", HumanCount(tokens as u64));
-        let (when, logged) = self.last_logged.get();
-        if self.bar.is_hidden() && (tokens <= logged / 2 || when.elapsed() > LOG_INTERVAL) {
-            self.log(&format!(
-                "{}: {size} {}",
-                self.phase.borrow(),
-                rate(&self.ledger, self.start.elapsed())
-            ));
-            self.last_logged.set((Instant::now(), tokens));
+        let is_due = tokens <= self.logged_size.get() / 2 || self.logged_at.get().elapsed() > LOG_INTERVAL;
+        if self.bar.is_hidden() && is_due {
+            let rate = query_rate(&self.query_stats, self.start.elapsed());
+            self.log(&format!("{}: {size} {rate}", self.phase.borrow()));
+            self.logged_at.set(Instant::now());
+            self.logged_size.set(tokens);
         }
         self.bar.set_message(size);
     }
@@ -91,7 +96,8 @@ impl Drop for Reporter {
     }
 }
 
-fn rate(ledger: &QueryStats, elapsed: Duration) -> String {
-    let queries = ledger.queries();
-    format!("{} queries ({:.1}/s)", HumanCount(queries), queries as f64 / elapsed.as_secs_f64().max(0.001))
+fn query_rate(stats: &QueryStats, elapsed: Duration) -> String {
+    let queries = stats.queries();
+    let per_second = queries as f64 / elapsed.as_secs_f64().max(0.001);
+    format!("{} queries ({per_second:.1}/s)", HumanCount(queries))
 }

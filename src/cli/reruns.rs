@@ -9,12 +9,12 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 
-use super::arguments::duration;
-use super::results::Output;
+use super::amounts::duration;
+use super::output::Output;
 use crate::corpus::{self, Cell, Listed, Results};
 use crate::matrix::{self, Choice};
-use crate::pipeline::{Session, check_interrupt};
 use crate::process::Limits;
+use crate::session::{Session, check_interrupt};
 
 const EXIT_CODES: &str = "Exit codes: 0 nothing needs attention; 1 an entry regressed or changed, \
     or with --strict is fixed or flaky; 2 bad usage; 3 an error, or nothing ran.";

@@ -41,12 +41,10 @@ pub use command::Command;
 pub use contract::{Driver, Probing};
 pub use diagnostics::{Diagnostic, diagnostics};
 pub use evidence::{Evidence, FirstRun, Product};
-#[allow(unused_imports)]
 pub use flags::{Flag, Purpose};
 pub use link::LinkEvidence;
 pub use nvcc::complete_from_log;
 pub use recipe::{CUDA_HOME, FileForm, Recipe, TEST_SCRIPT};
-#[allow(unused_imports)]
 pub use registry::{driver_of, named};
 pub use source::{Dialect, Source};
 pub use step::Step;

@@ -23,8 +23,6 @@ pub enum Detector {
     Message(Pattern),
     /// A tool that takes too much time or memory.
     Threshold(Watchdog),
-    /// The command exits 0.
-    Success,
 }
 
 impl Detector {
@@ -34,7 +32,6 @@ impl Detector {
             Self::Catalogue | Self::Threshold(_) => Failure::of(run),
             Self::Error(pinned) => read_error(run, pinned.as_ref()),
             Self::Message(pattern) => read_message(run, pattern),
-            Self::Success => read_success(run),
         }
     }
 
@@ -84,15 +81,6 @@ fn read_message<'a>(run: &'a Run, pattern: &Pattern) -> Option<(Failure, &'a Pro
     failure.pattern = Some(pattern.regex().as_str().to_owned());
     failure.cause.get_or_insert(Cause::Signature("message"));
     Some((failure, process))
-}
-
-fn read_success(run: &Run) -> Option<(Failure, &Process)> {
-    if !run.succeeded() {
-        return None;
-    }
-    let (mut failure, command) = successful_command(run)?;
-    failure.cause = Some(Cause::Signature("test"));
-    Some((failure, command))
 }
 
 /// Where no process has failed, the failure is put down to the command itself, which ends last.

@@ -73,6 +73,14 @@ impl Failure {
         Self { site: None, ..self.clone() }
     }
 
+    /// Describes the failure together with its fault site, if it has one.
+    pub fn described_with_site(&self) -> String {
+        match &self.site {
+            Some(site) => format!("{self}, {}", site.described()),
+            None => self.to_string(),
+        }
+    }
+
     pub fn signal_number(&self) -> Option<i32> {
         let signal: Signal = self.signal.as_ref()?.parse().ok()?;
         Some(signal as i32)

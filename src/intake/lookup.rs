@@ -209,7 +209,7 @@ pub(super) fn command_of(invocation: Invocation) -> Result<Command, Problem> {
     Command::parse(invocation)
 }
 
-fn executable(here: &Path, script: &Path) -> Result<PathBuf, Problem> {
+pub(super) fn executable(here: &Path, script: &Path) -> Result<PathBuf, Problem> {
     which::which(existing(here, script)?).map_err(|_| {
         Problem::unusable(
             format!("{} is not executable", script.display()),
@@ -218,7 +218,7 @@ fn executable(here: &Path, script: &Path) -> Result<PathBuf, Problem> {
     })
 }
 
-fn existing(directory: &Path, file: &Path) -> Result<PathBuf, Problem> {
+pub(super) fn existing(directory: &Path, file: &Path) -> Result<PathBuf, Problem> {
     let path = directory.join(file);
     let reason = match std::fs::File::open(&path) {
         Ok(_) if path.is_file() => return Ok(path),

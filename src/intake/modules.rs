@@ -37,6 +37,7 @@ pub fn with_modules(
 }
 
 /// The file as it is.
+#[allow(dead_code)]
 pub fn without_modules(command: &Command, source: &Source, scratch: &Scratch) -> io::Result<Vec<Token>> {
     let layout = Gatherer::new(command, source, scratch).layout(source.dialect);
     Ok(fortran::tokens(&text::read(&command.path_of(&source.name))?, layout))

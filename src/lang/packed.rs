@@ -46,11 +46,6 @@ impl Packed {
         char::from(FIRST_MARK + code as u8)
     }
 
-    /// The number of tokens outside the prelude, as `Unit::size` counts them.
-    pub fn size(&self) -> usize {
-        self.marks.bytes().filter(|&mark| zone_of(code_of(mark)) != Zone::Prelude).count()
-    }
-
     /// Unpacks the tokens. Each gets a new identity.
     pub fn tokens(&self) -> Vec<Token> {
         self.texts.iter().zip(self.marks.bytes()).map(|(text, mark)| unpack(text, mark)).collect()

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use super::toolchain::Toolchain;
 use super::{fetch, installed};
-use crate::pipeline::Session;
 use crate::problem::Problem;
+use crate::session::Session;
 
 /// The toolchains that the user asked for. If all three lists are empty, those that are installed are meant.
 pub struct Choice {

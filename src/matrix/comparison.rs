@@ -10,9 +10,9 @@ use super::choice::Choice;
 use super::family::{made_with, release_order};
 use super::trial::Trial;
 use crate::bundle::{Manifest, Outcome, Stored, VersionResult};
-use crate::pipeline::{Session, check_interrupt};
 use crate::problem::Problem;
 use crate::process::Limits;
+use crate::session::{Session, check_interrupt};
 
 /// Another release may hang where the bundle's own crashes.
 const TIMEOUT: Duration = Duration::from_secs(30 * 60);

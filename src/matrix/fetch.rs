@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use crate::failure::excerpt;
-use crate::pipeline::Session;
 use crate::problem::Problem;
 use crate::process::{self, Invocation, Limits};
+use crate::session::Session;
 use crate::text;
 
 /// This file is written last, so that a fetch that was cut short is made again.

@@ -1,75 +1,100 @@
-//! Runs a candidate that was accepted again, to measure how often it really fails.
+//! Runs a candidate that was accepted several more times, to measure how often it really fails.
 
 use std::io;
 use std::time::Duration;
 
 use tempfile::TempDir;
 
+use super::input::Input;
 use super::judgement::{KILLED, trouble};
+use super::odds::Odds;
 use super::runner::{Attention, Runner};
-use super::{Input, Odds};
+use super::verdict::Audit;
 use crate::driver::Step;
-use crate::process::{Cancel, clock};
+use crate::process::{Cancel, Run, clock};
 
-/// A failure that has not missed yet gets this many runs, if they fit into the time.
+/// A failure that has shown every time gets this many runs, if they fit into `QUICK_TIME`.
 const QUICK_RUNS: usize = 6;
 const QUICK_TIME: Duration = Duration::from_millis(1500);
+/// A failure that has missed once gets this many runs.
 const THOROUGH_RUNS: usize = 30;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Audit {
-    Holds,
-    /// It fails only now and then, so what was refused after one run may be good.
-    TurnedFlaky,
-    /// It does not fail: it was accepted by a fluke.
-    Wrong,
-    Inconclusive(String),
+pub struct Auditor<'a> {
+    pub input: &'a Input,
+    pub steps: &'a [Step],
+    pub runner: &'a Runner<'a>,
+    pub cancel: &'a Cancel,
 }
 
-pub fn audit(text: &str, input: &Input, steps: &[Step], runner: &Runner, cancel: &Cancel) -> Audit {
-    let before = runner.pinned.odds();
-    match measure(text, input, steps, runner, cancel) {
-        Err(error) => Audit::Inconclusive(error.to_string()),
-        Ok(Odds { shown: 0, .. }) => {
-            runner.pinned.distrust();
-            Audit::Wrong
+impl Auditor<'_> {
+    /// Measures the rate, and records it in the history.
+    pub fn audit(&self, text: &str) -> Audit {
+        let history = &self.runner.history;
+        let was_flaky = history.odds().is_flaky();
+        let odds = match self.measure(text) {
+            Ok(odds) => odds,
+            Err(error) => return Audit::Inconclusive(error.to_string()),
+        };
+        if odds.shown == 0 {
+            history.note_fluke();
+            return Audit::Wrong;
         }
-        Ok(odds) => {
-            runner.pinned.set_odds(odds);
-            if odds.is_flaky() && !before.is_flaky() { Audit::TurnedFlaky } else { Audit::Holds }
+        history.set_odds(odds);
+        if odds.is_flaky() && !was_flaky { Audit::TurnedFlaky } else { Audit::Holds }
+    }
+
+    /// Runs the earlier steps once, and the last one again and again.
+    fn measure(&self, text: &str) -> io::Result<Odds> {
+        let mut folder = self.input.write(text, self.runner.scratch)?;
+        let start = clock::now();
+        let (last, earlier) = self.steps.split_last().ok_or(io::ErrorKind::InvalidInput)?;
+        for step in earlier {
+            self.run(step, &folder, Attention::None)?;
+        }
+        let preparation = clock::since(start);
+        let mut odds = Odds::default();
+        loop {
+            let run = self.run(last, &folder, Attention::Watched)?;
+            odds.tried += 1;
+            if self.shows_failure(&run)? {
+                odds.shown += 1;
+                self.runner.note_failing_query(preparation + run.elapsed);
+            }
+            if self.is_enough(odds, clock::since(start).saturating_sub(preparation)) {
+                return Ok(odds);
+            }
+            if self.runner.needs_fresh_folders() {
+                folder = self.input.write(text, self.runner.scratch)?;
+            }
         }
     }
-}
 
-fn measure(text: &str, input: &Input, steps: &[Step], runner: &Runner, cancel: &Cancel) -> io::Result<Odds> {
-    let (folder, pinned, start) = (input.write(text, runner.scratch)?, &runner.pinned, clock::now());
-    let run = |step, folder: &TempDir, attention| {
-        let run = runner.run(step, folder.path(), cancel, attention)?;
-        trouble(&run).map_or(Ok(run), |it| Err(io::Error::other(it)))
-    };
-    let (last, earlier) = steps.split_last().ok_or(io::ErrorKind::InvalidInput)?;
-    earlier.iter().try_for_each(|step| run(step, &folder, Attention::None).map(drop))?;
-    let (prepared, mut odds) = (clock::since(start), Odds::default());
-    let thorough = THOROUGH_RUNS.max(pinned.odds().repeats_elsewhere().min(3 * THOROUGH_RUNS));
-    loop {
-        // A script may stumble over what it has left behind.
-        let fresh = pinned.is_for_script().then(|| input.write(text, runner.scratch)).transpose()?;
-        let run = run(last, fresh.as_ref().unwrap_or(&folder), Attention::Watched)?;
-        let shows = match pinned.detector.read(&run) {
-            _ if pinned.is_for_script() => run.succeeded(),
-            Some((seen, _)) if seen.came_from_outside() => return Err(io::Error::other(KILLED)),
-            seen => seen.is_some_and(|(seen, _)| pinned.failure.without_site().recurs_as(&seen)),
-        };
-        odds = Odds { tried: odds.tried + 1, shown: odds.shown + usize::from(shows) };
-        if shows {
-            runner.note_failing_query(prepared + run.elapsed);
+    fn run(&self, step: &Step, folder: &TempDir, attention: Attention) -> io::Result<Run> {
+        let run = self.runner.run(step, folder.path(), self.cancel, attention)?;
+        match trouble(&run) {
+            Some(trouble) => Err(io::Error::other(trouble)),
+            None => Ok(run),
         }
-        let is_done = match odds.is_flaky() || pinned.odds().is_flaky() {
-            true => odds.tried >= if odds.shown > 0 { THOROUGH_RUNS } else { thorough },
-            false => odds.tried >= QUICK_RUNS || clock::since(start) > prepared + QUICK_TIME,
-        };
-        if is_done {
-            return Ok(odds);
+    }
+
+    fn shows_failure(&self, run: &Run) -> io::Result<bool> {
+        let Some(expected) = self.runner.expected.failure() else { return Ok(run.succeeded()) };
+        match self.runner.failure_in(run) {
+            Some((seen, _)) if seen.came_from_outside() => Err(io::Error::other(KILLED)),
+            Some((seen, _)) => Ok(expected.without_site().recurs_as(&seen)),
+            None => Ok(false),
         }
+    }
+
+    fn is_enough(&self, odds: Odds, elapsed: Duration) -> bool {
+        let earlier = self.runner.history.odds();
+        if !odds.is_flaky() && !earlier.is_flaky() {
+            return odds.tried >= QUICK_RUNS || elapsed > QUICK_TIME;
+        }
+        if odds.shown > 0 {
+            return odds.tried >= THOROUGH_RUNS;
+        }
+        // Calling a result wrong throws gains away, so a rare failure gets more runs before that.
+        odds.tried >= earlier.repeats_elsewhere().clamp(THOROUGH_RUNS, 3 * THOROUGH_RUNS)
     }
 }

@@ -1,49 +1,60 @@
-//! What one run of a tool says of a candidate.
+//! Reads from one run of a tool what it says about a candidate.
 
 use ustr::Ustr;
 
-use super::{CompileError, FailureId, Input, Verdict};
+use super::history::FailureHistory;
+use super::input::Input;
+use super::verdict::{CompileError, Verdict};
+use crate::case::FailureId;
 use crate::driver::{Diagnostic, diagnostics};
-use crate::failure::{self, Detector, Failure};
+use crate::failure::{self, Failure};
 use crate::lang::Printed;
 use crate::process::{Cancel, Ending, Fault, Invocation, Run};
 
 pub const KILLED: &str = "a tool was killed";
+const CANCELLED: &str = "cancelled";
 
 pub struct Judge<'a> {
     pub input: &'a Input,
-    pub lines: &'a Printed,
+    /// The candidate as it was written, which leads from a line number back to tokens.
+    pub printed: &'a Printed,
+}
+
+struct Messages {
+    errors: Vec<CompileError>,
+    warnings: Vec<CompileError>,
 }
 
 impl Judge<'_> {
-    /// The warnings of a step that must succeed, or the verdict if it did not.
-    pub fn success(&self, run: &Run) -> Result<Vec<CompileError>, Verdict> {
+    /// Judges a step that must succeed. Returns its warnings if it did, and else the candidate's verdict.
+    pub fn earlier_step(&self, run: &Run) -> Result<Vec<CompileError>, Verdict> {
         if let Some(trouble) = trouble(run) {
             return Err(Verdict::Inconclusive(trouble));
         }
-        match self.complaints(run) {
-            (_, warnings) if run.succeeded() => Ok(warnings),
-            (errors, _) => Err(Verdict::Rejected(errors)),
+        let messages = self.messages(run);
+        if run.succeeded() { Ok(messages.warnings) } else { Err(Verdict::Rejected(messages.errors)) }
+    }
+
+    /// Judges a script that accepts a candidate by exiting 0.
+    pub fn script(&self, run: &Run) -> Verdict {
+        match self.earlier_step(run) {
+            Ok(warnings) => Verdict::SameFailure(warnings),
+            Err(Verdict::Rejected(errors)) if errors.is_empty() => Verdict::Lost,
+            Err(refusal) => refusal,
         }
     }
 
-    /// For the step that should fail. `rerun` is as for `FailureId::is_met_by`.
-    pub fn failure(
+    /// Judges the step that should fail. `rerun` is described at `FailureHistory::is_same_bug`.
+    pub fn failing_step(
         &self,
         run: &Run,
-        pinned: &FailureId,
+        id: &FailureId,
+        history: &FailureHistory,
         cancel: &Cancel,
         rerun: impl FnMut(Option<&Invocation>) -> Option<Failure>,
     ) -> Verdict {
-        if let Detector::Success = pinned.detector {
-            return match self.success(run) {
-                Ok(warnings) => Verdict::SameFailure(warnings),
-                Err(Verdict::Rejected(errors)) if errors.is_empty() => Verdict::Lost,
-                Err(refusal) => refusal,
-            };
-        }
-        let failure = pinned.detector.read(run).map(|(failure, _)| failure);
-        if failure.as_ref().is_some_and(Failure::came_from_outside) {
+        let seen = id.detector.read(run).map(|(failure, _)| failure);
+        if seen.as_ref().is_some_and(Failure::came_from_outside) {
             return Verdict::Inconclusive(KILLED.to_owned());
         }
         if let Some(trouble) = trouble(run) {
@@ -52,40 +63,54 @@ impl Judge<'_> {
         if run.ending == Ending::Overran {
             return Verdict::Rejected(Vec::new());
         }
-        let (errors, warnings) = self.complaints(run);
-        if failure::errors(&run.output).iter().any(|error| !pinned.allows(error)) {
-            return Verdict::Rejected(errors);
+        let messages = self.messages(run);
+        if let Some(error) = failure::errors(&run.output).iter().find(|error| !id.allows_error(error)) {
+            tracing::trace!("the candidate has a new error: {error}");
+            return Verdict::Rejected(messages.errors);
         }
-        match failure {
-            Some(failure) if pinned.is_met_by(&failure, rerun) => Verdict::SameFailure(warnings),
-            // Reruns that were cut short leave the site's standing open.
-            _ if cancel.is_set() => Verdict::Inconclusive("cancelled".to_owned()),
-            _ => Verdict::Lost,
+        if let Some(seen) = &seen {
+            if history.is_same_bug(id, seen, rerun) {
+                return Verdict::SameFailure(messages.warnings);
+            }
+            tracing::debug!("the candidate fails in another way: {seen}");
         }
+        // If the reruns were cut short, it is still open whether the fault site belongs to the same bug.
+        if cancel.is_set() { Verdict::Inconclusive(CANCELLED.to_owned()) } else { Verdict::Lost }
     }
 
-    /// The errors, and the warnings.
-    fn complaints(&self, run: &Run) -> (Vec<CompileError>, Vec<CompileError>) {
-        let convert = |diagnostic: Diagnostic| CompileError {
-            place: diagnostic.line.and_then(|line| self.lines.line(line)),
-            context: diagnostic.context.iter().filter_map(|&line| self.lines.line(line)).collect(),
+    fn messages(&self, run: &Run) -> Messages {
+        let mut messages = Messages { errors: Vec::new(), warnings: Vec::new() };
+        for diagnostic in diagnostics(&run.output, |file| self.input.is_named_by(file)) {
+            let located = self.locate(&diagnostic);
+            if diagnostic.is_warning {
+                messages.warnings.push(located);
+            } else {
+                messages.errors.push(located);
+            }
+        }
+        messages
+    }
+
+    fn locate(&self, diagnostic: &Diagnostic) -> CompileError {
+        CompileError {
+            place: diagnostic.line.and_then(|line| self.printed.line(line)),
+            context: diagnostic.context.iter().filter_map(|&line| self.printed.line(line)).collect(),
             missing: diagnostic.missing.as_deref().map(Ustr::from),
             mentioned: diagnostic.mentioned.iter().map(|name| Ustr::from(name)).collect(),
-        };
-        let all = diagnostics(&run.output, |file| self.input.is_named_by(file));
-        let (warnings, errors): (Vec<_>, Vec<_>) = all.into_iter().partition(|it| it.is_warning);
-        (errors.into_iter().map(convert).collect(), warnings.into_iter().map(convert).collect())
+        }
     }
 }
 
+/// Says what went wrong with the machine, if the run tells nothing about the candidate for that reason.
 pub fn trouble(run: &Run) -> Option<String> {
     match run.ending {
         Ending::TimedOut => Some("a tool ran out of time".to_owned()),
-        Ending::Cancelled => Some("cancelled".to_owned()),
+        Ending::Cancelled => Some(CANCELLED.to_owned()),
         Ending::Signalled(signal) if !Fault::is_fault(signal) => Some(KILLED.to_owned()),
         Ending::Exited(0) => None,
-        _ => failure::look_alike(&run.output)
-            .filter(|it| it.is_transient)
-            .map(|_| failure::excerpt(&run.output)),
+        _ if failure::look_alike(&run.output).is_some_and(|fault| fault.is_transient) => {
+            Some(failure::excerpt(&run.output))
+        }
+        _ => None,
     }
 }

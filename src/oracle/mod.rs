@@ -1,20 +1,28 @@
-//! A candidate becomes a verdict.
+//! Runs the steps of a test case with real tools, and says whether the user's bug still shows.
 
 mod audit;
+mod cache;
+mod factory;
+pub mod fixed_file;
+mod history;
 mod input;
 mod judgement;
-mod ledger;
+mod kept_candidates;
+mod link_guard;
+pub mod link_steps;
+mod objects;
 mod odds;
-mod pinned;
 pub mod probe;
+mod query_stats;
 mod replay;
 mod runner;
 mod verdict;
 
-pub use audit::Audit;
-pub use input::{Companion, Input, SYSTEM_HEADER_MARKER};
-pub use ledger::QueryStats;
+pub use factory::Oracles;
+pub use history::{FailureHistory, Lessons};
+pub use input::Input;
+pub use kept_candidates::KeptCandidates;
 pub use odds::Odds;
-pub use pinned::FailureId;
+pub use query_stats::QueryStats;
 pub use replay::Replay;
-pub use verdict::{Both, CompileError, Oracle, Verdict};
+pub use verdict::{Audit, Both, CompileError, Oracle, Verdict};

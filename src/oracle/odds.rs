@@ -1,8 +1,8 @@
-//! How often the failure shows on input that has it.
+//! How often the failure shows on input that has the bug.
 
 use serde::{Deserialize, Serialize};
 
-/// The chance of taking a failing candidate for a clean one, which only leaves the result larger.
+/// The accepted chance of taking a failing candidate for a clean one. That only leaves the result larger.
 const TOLERATED_MISS: f64 = 0.01;
 const MAX_REPEATS: usize = 200;
 
@@ -17,23 +17,25 @@ impl Odds {
         self.shown < self.tried
     }
 
-    /// The clean runs after which input counts as clean.
+    /// How many clean runs it takes before an input counts as clean.
     pub fn repeats(self) -> usize {
         self.runs_for(TOLERATED_MISS, 1.0)
     }
 
-    /// The same for a bundle's script. The rate is only an estimate, and is another on another machine.
+    /// How often a bundle's script repeats its build. It allows for half the rate that was measured,
+    /// because that is only an estimate, and another machine may have another.
     pub fn repeats_elsewhere(self) -> usize {
         self.runs_for(TOLERATED_MISS / 10.0, 0.5)
     }
 
+    /// The runs after which the chance of never having seen the failure is below `miss`.
     fn runs_for(self, miss: f64, share_of_rate: f64) -> usize {
-        let rate = share_of_rate * self.shown.max(1) as f64 / (self.tried as f64 + 1.0);
-        if self.is_flaky() {
-            ((miss.ln() / (1.0 - rate).ln()).ceil() as usize).clamp(2, MAX_REPEATS)
-        } else {
-            1
+        if !self.is_flaky() {
+            return 1;
         }
+        let rate = share_of_rate * self.shown.max(1) as f64 / (self.tried as f64 + 1.0);
+        let runs = (miss.ln() / (1.0 - rate).ln()).ceil() as usize;
+        runs.clamp(2, MAX_REPEATS)
     }
 }
 
@@ -43,8 +45,8 @@ mod tests {
 
     #[test]
     fn a_rarer_failure_gets_more_runs() {
-        let odds =
-            [(0, 0), (5, 5), (30, 29), (30, 10), (1000, 1)].map(|(tried, shown)| Odds { tried, shown });
+        let counts = [(0, 0), (5, 5), (30, 29), (30, 10), (1000, 1)];
+        let odds = counts.map(|(tried, shown)| Odds { tried, shown });
         assert_eq!(odds.map(Odds::repeats), [1, 1, 2, 12, 200]);
         assert_eq!(odds[3].repeats_elsewhere(), 40);
     }

@@ -1,116 +1,177 @@
-//! Runs a candidate through a chain of real tools, of which the last should fail.
+//! The oracle that runs real tools: a candidate goes through a chain of steps, of which the last should fail.
 
 use std::io;
-use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use tempfile::TempDir;
-use ustr::Ustr;
 
-use super::audit::audit;
+use super::audit::Auditor;
+use super::cache::VerdictCache;
+use super::input::Input;
 use super::judgement::{Judge, KILLED};
+use super::kept_candidates::KeptCandidates;
+use super::link_guard::LinkGuard;
+use super::odds::Odds;
+use super::probe;
 use super::runner::{Attention, Runner};
-use super::{Audit, CompileError, FailureId, Input, Odds, Oracle, QueryStats, Verdict, probe};
+use super::verdict::{Audit, CompileError, Oracle, Verdict};
 use crate::driver::{Probing, Step};
 use crate::failure::Failure;
-use crate::lang::{Printed, Spelling, Token, print, ptx};
-use crate::process::{Cancel, Invocation, Process, Run, Scratch, clock};
+use crate::lang::{Printed, Token, print, ptx};
+use crate::process::{Cancel, Invocation, Process, clock};
 use crate::text;
 
-/// Input that should fail and does not gets this many runs, if they fit into the time.
+/// Input that should fail and does not gets this many runs, if they fit into `SECOND_CHANCE_TIME`.
 const SECOND_CHANCES: usize = 16;
 const SECOND_CHANCE_TIME: Duration = Duration::from_secs(2);
-
-/// Looks at a candidate's folder before the last step, and names each thing that has gone missing.
-pub type Guard = Arc<dyn Fn(&Path) -> Vec<Option<Ustr>> + Send + Sync>;
 
 pub struct Replay<'a> {
     pub input: Input,
     pub steps: Vec<Step>,
-    /// Another tool, which must accept the same file: a front end that crashes early would
-    /// never get to see what is wrong with the rest.
-    pub second_front_end: Option<Step>,
-    /// The user's own command, which must accept the candidate too.
-    pub control: Option<Box<Replay<'a>>>,
-    pub probing: Option<(Probing, Step)>,
-    pub guard: Option<Guard>,
+    /// A second compiler that checks each candidate. A front end that crashes never sees the errors
+    /// later in the file.
+    pub(super) second_front_end: Option<Step>,
+    /// The command of `--passes-with`, which must accept the candidate too.
+    pub must_pass: Option<Box<Replay<'a>>>,
+    /// The step that reports which templates are instantiated.
+    pub(super) probing: Option<(Probing, Step)>,
+    pub(super) link_guard: Option<LinkGuard>,
+    pub(super) kept_candidates: Option<&'a KeptCandidates>,
     runner: Runner<'a>,
-    cache: Mutex<FxHashMap<blake3::Hash, Verdict>>,
+    cache: VerdictCache,
+}
+
+/// One candidate on its way through the steps.
+struct Query<'a> {
+    text: &'a str,
+    folder: TempDir,
+    judge: Judge<'a>,
+    cancel: &'a Cancel,
+    timeout: Duration,
+}
+
+impl Oracle for Replay<'_> {
+    fn test(&self, candidate: &[Token], cancel: &Cancel) -> Verdict {
+        let printed = print(candidate, self.input.spelling);
+        let verdict = self.test_printed(&printed.text, &printed, cancel);
+        if verdict.is_same_failure()
+            && let Some(must_pass) = &self.must_pass
+        {
+            let answer = must_pass.test(candidate, cancel);
+            if !answer.is_same_failure() {
+                return answer;
+            }
+        }
+        verdict
+    }
+
+    fn audit(&self, accepted: &[Token], cancel: &Cancel) -> Audit {
+        self.audit_text(&print(accepted, self.input.spelling).text, cancel)
+    }
+
+    fn can_judge(&self, accepted: &[Token], cancel: &Cancel) -> bool {
+        self.runner.forget_recent_times();
+        !matches!(self.test_uncached(accepted, cancel), Verdict::Inconclusive(_))
+    }
+
+    fn probing(&self) -> Option<Probing> {
+        let (style, _) = self.probing.as_ref()?;
+        // cicc gives no warnings for text that is marked as a system header.
+        if *style == Probing::Edg && !self.input.preamble.is_empty() {
+            return None;
+        }
+        Some(*style)
+    }
+
+    fn probes_compiled(&self, probed: &[Token], cancel: &Cancel) -> Option<FxHashSet<usize>> {
+        let (style, step) = self.probing.as_ref()?;
+        let framed = probe::framed(*style, probed);
+        let printed = print(&framed, self.input.spelling);
+        let folder = self.write(&printed.text).ok()?;
+        self.runner.stats.count_query();
+        let run = self.runner.run(step, folder.path(), cancel, Attention::None).ok()?;
+        probe::compiled(*style, &run, &framed, &printed)
+    }
 }
 
 impl<'a> Replay<'a> {
-    pub fn new(
-        input: Input,
-        steps: Vec<Step>,
-        pinned: FailureId,
-        scratch: &'a Scratch,
-        ledger: &'a QueryStats,
-    ) -> Self {
-        let (second_front_end, control, probing, guard) = (None, None, None, None);
-        let runner = Runner::new(pinned, scratch, ledger);
-        Self { input, steps, second_front_end, control, probing, guard, runner, cache: Mutex::default() }
+    pub(super) fn new(input: Input, steps: Vec<Step>, runner: Runner<'a>) -> Self {
+        Self {
+            input,
+            steps,
+            second_front_end: None,
+            must_pass: None,
+            probing: None,
+            link_guard: None,
+            kept_candidates: None,
+            runner,
+            cache: VerdictCache::default(),
+        }
     }
 
-    /// For steps that need no candidate.
-    pub fn of_steps(
-        steps: Vec<Step>,
-        pinned: FailureId,
-        scratch: &'a Scratch,
-        ledger: &'a QueryStats,
-    ) -> Self {
-        Self::new(Input::alone("unused".to_owned(), Spelling::Written), steps, pinned, scratch, ledger)
-    }
-
-    /// Tests text as it is, with no way to trace complaints back to tokens.
+    /// Tests text as it is. The errors of the verdict have no places, because there are no tokens.
     pub fn test_text(&self, text: &str, cancel: &Cancel) -> Verdict {
         self.test_printed(text, &Printed::default(), cancel)
     }
 
-    /// Whether every step succeeds, and none shows a failure that exits 0.
-    pub fn is_clean(&self, text: &str, cancel: &Cancel) -> bool {
-        let (runner, Ok(folder)) = (&self.runner, self.write(text)) else { return false };
-        let is_clean = |run: Run| run.succeeded() && runner.pinned.detector.read(&run).is_none();
-        let again = self.steps.last().into_iter().cycle().take(runner.pinned.odds().repeats() - 1);
-        (self.steps.iter().chain(again))
-            .all(|step| runner.run(step, folder.path(), cancel, Attention::Watched).is_ok_and(is_clean))
+    /// Runs an accepted candidate once more. Unlike an audit, this leaves the measured rate alone.
+    pub fn fails_again(&self, accepted: &[Token]) -> bool {
+        !matches!(self.test_uncached(accepted, &Cancel::default()), Verdict::Lost | Verdict::Rejected(_))
     }
 
-    /// For input that should fail: the first step that does, whatever it fails with, and its process.
-    pub fn observe(&self, text: &str, cancel: &Cancel) -> io::Result<Option<(Failure, Process)>> {
-        let (folder, pinned) = (self.write(text)?, &self.runner.pinned);
-        let observe = |step: &Step| {
-            let run = self.runner.run(step, folder.path(), cancel, Attention::Inspected)?;
-            io::Result::Ok(pinned.detector.read(&run).map(|(failure, process)| {
-                let mut process = process.clone();
-                // Without ptrace, the input is known only if no driver has deleted it.
-                let left = step.ptx_input().and_then(|name| text::read(&folder.path().join(name)).ok());
-                process.details.ptx = process.details.ptx.or(left);
-                (failure, process)
-            }))
-        };
-        let (last, earlier) = self.steps.split_last().ok_or(io::ErrorKind::InvalidInput)?;
-        if let Some(seen) = earlier.iter().find_map(|step| observe(step).transpose()) {
-            return seen.map(Some);
+    pub fn audit_text(&self, text: &str, cancel: &Cancel) -> Audit {
+        // Each run of a hang takes the whole threshold, and one near it may fall on either side.
+        if self.runner.expected.failure().is_some_and(|failure| failure.exceeds.is_some()) {
+            return Audit::Holds;
         }
+        let auditor = Auditor { input: &self.input, steps: &self.steps, runner: &self.runner, cancel };
+        let audit = auditor.audit(text);
+        if audit != Audit::Holds {
+            self.cache.clear();
+        }
+        audit
+    }
+
+    /// Whether every step succeeds, and none shows a failure that exits 0.
+    pub fn is_clean(&self, text: &str, cancel: &Cancel) -> bool {
+        let Ok(folder) = self.write(text) else { return false };
+        let is_clean = |step: &Step| match self.runner.run(step, folder.path(), cancel, Attention::Watched) {
+            Ok(run) => run.succeeded() && self.runner.failure_in(&run).is_none(),
+            Err(_) => false,
+        };
+        let Some((last, earlier)) = self.steps.split_last() else { return true };
+        let repeats = self.runner.history.odds().repeats();
+        earlier.iter().all(is_clean) && (0..repeats).all(|_| is_clean(last))
+    }
+
+    /// Runs input that should fail, and returns the first failure of any kind with its process.
+    pub fn observe(&self, text: &str, cancel: &Cancel) -> io::Result<Option<(Failure, Process)>> {
+        let folder = self.write(text)?;
+        let (last, earlier) = self.steps.split_last().ok_or(io::ErrorKind::InvalidInput)?;
+        for step in earlier {
+            if let Some(seen) = self.observe_step(step, &folder, cancel)? {
+                return Ok(Some(seen));
+            }
+        }
+        let history = &self.runner.history;
         let start = clock::now();
         for tried in 1.. {
-            if let Some(seen) = observe(last)? {
-                if tried > 1 && !pinned.odds().is_flaky() {
-                    pinned.set_odds(Odds { tried, shown: 1 });
+            if let Some(seen) = self.observe_step(last, &folder, cancel)? {
+                if tried > 1 && !history.odds().is_flaky() {
+                    history.set_odds(Odds { tried, shown: 1 });
                 }
                 return Ok(Some(seen));
             }
             let has_time = tried < SECOND_CHANCES && clock::since(start) < SECOND_CHANCE_TIME;
-            if cancel.is_set() || (!has_time && tried >= pinned.odds().repeats()) {
+            if cancel.is_set() || (!has_time && tried >= history.odds().repeats()) {
                 break;
             }
         }
         Ok(None)
     }
 
-    /// The folder with what the steps write, if they all succeed.
+    /// Returns the folder with all that the steps wrote, if they all succeed.
     pub fn build(&self, text: &str, cancel: &Cancel) -> io::Result<Option<TempDir>> {
         let folder = self.write(text)?;
         for step in &self.steps {
@@ -121,122 +182,136 @@ impl<'a> Replay<'a> {
         Ok(Some(folder))
     }
 
-    /// Whether an accepted candidate gets past one more look, which measures nothing.
-    pub fn fails_again(&self, accepted: &[Token]) -> bool {
-        !matches!(self.uncached(accepted, &Cancel::default()), Verdict::Lost | Verdict::Rejected(_))
+    fn observe_step(
+        &self,
+        step: &Step,
+        folder: &TempDir,
+        cancel: &Cancel,
+    ) -> io::Result<Option<(Failure, Process)>> {
+        let run = self.runner.run(step, folder.path(), cancel, Attention::Inspected)?;
+        let Some((failure, process)) = self.runner.failure_in(&run) else { return Ok(None) };
+        let mut process = process.clone();
+        // Without ptrace, the input of ptxas is known only if no driver has deleted it.
+        if process.details.ptx.is_none()
+            && let Some(name) = step.ptx_input()
+        {
+            process.details.ptx = text::read(&folder.path().join(name)).ok();
+        }
+        Ok(Some((failure, process)))
     }
 
-    pub fn audit_text(&self, text: &str, cancel: &Cancel) -> Audit {
-        // Each run would take the whole threshold, and one near it may fall on either side.
-        if self.runner.pinned.failure.exceeds.is_some() {
-            return Audit::Holds;
-        }
-        let audit = audit(text, &self.input, &self.steps, &self.runner, cancel);
-        if audit != Audit::Holds {
-            self.cache().clear();
-        }
-        audit
-    }
-
-    fn uncached(&self, candidate: &[Token], cancel: &Cancel) -> Verdict {
+    fn test_uncached(&self, candidate: &[Token], cancel: &Cancel) -> Verdict {
         let printed = print(candidate, self.input.spelling);
-        self.cache().clear();
+        self.cache.clear();
         self.test_printed(&printed.text, &printed, cancel)
     }
 
-    fn test_printed(&self, text: &str, lines: &Printed, cancel: &Cancel) -> Verdict {
-        let ask = || {
-            self.runner.ledger.count_query();
-            self.replay(text, lines, cancel).unwrap_or_else(|error| Verdict::Inconclusive(error.to_string()))
-        };
-        self.cached(&self.steps[0].tool, text, || match ask() {
-            Verdict::Inconclusive(trouble) if trouble == KILLED => ask(),
-            verdict => verdict,
+    fn test_printed(&self, text: &str, printed: &Printed, cancel: &Cancel) -> Verdict {
+        self.cache.get_or_compute(&self.steps[0].tool, text, self.runner.stats, || {
+            match self.ask(text, printed, cancel) {
+                // The kernel may have killed the tool for the memory that another one took.
+                Verdict::Inconclusive(trouble) if trouble == KILLED => self.ask(text, printed, cancel),
+                verdict => verdict,
+            }
         })
     }
 
-    fn replay(&self, text: &str, lines: &Printed, cancel: &Cancel) -> io::Result<Verdict> {
-        let (folder, judge, start) = (self.write(text)?, Judge { input: &self.input, lines }, clock::now());
-        let (runner, pinned, timeout) = (&self.runner, &self.runner.pinned, self.runner.usual_timeout());
-        let (last, earlier) = self.steps.split_last().ok_or(io::ErrorKind::InvalidInput)?;
-        let mut warnings = Vec::new();
-        for step in earlier {
-            match judge.success(&runner.run_within(timeout, step, folder.path(), cancel, Attention::None)?) {
-                Ok(more) => warnings.extend(more),
-                Err(verdict) => return Ok(verdict),
-            }
-        }
-        let missing = self.guard.as_ref().map(|guard| guard(folder.path())).unwrap_or_default();
-        if !missing.is_empty() {
-            return Ok(Verdict::Rejected(
-                missing
-                    .into_iter()
-                    .map(|missing| CompileError { missing, ..CompileError::default() })
-                    .collect(),
-            ));
-        }
-        let rerun = |original: Option<&Invocation>| {
-            let step = original.map_or(last.clone(), |it| Step::new(it.clone()));
-            Some(pinned.detector.read(&runner.run(&step, folder.path(), cancel, Attention::Watched).ok()?)?.0)
-        };
-        let prepared = clock::since(start);
-        let run_in =
-            |folder: &TempDir| runner.run_within(timeout, last, folder.path(), cancel, Attention::Watched);
-        // A script may stumble over what it has left behind.
-        let run = || if pinned.is_for_script() { run_in(&self.write(text)?) } else { run_in(&folder) };
-        let run_once = || match run() {
-            Ok(run) => {
-                let verdict = judge.failure(&run, pinned, cancel, rerun);
-                if verdict.is_same_failure() {
-                    runner.note_failing_query(prepared + run.elapsed);
-                }
-                verdict
-            }
-            Err(error) => Verdict::Inconclusive(error.to_string()),
-        };
-        let run_last = || pinned.settled(run_once);
-        let verdict = match last.ptx_input() {
-            Some(_) if earlier.is_empty() => self.refuse_undefined(text).unwrap_or_else(run_last),
-            Some(name) => {
-                let ptx = text::read(&folder.path().join(name))?;
-                self.refuse_undefined(&ptx)
-                    .unwrap_or_else(|| self.cached(&last.tool, &ptx::without_positions(&ptx), run_last))
-            }
-            None => run_last(),
-        };
-        let Verdict::SameFailure(more) = verdict else { return Ok(verdict) };
-        if let Some(step) = &self.second_front_end {
-            let verdict = judge.success(&runner.run(step, folder.path(), cancel, Attention::None)?);
-            return Ok(verdict.map_or_else(|refusal| refusal, Verdict::SameFailure));
-        }
-        Ok(Verdict::SameFailure([warnings, more].concat()))
-    }
-
-    /// A ptxas with the fix would stop at such a call, which one that crashes may never reach.
-    fn refuse_undefined(&self, ptx: &str) -> Option<Verdict> {
-        let allowed = self.runner.pinned.undefined.as_ref()?;
-        let new = ptx::undefined_functions(ptx).into_iter().filter(|name| !allowed.contains(*name));
-        let complain =
-            |name| CompileError { missing: ptx::Symbol::new(name).own_name(), ..CompileError::default() };
-        let complaints: Vec<_> = new.map(complain).collect();
-        (!complaints.is_empty()).then_some(Verdict::Rejected(complaints))
-    }
-
-    fn cached(&self, tool: &str, input: &str, compute: impl FnOnce() -> Verdict) -> Verdict {
-        let key = blake3::Hasher::new().update(tool.as_bytes()).update(input.as_bytes()).finalize();
-        if let Some(known) = self.cache().get(&key) {
-            self.runner.ledger.record_cached(tool);
-            return known.clone();
-        }
-        let verdict = compute();
-        if !matches!(verdict, Verdict::Inconclusive(_)) {
-            self.cache().insert(key, verdict.clone());
+    fn ask(&self, text: &str, printed: &Printed, cancel: &Cancel) -> Verdict {
+        self.runner.stats.count_query();
+        let verdict = self.run_steps(text, printed, cancel).unwrap_or_else(inconclusive);
+        if let Some(kept) = self.kept_candidates {
+            kept.keep(&self.input, text, &verdict);
         }
         verdict
     }
 
-    fn cache(&self) -> MutexGuard<'_, FxHashMap<blake3::Hash, Verdict>> {
-        self.cache.lock().unwrap_or_else(PoisonError::into_inner)
+    fn run_steps(&self, text: &str, printed: &Printed, cancel: &Cancel) -> io::Result<Verdict> {
+        let query = Query {
+            text,
+            folder: self.write(text)?,
+            judge: Judge { input: &self.input, printed },
+            cancel,
+            timeout: self.runner.usual_timeout(),
+        };
+        let folder = query.folder.path();
+        let start = clock::now();
+        let (last, earlier) = self.steps.split_last().ok_or(io::ErrorKind::InvalidInput)?;
+        let mut warnings = Vec::new();
+        for step in earlier {
+            let run = self.runner.run_within(query.timeout, step, folder, cancel, Attention::None)?;
+            match query.judge.earlier_step(&run) {
+                Ok(more) => warnings.extend(more),
+                Err(verdict) => return Ok(verdict),
+            }
+        }
+        if let Some(guard) = &self.link_guard {
+            let errors = guard.errors(text, folder);
+            if !errors.is_empty() {
+                return Ok(Verdict::Rejected(errors));
+            }
+        }
+        match self.run_last_step(last, &query, clock::since(start))? {
+            Verdict::SameFailure(more) => warnings.extend(more),
+            refusal => return Ok(refusal),
+        }
+        if let Some(step) = &self.second_front_end {
+            let run = self.runner.run(step, folder, cancel, Attention::None)?;
+            match query.judge.earlier_step(&run) {
+                Ok(of_second) => warnings = of_second,
+                Err(verdict) => return Ok(verdict),
+            }
+        }
+        Ok(Verdict::SameFailure(warnings))
+    }
+
+    /// `preparation` is the time that the earlier steps took.
+    fn run_last_step(&self, last: &Step, query: &Query, preparation: Duration) -> io::Result<Verdict> {
+        let run_once = || self.run_last_step_once(last, query, preparation).unwrap_or_else(inconclusive);
+        let run_until_sure = || self.runner.history.settled_verdict(run_once);
+        let Some(ptx_name) = last.ptx_input() else { return Ok(run_until_sure()) };
+        if self.steps.len() == 1 {
+            return Ok(self.refusal_of_undefined_calls(query.text).unwrap_or_else(run_until_sure));
+        }
+        let ptx = text::read(&query.folder.path().join(ptx_name))?;
+        if let Some(refusal) = self.refusal_of_undefined_calls(&ptx) {
+            return Ok(refusal);
+        }
+        // Many edits leave the PTX as it was, and then ptxas need not run.
+        let key = ptx::without_positions(&ptx);
+        Ok(self.cache.get_or_compute(&last.tool, &key, self.runner.stats, run_until_sure))
+    }
+
+    fn run_last_step_once(&self, last: &Step, query: &Query, preparation: Duration) -> io::Result<Verdict> {
+        let runner = &self.runner;
+        let fresh_folder = if runner.needs_fresh_folders() { Some(self.write(query.text)?) } else { None };
+        let folder = fresh_folder.as_ref().unwrap_or(&query.folder).path();
+        let run = runner.run_within(query.timeout, last, folder, query.cancel, Attention::Watched)?;
+        let rerun = |original: Option<&Invocation>| {
+            let step = original.map_or_else(|| last.clone(), |original| Step::new(original.clone()));
+            let again = runner.run(&step, folder, query.cancel, Attention::Watched).ok()?;
+            runner.failure_in(&again).map(|(failure, _)| failure)
+        };
+        let verdict = match runner.expected.failure_id() {
+            Some(id) => query.judge.failing_step(&run, id, &runner.history, query.cancel, rerun),
+            None => query.judge.script(&run),
+        };
+        if verdict.is_same_failure() {
+            runner.note_failing_query(preparation + run.elapsed);
+        }
+        Ok(verdict)
+    }
+
+    /// Refuses PTX that calls a function which an edit has removed. A ptxas that crashes may never reach
+    /// the call, but a release with the fix would stop at it, and the reproducer would look invalid.
+    fn refusal_of_undefined_calls(&self, ptx: &str) -> Option<Verdict> {
+        let allowed = self.runner.expected.failure_id()?.allowed_undefined.as_ref()?;
+        let mut errors = Vec::new();
+        for name in ptx::undefined_functions(ptx) {
+            if !allowed.contains(name) {
+                errors.push(CompileError::undefined(ptx::Symbol::new(name).own_name()));
+            }
+        }
+        if errors.is_empty() { None } else { Some(Verdict::Rejected(errors)) }
     }
 
     fn write(&self, text: &str) -> io::Result<TempDir> {
@@ -244,42 +319,6 @@ impl<'a> Replay<'a> {
     }
 }
 
-impl Oracle for Replay<'_> {
-    fn test(&self, candidate: &[Token], cancel: &Cancel) -> Verdict {
-        let printed = print(candidate, self.input.spelling);
-        let verdict = self.test_printed(&printed.text, &printed, cancel);
-        let control = self.control.as_ref().filter(|_| verdict.is_same_failure());
-        control.map(|it| it.test(candidate, cancel)).filter(|it| !it.is_same_failure()).unwrap_or(verdict)
-    }
-
-    fn audit(&self, accepted: &[Token], cancel: &Cancel) -> Audit {
-        self.audit_text(&print(accepted, self.input.spelling).text, cancel)
-    }
-
-    fn can_judge(&self, accepted: &[Token], cancel: &Cancel) -> bool {
-        self.runner.forget_pace();
-        !matches!(self.uncached(accepted, cancel), Verdict::Inconclusive(_))
-    }
-
-    fn probing(&self) -> Option<Probing> {
-        // cicc gives a system header no warnings.
-        self.probing
-            .as_ref()
-            .map(|it| it.0)
-            .filter(|&it| it != Probing::Edg || self.input.preamble.is_empty())
-    }
-
-    fn probes_compiled(&self, probed: &[Token], cancel: &Cancel) -> Option<FxHashSet<usize>> {
-        let (style, step) = self.probing.as_ref()?;
-        let framed = probe::framed(*style, probed);
-        let printed = print(&framed, self.input.spelling);
-        let folder = self.write(&printed.text).ok()?;
-        self.runner.ledger.count_query();
-        probe::compiled(
-            *style,
-            &self.runner.run(step, folder.path(), cancel, Attention::None).ok()?,
-            &framed,
-            &printed,
-        )
-    }
+fn inconclusive(error: io::Error) -> Verdict {
+    Verdict::Inconclusive(error.to_string())
 }

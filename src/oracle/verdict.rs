@@ -1,30 +1,33 @@
+//! The question that the search asks about each candidate, and the answers that it can get.
+
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use ustr::Ustr;
 
-use super::Audit;
 use crate::driver::Probing;
 use crate::lang::{Span, Token};
 use crate::process::Cancel;
 
+/// Tests new texts for one source of a case, while the other files stay as they are.
 pub trait Oracle: Sync {
     fn test(&self, candidate: &[Token], cancel: &Cancel) -> Verdict;
 
-    /// Checks an accepted candidate again, whatever a cache says of it.
+    /// Runs a candidate that was accepted again, whatever a cache says about it.
     fn audit(&self, accepted: &[Token], cancel: &Cancel) -> Audit {
         match self.test(accepted, cancel) {
             Verdict::SameFailure(_) => Audit::Holds,
             Verdict::Inconclusive(trouble) => Audit::Inconclusive(trouble),
-            _ => Audit::Wrong,
+            Verdict::Rejected(_) | Verdict::Lost => Audit::Wrong,
         }
     }
 
-    /// Tells a machine that is in trouble from candidates that make it.
+    /// After many inconclusive queries, this tells whether the machine or the candidates are at fault.
+    /// If even a candidate that was accepted gets no answer, it is the machine.
     fn can_judge(&self, accepted: &[Token], cancel: &Cancel) -> bool {
         !matches!(self.test(accepted, cancel), Verdict::Inconclusive(_))
     }
 
-    /// The kind of probe that its front end answers, if any.
+    /// The kind of probe that the front end answers, if any.
     fn probing(&self) -> Option<Probing> {
         None
     }
@@ -37,13 +40,13 @@ pub trait Oracle: Sync {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Verdict {
-    /// Carries the places where the front end sees undefined behaviour.
+    /// The user's bug shows. This carries the front end's warnings of undefined behaviour.
     SameFailure(Vec<CompileError>),
-    /// Does not compile. Carries the errors, so that the search can put back what is missing.
+    /// The candidate does not compile. This carries the errors, so that the search can put back what is missing.
     Rejected(Vec<CompileError>),
-    /// Compiles, or fails in another way.
+    /// The candidate compiles, or fails in another way.
     Lost,
-    /// Says nothing about the candidate, so it is never cached.
+    /// The run says nothing about the candidate, so this answer is never cached.
     Inconclusive(String),
 }
 
@@ -51,34 +54,75 @@ impl Verdict {
     pub fn is_same_failure(&self) -> bool {
         matches!(self, Self::SameFailure(_))
     }
+
+    /// One word, for the debug log and for the names of kept candidates.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::SameFailure(_) => "fails",
+            Self::Rejected(_) => "rejected",
+            Self::Lost => "lost",
+            Self::Inconclusive(_) => "inconclusive",
+        }
+    }
 }
 
-/// Places are spans of the candidate's tokens.
+/// What further runs of an accepted candidate showed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Audit {
+    Holds,
+    /// It fails only now and then, so a candidate that was refused after one run may be good after all.
+    TurnedFlaky,
+    /// It does not fail, and was accepted by a fluke.
+    Wrong,
+    Inconclusive(String),
+}
+
+/// An error or a warning of the compiler, with its lines turned into spans of the candidate's tokens.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct CompileError {
     pub place: Option<Span>,
     /// Where templates were instantiated from, innermost first.
     pub context: Vec<Span>,
+    /// The name that the compiler could not find.
     pub missing: Option<Ustr>,
+    /// The other names that the message quotes.
     pub mentioned: Vec<Ustr>,
 }
 
-/// Asks the second oracle only about what the first accepts.
-pub struct Both<'a>(pub &'a dyn Oracle, pub &'a dyn Oracle);
+impl CompileError {
+    /// For a symbol that is used but no longer defined. Its name may be unknown.
+    pub fn undefined(name: Option<Ustr>) -> Self {
+        Self { missing: name, ..Self::default() }
+    }
+}
+
+/// Accepts a candidate only if both oracles do. The second one is asked only about what the first accepts.
+pub struct Both<'a> {
+    pub first: &'a dyn Oracle,
+    pub second: &'a dyn Oracle,
+}
 
 impl Oracle for Both<'_> {
     fn test(&self, candidate: &[Token], cancel: &Cancel) -> Verdict {
-        match self.0.test(candidate, cancel) {
-            Verdict::SameFailure(_) => self.1.test(candidate, cancel),
-            other => other,
+        match self.first.test(candidate, cancel) {
+            Verdict::SameFailure(_) => self.second.test(candidate, cancel),
+            refusal => refusal,
         }
     }
 
     fn audit(&self, accepted: &[Token], cancel: &Cancel) -> Audit {
-        self.0.audit(accepted, cancel)
+        self.first.audit(accepted, cancel)
     }
 
     fn can_judge(&self, accepted: &[Token], cancel: &Cancel) -> bool {
-        self.0.can_judge(accepted, cancel)
+        self.first.can_judge(accepted, cancel)
+    }
+
+    fn probing(&self) -> Option<Probing> {
+        self.first.probing()
+    }
+
+    fn probes_compiled(&self, probed: &[Token], cancel: &Cancel) -> Option<FxHashSet<usize>> {
+        self.first.probes_compiled(probed, cancel)
     }
 }

@@ -34,6 +34,6 @@ pub use program::{Process, ptx_input};
 pub use scratch::Scratch;
 pub use signals::{interruption, supervise};
 pub use spawn::{Run, ask, capture, run};
-pub use tool_names::tool_name;
+pub use tool_names::{tool_beside, tool_name};
 pub use watch::{can_trace, watch};
 pub use watchdog::Watchdog;

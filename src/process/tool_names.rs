@@ -1,5 +1,7 @@
 //! Gives each tool one name, however it is installed.
 
+use std::path::{Path, PathBuf};
+
 use crate::text;
 
 /// Other names of a tool, each with the usual one.
@@ -39,6 +41,12 @@ fn without_target(name: &str) -> &str {
         Some((library, tool)) if C_LIBRARIES.iter().any(|start| library.starts_with(start)) => tool,
         _ => after_system,
     }
+}
+
+/// Another tool of the installation that `program` belongs to, such as the `llc` of a `clang-15`.
+pub fn tool_beside(program: &Path, tool: &str) -> Option<PathBuf> {
+    let path = program.canonicalize().ok()?.with_file_name(tool);
+    if path.is_file() { Some(path) } else { None }
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::bundle::{conclusions, version_table};
-use crate::cli::results::Output;
+use crate::cli::output::Output;
 use crate::corpus::{Added, Cell, Entry, Listed, Results, Status};
 use crate::matrix::Comparison;
 use crate::{table, text};

@@ -1,0 +1,241 @@
+//! Reads and writes the files of `.state`.
+
+use std::cell::{Cell, RefCell};
+use std::fmt::Display;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::diagnosis::StoredDiagnosis;
+use super::fingerprint::Fingerprint;
+use super::request::Request;
+use super::v2::StoredCase;
+use super::{v1, v2};
+use crate::bundle::{Claim, Completion, Folder, Stored};
+use crate::case::TestCase;
+use crate::diagnose::Diagnosis;
+use crate::oracle::Lessons;
+use crate::problem::Problem;
+use crate::session::Session;
+
+const FORMAT_VERSION: u32 = 2;
+const REQUEST: &str = "request.json";
+const DIAGNOSIS: &str = "diagnosis.json";
+const CHECKPOINT: &str = "checkpoint.json";
+
+/// What each of the three files holds.
+#[derive(Serialize, Deserialize)]
+struct Envelope<T> {
+    format_version: u32,
+    /// Identifies the run. The files that an earlier run left in the same folder are ignored.
+    run: String,
+    contents: T,
+}
+
+/// The output folder of one run, which no other run may use meanwhile.
+pub struct Store {
+    pub claim: Claim,
+    pub request: Request,
+    run: String,
+    /// The request of a stopped run that this one replaces. It is put back if this one gets nowhere.
+    earlier_request: Cell<Option<Vec<u8>>>,
+    /// This waits to be written together with the first checkpoint.
+    unsaved_diagnosis: RefCell<Option<StoredDiagnosis>>,
+    has_checkpoint: Cell<bool>,
+}
+
+pub enum Opened {
+    Finished(Box<Stored>, Folder),
+    /// There is no progress if the run was stopped before its first checkpoint.
+    Stopped(Box<Store>, Option<Box<SavedProgress>>),
+}
+
+/// How far a stopped run had come.
+pub struct SavedProgress {
+    diagnosis: StoredDiagnosis,
+    checkpoint: v2::Checkpoint,
+}
+
+pub struct Restored {
+    pub diagnosis: Diagnosis,
+    pub case: TestCase,
+    pub lessons: Lessons,
+}
+
+impl Store {
+    /// Claims the folder for a new run, and saves its request.
+    pub fn begin(output: &Path, request: Request) -> Result<Self> {
+        let claim = Claim::fresh(output)?;
+        let started = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
+        let store = Self::new(claim, request, format!("{started:x}"));
+        store.earlier_request.set(store.claim.read_state(REQUEST));
+        if let Err(error) = store.write(REQUEST, &store.request) {
+            store.abandon();
+            return Err(error);
+        }
+        Ok(store)
+    }
+
+    /// Opens the folder of an earlier run.
+    pub fn open(output: &Path) -> Result<Opened> {
+        let nothing_to_resume = |why: &str| {
+            Problem::unusable(
+                format!("there is nothing to resume in {}: {why}", output.display()),
+                "name the output folder of a run that was stopped, or start one with `offrepro reduce`",
+            )
+        };
+        let path = output.canonicalize().map_err(|error| nothing_to_resume(&error.to_string()))?;
+        let folder = Folder::at(&path)?;
+        if !folder.has_state(REQUEST) {
+            return match Stored::open(&path) {
+                Ok(stored) if path.is_dir() && stored.manifest.completion != Completion::Partial => {
+                    Ok(Opened::Finished(Box::new(stored), folder))
+                }
+                _ => Err(nothing_to_resume("it has no saved state").into()),
+            };
+        }
+        let claim = Claim::again(&path)?;
+        let file =
+            StateFile::read(&claim, REQUEST)?.ok_or_else(|| nothing_to_resume("the run has just ended"))?;
+        let request: Envelope<Request> = file.parse()?;
+        let progress = read_progress(&claim, &request.run)?;
+        let store = Self::new(claim, request.contents, request.run);
+        store.has_checkpoint.set(progress.is_some());
+        Ok(Opened::Stopped(Box::new(store), progress.map(Box::new)))
+    }
+
+    fn new(claim: Claim, request: Request, run: String) -> Self {
+        Self {
+            claim,
+            request,
+            run,
+            earlier_request: Cell::new(None),
+            unsaved_diagnosis: RefCell::new(None),
+            has_checkpoint: Cell::new(false),
+        }
+    }
+
+    pub fn set_diagnosis(&self, diagnosis: &Diagnosis, toolchain: Fingerprint) {
+        self.unsaved_diagnosis.replace(Some(StoredDiagnosis::new(diagnosis, toolchain)));
+    }
+
+    pub fn save(&self, case: &TestCase, lessons: &Lessons, session: &Session) -> Result<()> {
+        self.earlier_request.set(None);
+        if let Some(diagnosis) = &*self.unsaved_diagnosis.borrow() {
+            self.write(DIAGNOSIS, diagnosis)?;
+        }
+        self.unsaved_diagnosis.replace(None);
+        let checkpoint = v2::Checkpoint {
+            case: StoredCase::new(case, lessons, &session.origins.borrow()),
+            input_tokens: session.input_tokens.borrow().clone(),
+        };
+        self.write(CHECKPOINT, &checkpoint)?;
+        self.has_checkpoint.set(true);
+        Ok(())
+    }
+
+    pub fn has_checkpoint(&self) -> bool {
+        self.has_checkpoint.get()
+    }
+
+    /// Undoes `begin`, for a run that has nothing to go on from.
+    pub fn abandon(&self) {
+        let Some(earlier) = self.earlier_request.take() else { return self.remove() };
+        if let Err(error) = self.claim.save_state(REQUEST, &earlier) {
+            tracing::warn!("cannot put the earlier request back: {error}");
+        }
+    }
+
+    /// The request is removed first, because a run without one counts as finished.
+    pub fn remove(&self) {
+        self.claim.release(&[REQUEST, DIAGNOSIS, CHECKPOINT]);
+    }
+
+    fn write(&self, name: &str, contents: impl Serialize) -> Result<()> {
+        let envelope = Envelope { format_version: FORMAT_VERSION, run: self.run.clone(), contents };
+        let saved = self.claim.save_state(name, &serde_json::to_vec(&envelope)?);
+        saved.with_context(|| format!("cannot save the state in {}", self.claim.folder.path.display()))
+    }
+}
+
+impl SavedProgress {
+    pub fn toolchain(&self) -> &Fingerprint {
+        &self.diagnosis.toolchain
+    }
+
+    /// Also gives the session the sizes of the inputs, and the lines that their tokens came from.
+    pub fn restore(self, session: &Session) -> Result<Restored> {
+        let temporaries = session.scratch.folder()?;
+        let diagnosis = self.diagnosis.restore(temporaries).map_err(|error| damaged(DIAGNOSIS, error))?;
+        let restored = self.checkpoint.case.restore(&mut session.origins.borrow_mut());
+        let (mut case, lessons) = restored.map_err(|error| damaged(CHECKPOINT, error))?;
+        if let Some(id) = case.expected.failure_id_mut() {
+            id.failure.cause = diagnosis.failure.cause;
+        }
+        session.input_tokens.replace(self.checkpoint.input_tokens);
+        Ok(Restored { diagnosis, case, lessons })
+    }
+}
+
+/// Returns `None` unless both files are there, and belong to this run.
+fn read_progress(claim: &Claim, run: &str) -> Result<Option<SavedProgress>, Problem> {
+    let diagnosis_file = StateFile::read(claim, DIAGNOSIS)?;
+    let checkpoint_file = StateFile::read(claim, CHECKPOINT)?;
+    let Some((diagnosis_file, checkpoint_file)) = diagnosis_file.zip(checkpoint_file) else {
+        return Ok(None);
+    };
+    let Some(diagnosis) = diagnosis_file.contents_of_run::<StoredDiagnosis>(run)? else { return Ok(None) };
+    let checkpoint = if checkpoint_file.format_version == 1 {
+        let old = checkpoint_file.contents_of_run::<v1::Checkpoint>(run)?;
+        old.map(|old| old.upgraded(&diagnosis)).transpose().map_err(|error| damaged(CHECKPOINT, error))?
+    } else {
+        checkpoint_file.contents_of_run::<v2::Checkpoint>(run)?
+    };
+    Ok(checkpoint.map(|checkpoint| SavedProgress { diagnosis, checkpoint }))
+}
+
+/// A file of a version that this release can read.
+struct StateFile {
+    name: &'static str,
+    bytes: Vec<u8>,
+    format_version: u32,
+}
+
+impl StateFile {
+    fn read(claim: &Claim, name: &'static str) -> Result<Option<Self>, Problem> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format_version: u32,
+        }
+        let Some(bytes) = claim.read_state(name) else { return Ok(None) };
+        let Versioned { format_version } =
+            serde_json::from_slice(&bytes).map_err(|error| damaged(name, error))?;
+        if format_version > FORMAT_VERSION {
+            return Err(Problem::unusable(
+                format!(
+                    "the saved state has format version {format_version}, and this offrepro reads up to {FORMAT_VERSION}"
+                ),
+                "resume with the offrepro that started the run, or a later one",
+            ));
+        }
+        Ok(Some(Self { name, bytes, format_version }))
+    }
+
+    fn parse<T: DeserializeOwned>(&self) -> Result<Envelope<T>, Problem> {
+        serde_json::from_slice(&self.bytes).map_err(|error| damaged(self.name, error))
+    }
+
+    fn contents_of_run<T: DeserializeOwned>(&self, run: &str) -> Result<Option<T>, Problem> {
+        let envelope = self.parse()?;
+        Ok(if envelope.run == run { Some(envelope.contents) } else { None })
+    }
+}
+
+fn damaged(name: &str, error: impl Display) -> Problem {
+    Problem::unusable(
+        format!("the saved state is damaged: {name}: {error}"),
+        "start anew with `offrepro reduce`; src/ still has the best result",
+    )
+}

@@ -1,0 +1,150 @@
+//! The steps from a reduced case to a bundle, in their order.
+
+use anyhow::Result;
+
+use super::package::Packager;
+use super::{anonymize, proof, stage, workarounds};
+use crate::bundle::{Bundle, Completion};
+use crate::case::{TestCase, TextForm};
+use crate::context::{Context, Stopped};
+use crate::diagnose::Diagnosis;
+use crate::isolate::UserLink;
+use crate::process::{Cancel, interruption};
+use crate::reduce::source::calibrated;
+use crate::text::shell_line;
+
+pub struct Finisher<'a> {
+    pub context: &'a Context<'a>,
+    pub packager: &'a Packager<'a>,
+    pub original: Original<'a>,
+    /// How often the user's build may be run to confirm workarounds.
+    pub workaround_builds: usize,
+    /// Writes a bundle to the output folder, so that it is of use while the workarounds are searched.
+    pub deliver: &'a dyn Fn(&mut Bundle) -> Result<()>,
+}
+
+/// The way to the user's own build, on which workarounds are confirmed.
+#[derive(Clone, Copy)]
+pub enum Original<'a> {
+    /// This run has seen it fail. If it is a link, the run has also taken it apart.
+    Seen(Option<&'a UserLink>),
+    /// The run was resumed, and the user's tree may have changed. This diagnoses the build as it is now.
+    ToDiagnose(&'a dyn Fn() -> Result<Diagnosis>),
+}
+
+impl Finisher<'_> {
+    /// If the bundle of `result` does not show the failure, falls back on less polished ones.
+    /// `start` is the case that the reduction began with.
+    pub fn finish(
+        &self,
+        result: &TestCase,
+        start: &TestCase,
+        completion: Completion,
+    ) -> Result<Bundle, Stopped> {
+        let packaged = self.proved_bundle(result.clone(), completion);
+        if !is_not_reproduced(&packaged) {
+            return packaged;
+        }
+        let Some(id) = result.single_source() else {
+            tracing::debug!(
+                "the reduced link does not fail from a clean folder, so the first case is packaged"
+            );
+            return self.proved_bundle(start.clone(), Completion::Partial);
+        };
+        let raw = result.in_raw_form();
+        if result.source(id).form == TextForm::Plain {
+            tracing::debug!("the plain text does not fail from a clean folder, so the raw text is packaged");
+            let packaged = self.proved_bundle(raw.clone(), completion);
+            if !is_not_reproduced(&packaged) {
+                return packaged;
+            }
+        }
+        self.proved_bundle(calibrated(&raw, id, self.context, &Cancel::default())?, completion)
+    }
+
+    fn proved_bundle(&self, mut case: TestCase, completion: Completion) -> Result<Bundle, Stopped> {
+        let context = self.context;
+        let mut kept_words = None;
+        if self.packager.options.anonymizes {
+            let anonymized = anonymize::anonymized(case, completion, context)?;
+            case = anonymized.case;
+            kept_words = Some(anonymized.kept_words);
+        }
+        let mut bundle = self.packager.bundle(&case, completion);
+        if let Some(stage) = stage::reduced(&case, context)? {
+            bundle.stage = Some(stage.file);
+            bundle.manifest.stage_command = Some(stage.command);
+        }
+        context.session.enter("package");
+        if let Some(kept_words) = kept_words {
+            anonymize::list_what_is_kept(&mut bundle, kept_words);
+        }
+        // After an interrupt nothing can be run, and the bundle says that it is not proved.
+        if interruption().is_none() {
+            proof::prove(&mut bundle, &case, &context.session.scratch)?;
+        }
+        // A test script may need files beside it, which only its author knows of. Its options are unknown too.
+        if interruption().is_some() || case.test_script().is_some() {
+            return Ok(bundle);
+        }
+        if !bundle.manifest.proved {
+            return Err(Stopped::not_reproduced("repro.sh does not show it from a clean folder"));
+        }
+        if completion == Completion::Reduced {
+            self.add_triggers_and_workarounds(&mut bundle, &case)?;
+        }
+        Ok(bundle)
+    }
+
+    fn add_triggers_and_workarounds(&self, bundle: &mut Bundle, case: &TestCase) -> Result<()> {
+        let Context { session, diagnosis, cancel, .. } = self.context;
+        let triggers = workarounds::triggers(case, self.context);
+        bundle.manifest.findings.triggers = triggers.iter().map(|option| shell_line(option)).collect();
+        if self.workaround_builds == 0 || cancel.is_set() {
+            return Ok(());
+        }
+        let repeats =
+            bundle.manifest.findings.runs.unwrap_or_default().repeats().max(diagnosis.odds.repeats());
+        if repeats > self.workaround_builds {
+            session
+                .progress
+                .note(&format!("no workarounds are tried: one needs --workaround-builds {repeats}"));
+            return Ok(());
+        }
+        (self.deliver)(bundle)?;
+        let diagnosed_again;
+        let (original, user_link) = match self.original {
+            Original::Seen(user_link) => (*diagnosis, user_link),
+            Original::ToDiagnose(diagnose) => match diagnose() {
+                Ok(now) if diagnosis.failure.without_site().recurs_as(&now.failure) => {
+                    diagnosed_again = now;
+                    (&diagnosed_again, None)
+                }
+                _ => {
+                    session
+                        .progress
+                        .note("no workarounds are tried: the original build is gone, or no longer fails");
+                    return Ok(());
+                }
+            },
+        };
+        session.enter("workarounds");
+        let search = workarounds::WorkaroundSearch {
+            case,
+            triggers: &triggers,
+            builds: self.workaround_builds,
+            hides_names: self.packager.options.anonymizes,
+            context: self.context,
+        };
+        let found = search.confirmed_on(original, user_link)?;
+        // A search that was cut short cannot say that there is no workaround.
+        if !found.is_empty() || !cancel.is_set() {
+            bundle.manifest.findings.workarounds = Some(found);
+        }
+        Ok(())
+    }
+}
+
+fn is_not_reproduced(packaged: &Result<Bundle, Stopped>) -> bool {
+    matches!(packaged, Err(Stopped::NotReproduced { .. }))
+}

@@ -1,0 +1,89 @@
+//! Runs a new bundle's script with this machine's tools, and records what it showed.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::bundle::{self, Bundle, Proof, Stored};
+use crate::case::TestCase;
+use crate::failure;
+use crate::oracle::{Odds, fixed_file};
+use crate::process::{Invocation, Limits, Scratch, clock};
+use crate::text;
+
+/// A script that finds no failure gets this many runs, if they fit into `PROOF_TIME`.
+const PROOF_TRIES: usize = 12;
+const PROOF_TIME: Duration = Duration::from_secs(10);
+
+/// Sets `proved` in the manifest if `repro.sh` shows the failure from a clean folder.
+pub fn prove(bundle: &mut Bundle, case: &TestCase, scratch: &Scratch) -> Result<()> {
+    let recipes = case.recipes();
+    // The script finds its compilers by name. A link would not lead it to the right ones, because a driver
+    // looks for its parts beside the path that started it.
+    let forwarders = scratch.folder()?;
+    for recipe in &recipes {
+        let script =
+            format!("#!/bin/sh\nexec {} \"$@\"\n", shell_words::quote(&text::from_os(&recipe.program)));
+        fixed_file::write_script(&script, &forwarders.path().join(recipe.program_name()))?;
+    }
+    let with_our_tools = |mut invocation: Invocation| {
+        for recipe in &recipes {
+            invocation = recipe.in_environment(invocation);
+        }
+        if !recipes.is_empty() {
+            let toolkit = recipes.iter().rev().find_map(|recipe| recipe.toolkit.as_ref());
+            invocation
+                .environment
+                .push(("CUDA_HOME".to_owned(), toolkit.map(|toolkit| text::from_os(&toolkit.home))));
+        }
+        invocation.with_first_on_path(forwarders.path())
+    };
+    let stored = Stored { manifest: bundle.manifest.clone(), files: bundle.files() };
+    let start = clock::now();
+    for tried in 1..=PROOF_TRIES {
+        match bundle::prove(&stored, with_our_tools, &Limits::default(), scratch)? {
+            Proof::Reproduced(output) => {
+                record_proof(bundle, &output, tried);
+                return Ok(());
+            }
+            Proof::Clean if clock::since(start) < PROOF_TIME => {}
+            Proof::Clean => break,
+            Proof::Different(_, output) | Proof::Undecided(output) => {
+                tracing::debug!("repro.sh does not show the failure: {}", failure::excerpt(&output));
+                break;
+            }
+        }
+    }
+    // A full disk would explain the miss, and is no reason to drop the result.
+    Ok(scratch.check_room()?)
+}
+
+/// `tried` is the number of the run that showed the failure.
+fn record_proof(bundle: &mut Bundle, output: &str, tried: usize) {
+    let manifest = &mut bundle.manifest;
+    manifest.proved = true;
+    manifest.findings.output = printed_by_tools(output, &manifest.commands);
+    let before = manifest.findings.runs.unwrap_or_default();
+    // The script of a flaky failure repeats its build, so one run of it says nothing about the rate.
+    if before.is_flaky() {
+        return;
+    }
+    let odds = if tried > 1 {
+        Odds { tried, shown: 1 }
+    } else {
+        Odds { tried: before.tried + 1, shown: before.shown + 1 }
+    };
+    manifest.findings.runs = Some(odds);
+}
+
+/// Takes from the output of `repro.sh` what the last command printed.
+fn printed_by_tools(output: &str, commands: &[Vec<String>]) -> String {
+    let program = commands.last().and_then(|command| command.first()).map_or("", String::as_str);
+    let is_from_script =
+        |line: &str| line.starts_with("reproduced: ") || line.starts_with("Cuda compilation tools");
+    let lines: Vec<&str> = output.lines().filter(|line| !is_from_script(line)).collect();
+    // The script prints each command before it runs it.
+    let last_command = lines.iter().rposition(|line| line.starts_with(&format!("{program} ")));
+    let printed = lines[last_command.map_or(0, |index| index + 1)..].join("\n");
+    text::printable(&failure::excerpt(&failure::without_folders(&printed)))
+}

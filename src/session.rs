@@ -1,0 +1,118 @@
+//! What every part of one command shares: scratch space, counters, and the way to the user's terminal.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use rustc_hash::FxHashSet;
+
+use crate::lang::Origins;
+use crate::oracle::QueryStats;
+use crate::problem::Problem;
+use crate::process::{self, Scratch, clock, machine};
+
+/// Tells the user how the work is going.
+pub trait Progress {
+    fn phase(&self, name: &str);
+    fn size(&self, tokens: usize);
+    /// A checkpoint of this size is now on disk.
+    fn saved(&self, tokens: usize);
+    fn note(&self, message: &str);
+}
+
+pub struct Session<'a> {
+    pub scratch: Scratch,
+    pub query_stats: Arc<QueryStats>,
+    pub progress: &'a dyn Progress,
+    pub start: Instant,
+    /// The line of the user's files that each loaded token came from.
+    pub origins: RefCell<Origins>,
+    /// The size of each source before it was reduced, by its stem.
+    pub input_tokens: RefCell<BTreeMap<String, usize>>,
+    /// Each phase that was entered, with its start.
+    phases: RefCell<Vec<(&'static str, Instant)>>,
+    listed_substitutions: RefCell<FxHashSet<String>>,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(progress: &'a dyn Progress, query_stats: Arc<QueryStats>) -> Result<Self, Problem> {
+        let scratch = Scratch::new().map_err(|error| {
+            Problem::unusable(
+                format!("cannot make a temporary folder: {error}"),
+                "set TMPDIR to a folder that you can write in",
+            )
+        })?;
+        Ok(Self {
+            scratch,
+            query_stats,
+            progress,
+            start: clock::now(),
+            origins: RefCell::default(),
+            input_tokens: RefCell::default(),
+            phases: RefCell::default(),
+            listed_substitutions: RefCell::default(),
+        })
+    }
+
+    pub fn enter(&self, phase: &'static str) {
+        tracing::debug!("entering the phase '{phase}'");
+        self.phases.borrow_mut().push((phase, clock::now()));
+        self.progress.phase(phase);
+    }
+
+    /// How many compiles to run at once on this machine. `given` is the value of `-j`.
+    pub fn jobs(&self, given: Option<usize>) -> usize {
+        if let Some(jobs) = given {
+            return jobs;
+        }
+        if machine::is_login_node() {
+            self.progress.note(&format!(
+                "this looks like a login node, so at most {} jobs run at once; -j sets another number",
+                machine::LOGIN_NODE_JOBS
+            ));
+        }
+        machine::default_jobs()
+    }
+
+    /// A source can be loaded in several ways, and counts with the largest of them.
+    pub fn count_input(&self, stem: &str, tokens: usize) {
+        let mut sizes = self.input_tokens.borrow_mut();
+        let size = sizes.entry(stem.to_owned()).or_default();
+        *size = tokens.max(*size);
+    }
+
+    /// Tells the user about the shell substitutions of a logged command, once for each.
+    pub fn note_substitutions(&self, substitutions: &[String], are_run: bool) {
+        let fate = if are_run { "it is run" } else { "it is left out, unless you pass --run-substitutions" };
+        for inner in substitutions {
+            let is_new = self.listed_substitutions.borrow_mut().insert(inner.clone());
+            if is_new {
+                self.progress.note(&format!("a command has the substitution $({inner}); {fate}"));
+            }
+        }
+    }
+
+    /// Each phase lasts until the next one starts.
+    pub fn phase_seconds(&self) -> Vec<(&'static str, f64)> {
+        let phases = self.phases.borrow();
+        let mut seconds = Vec::new();
+        for (index, &(name, start)) in phases.iter().enumerate() {
+            let end = phases.get(index + 1).map_or_else(clock::now, |&(_, next_start)| next_start);
+            seconds.push((name, (end - start).as_secs_f64()));
+        }
+        seconds
+    }
+}
+
+/// A signal came before there was any result.
+#[derive(Debug, thiserror::Error)]
+#[error("interrupted before there was a result")]
+pub struct Interrupted;
+
+pub fn check_interrupt() -> Result<(), Interrupted> {
+    match process::interruption() {
+        Some(_) => Err(Interrupted),
+        None => Ok(()),
+    }
+}
