@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::evidence::Evidence;
 use super::flags::{Flag, Purpose};
+use super::forwarded::{is_for_plugin, whole_options};
 use super::recipe::{FileForm, Recipe};
 use super::source::Source;
 use super::toolkit::Toolkit;
@@ -82,8 +83,8 @@ impl Recipe {
         for (name, value) in &command.environment {
             recipe.take_variable(name, value.as_deref());
         }
-        for flag in command.harmless_flags("") {
-            recipe.take_flag(flag, first.reads_diagnostics);
+        for option in whole_options(&command.harmless_flags("")) {
+            recipe.take_flag(option, evidence);
         }
         recipe
     }
@@ -104,17 +105,18 @@ impl Recipe {
         }
     }
 
-    fn take_flag(&mut self, flag: Flag, reads_diagnostics: bool) {
+    fn take_flag(&mut self, flag: Flag, evidence: &Evidence) {
         if is_portable_source_option(&flag) {
             self.source_options.push(flag.words);
             return;
         }
         let may_matter = match flag.purpose {
             Purpose::Code | Purpose::Host | Purpose::HostCompiler | Purpose::Architecture => true,
-            Purpose::Diagnostics => reads_diagnostics,
+            Purpose::Diagnostics => evidence.first.reads_diagnostics,
             _ => false,
         };
-        if may_matter && !flag.has_path() {
+        // A plugin is loaded by its path, which is left out, so the options that use it must go too.
+        if may_matter && !evidence.command.names_path(&flag) && !is_for_plugin(&flag) {
             self.options.push(flag.words);
         }
     }
@@ -130,5 +132,60 @@ fn is_portable_source_option(flag: &Flag) -> bool {
         // A macro may hold a path as a string.
         "-D" | "-U" => !flag.value().contains("\"/"),
         _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+    use crate::driver::{Command, FirstRun};
+    use crate::failure::Failure;
+    use crate::process::{Process, Run};
+
+    /// The options and the phase of the recipe that stops where the command does.
+    fn recipe_words(line: &str, directory: &Path) -> String {
+        let command = Command::parse(Invocation::new(line.split(' '), directory)).unwrap();
+        let [source] = &command.sources()[..] else { panic!("one source in {line}") };
+        assert_eq!(command.inputs().count(), 1, "a value is taken for an input in {line}");
+        let first = FirstRun {
+            failure: &Failure::default(),
+            run: &Run::default(),
+            process: &Process::default(),
+            reads_diagnostics: false,
+        };
+        let evidence = Evidence { command: &command, source, first, product: None };
+        let recipe = Recipe::new(&evidence, evidence.own_phase());
+        [recipe.options.concat(), recipe.phase].concat().join(" ")
+    }
+
+    #[test]
+    fn an_option_and_its_value_stay_or_go_together() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::create_dir(folder.path().join("tools")).unwrap();
+        std::fs::write(folder.path().join("site.cfg"), "").unwrap();
+        let examples = [
+            ("clang -Xclang -include-pch -Xclang /x/h.pch -Xclang -include -Xclang h.h -O1 -c a.c", "-O1 -c"),
+            ("clang -Xclang -load -Xclang /x/p.so -Xclang -add-plugin -Xclang p -O1 -c a.c", "-O1 -c"),
+            (
+                "clang -Xclang -plugin-arg-p -Xclang -x -Xclang -disable-O0-optnone -c a.c",
+                "-Xclang -disable-O0-optnone -c",
+            ),
+            (
+                "clang -Xclang -target-feature -Xclang +ptx70 -c a.c",
+                "-Xclang -target-feature -Xclang +ptx70 -c",
+            ),
+            ("clang -mllvm -load -mllvm /x/p.so -mllvm -enable-x -c a.c", "-mllvm -enable-x -c"),
+            ("clang -resource-dir /x -cxx-isystem inc.d -ivfsoverlay o.yaml -O1 -c a.c", "-O1 -c"),
+            ("gcc --include h.h --define-macro N=1.5 -specs=site.cfg -O1 -c a.c", "-O1 -c"),
+            ("gcc -Xlinker -rpath -Xlinker /x -Wl,-T -Wl,/x/a.ld -Wl,-z -Wl,now a.c", "-Wl,-z -Wl,now"),
+            ("icx --unknown /x/a.json --other tools -qconfig site.cfg -O1 -c a.c", "-O1 -c"),
+            ("nvcc -Xcompiler -isystem -Xcompiler /x -Xptxas -O1 -c a.cu", "-Xptxas -O1 -c"),
+            ("nvc++ -gpu cc80,keep -rc /x/siterc -Mlist -c a.cpp", "-gpu=cc80 -c"),
+        ];
+        for (line, expected) in examples {
+            assert_eq!(recipe_words(line, folder.path()), expected, "{line}");
+        }
     }
 }

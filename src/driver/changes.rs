@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use super::command::Command;
+use super::flags::Flag;
+use super::forwarded::{grouped, words_of};
 use super::recipe::Recipe;
 use crate::process::{self, Limits, Scratch};
 use crate::text::shell_line;
@@ -53,8 +55,7 @@ impl Change {
 
     /// The words that the change would take out of the command.
     pub fn dropped_from(&self, command: &Command) -> Vec<String> {
-        let dropped = command.flags.iter().filter(|flag| matches_any(&flag.words, &self.drop));
-        dropped.flat_map(|flag| flag.words.clone()).collect()
+        grouped(&command.flags).filter(|option| self.drops(option)).flat_map(words_of).collect()
     }
 
     /// The changed command. That of another driver stays as it is.
@@ -63,7 +64,8 @@ impl Change {
         if !self.is_for(command.driver.name()) {
             return changed;
         }
-        changed.flags.retain(|flag| !matches_any(&flag.words, &self.drop));
+        changed.flags =
+            grouped(&command.flags).filter(|option| !self.drops(option)).flatten().cloned().collect();
         let mut words = self.add.iter().cloned();
         while let Some(word) = words.next() {
             changed.flags.push(command.driver.options().parse(word, &mut words));
@@ -95,6 +97,10 @@ impl Change {
         } else {
             format!("Replace {dropped} with {added}")
         }
+    }
+
+    fn drops(&self, option: &[Flag]) -> bool {
+        matches_any(&words_of(option), &self.drop)
     }
 
     fn is_worth_trying(&self, command: &Command, tool: &str, scratch: &Scratch) -> bool {
@@ -151,5 +157,16 @@ mod tests {
             ["Replace -O2 with -O1", "Replace -O2 with -O3", "Drop -g", "Replace -O2 with -O0"]
         );
         assert_eq!(changes[0].applied_to(&command).to_string(), "gcc -g -c a.c -O1");
+    }
+
+    #[test]
+    fn drops_a_forwarded_option_with_its_value() {
+        let line = "clang -Xclang -target-feature -Xclang +ptx70 -Xclang -v -c a.c";
+        let command = Command::parse(Invocation::new(line.split(' '), "/".as_ref())).unwrap();
+        let option = ["-Xclang", "-target-feature", "-Xclang", "+ptx70"].map(String::from);
+        assert_eq!(
+            Change::dropping(&option, "clang").applied_to(&command).to_string(),
+            "clang -Xclang -v -c a.c"
+        );
     }
 }

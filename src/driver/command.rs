@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::contract::Driver;
-use super::flags::{Flag, Purpose};
+use super::flags::{Flag, Purpose, starts_with_any};
 use super::source::{Dialect, Source};
 use crate::process::tool_name;
 use crate::text;
@@ -145,6 +145,22 @@ impl Command {
     /// The path that the last use of an option names.
     pub(super) fn path_in(&self, option: &str) -> Option<PathBuf> {
         Some(self.path_of(self.values_of(option).last()?))
+    }
+
+    /// Whether an option names a file or a folder, and so means nothing on another machine.
+    pub(super) fn names_path(&self, option: &Flag) -> bool {
+        if option.words.iter().any(|word| word.contains('/')) {
+            return true;
+        }
+        // An architecture such as `sm_80` may well be the name of a build folder too.
+        let is_folder =
+            |word: &String| !starts_with_any(word, &["sm_", "gfx"]) && self.path_of(word).is_dir();
+        if option.purpose == Purpose::Code && option.words[1..].iter().any(is_folder) {
+            return true;
+        }
+        // A value without a dot is the name of a file only by chance.
+        let mut parts = option.words.iter().flat_map(|word| word.split(['=', ',']));
+        parts.any(|part| part.contains('.') && !part.starts_with('-') && self.path_of(part).is_file())
     }
 
     pub(super) fn has_fortran_source(&self) -> bool {

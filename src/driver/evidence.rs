@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::command::Command;
 use super::flags::{Flag, Purpose};
+use super::forwarded::whole_options;
 use super::source::Source;
 use crate::failure::Failure;
 use crate::process::{Process, Run};
@@ -90,9 +91,10 @@ impl Evidence<'_> {
         let is_portable = |flag: &&Flag| {
             let spelled = flag.words.concat();
             let is_input = inputs.iter().any(|(input, _)| *input == spelled);
-            !flag.has_path() && flag.name != "-L" && !is_input
+            !self.command.names_path(flag) && flag.name != "-L" && !is_input
         };
-        let flags = self.command.of_purpose(&[Purpose::Phase, Purpose::Link]);
-        flags.filter(is_portable).flat_map(|flag| flag.words.clone()).collect()
+        let mut options = whole_options(&self.command.flags);
+        options.retain(|option| matches!(option.purpose, Purpose::Phase | Purpose::Link));
+        options.iter().filter(is_portable).flat_map(|flag| flag.words.clone()).collect()
     }
 }

@@ -150,11 +150,6 @@ impl Flag {
     pub fn value(&self) -> &str {
         self.value.as_deref().unwrap_or_default()
     }
-
-    /// Whether it names a file or a folder, and so means nothing on another machine.
-    pub(super) fn has_path(&self) -> bool {
-        self.words.iter().any(|word| word.contains('/'))
-    }
 }
 
 /// Whether an option of gcc or clang makes it write a file of its own.

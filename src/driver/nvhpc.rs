@@ -42,7 +42,11 @@ impl Driver for Nvhpc {
     }
 
     fn with_variables(&self, arguments: Vec<String>, variables: Variables) -> Vec<String> {
-        arguments.into_iter().filter_map(without_keep).chain(include_options(variables)).collect()
+        with_device_options_joined(arguments)
+            .into_iter()
+            .filter_map(without_keep)
+            .chain(include_options(variables))
+            .collect()
     }
 
     fn redirection(&self, command: &Command, folder: &str) -> Vec<String> {
@@ -73,6 +77,18 @@ impl Driver for Nvhpc {
         let name = text::from_os(program.file_name()?);
         Some(format!("from another CUDA installation, not the one that comes with {name}"))
     }
+}
+
+/// Spells `-gpu cc80` as `-gpu=cc80`, so that its list is not taken for an input.
+fn with_device_options_joined(arguments: Vec<String>) -> Vec<String> {
+    let mut words: Vec<String> = Vec::new();
+    for word in arguments {
+        match words.last_mut() {
+            Some(option) if option == "-gpu" && !word.starts_with('-') => *option = format!("-gpu={word}"),
+            _ => words.push(word),
+        }
+    }
+    words
 }
 
 /// Takes `keep` out of an option for the device, because it would leave the device's files in the user's

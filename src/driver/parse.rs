@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use super::command::Command;
-use super::flags::{Flag, Purpose};
+use super::flags::{Flag, Purpose, starts_with_any};
+use super::forwarded::with_preprocessor_options_unwrapped;
 use super::registry::driver_of;
 use super::script::Script;
 use super::side_effects::LINKER_OUTPUTS;
@@ -31,7 +32,10 @@ impl Command {
         };
         let mut parser = Parser { command, files_read: 0 };
         parser.read_words(arguments)?;
-        Ok(parser.command)
+        let mut command = parser.command;
+        command.flags = with_preprocessor_options_unwrapped(&command.flags);
+        command.flags = with_file_values_attached(&command);
+        Ok(command)
     }
 
     /// A script that is run beside a copy of the source, and given no argument.
@@ -137,6 +141,35 @@ impl Parser {
         }
         vec![part.to_owned()]
     }
+}
+
+/// Gives an option that the table lacks the path after it, where that path cannot be an input: it is a
+/// folder, or the command only compiles and the path is no source and no object.
+fn with_file_values_attached(command: &Command) -> Vec<Flag> {
+    let sources = command.sources();
+    let only_compiles = !command.links() && !sources.is_empty();
+    let cannot_be_input = |word: &str| {
+        let is_source = sources.iter().any(|source| source.name == word);
+        let is_for_other_tool = [".o", ".a", ".so", ".s", ".S"].iter().any(|suffix| word.ends_with(suffix));
+        command.path_of(word).is_dir() || (only_compiles && !is_source && !is_for_other_tool)
+    };
+    let mut flags: Vec<Flag> = Vec::new();
+    for flag in &command.flags {
+        match flags.last_mut() {
+            Some(option)
+                if flag.purpose == Purpose::Input && may_take_path(option) && cannot_be_input(&flag.name) =>
+            {
+                option.words.push(flag.name.clone());
+            }
+            _ => flags.push(flag.clone()),
+        }
+    }
+    flags
+}
+
+/// The options of these large families hold any value in the same word.
+fn may_take_path(option: &Flag) -> bool {
+    may_take_value(option) && !starts_with_any(&option.name, &["-O", "-g", "-f", "-W", "-m"])
 }
 
 fn may_take_value(option: &Flag) -> bool {

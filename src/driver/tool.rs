@@ -13,7 +13,9 @@ use super::traits::Traits;
 const OPTIONS: Options = Options {
     entries: &[
         (Output, &["=-o --output-file"]),
-        (SideEffect, &["=--register-link-binaries -register-link-binaries", "=--dot-file -dot", "=-Map --Map"]),
+        (SideEffect, &[
+            "=--register-link-binaries -register-link-binaries", "=--dot-file -dot", "=-Map --Map", "=-time --time",
+        ]),
         (OptionsFile, &["=-optf --options-file"]),
         (Architecture, &["=-arch --gpu-name --arch", "=-mcpu --mcpu", "=-march --march", "=-mtriple --mtriple"]),
         (Link, &["=-l --library", "=-L --library-path"]),
@@ -21,7 +23,11 @@ const OPTIONS: Options = Options {
         (Code, &[
             "=--opt-level", "=--machine", "=-maxrregcount --maxrregcount", "=-e --entry", "=-dlcm --def-load-cache",
             "=-dscm --def-store-cache", "=-fmad --fmad", "=-mattr --mattr", "=-filetype --filetype",
-            "=-passes --passes", "=-flavor",
+            "=-passes --passes", "=-flavor", "=-Xptxas --Xptxas", "=-Xnvvm --Xnvvm", "=-cpu-arch --cpu-arch",
+            "=-kernels-used --kernels-used", "=-variables-used --variables-used", "=-Ofc --Ofast-compile",
+            "=-split-compile --split-compile", "=-split-compile-extended --split-compile-extended",
+            "=-ghls --gen-host-linker-script", "=-maxntid --maxntid", "=-minnctapersm --minnctapersm",
+            "=-func-maxrregcount --device-function-maxrregcount", "=-regUsageLevel --register-usage-level",
         ]),
     ],
     joined: &["-L"],

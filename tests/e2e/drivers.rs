@@ -220,3 +220,17 @@ fn an_unknown_driver_that_hides_the_crash_and_cannot_preprocess() {
     assert_lacks(&project.source(), &["unrelated", "include"]);
     assert_eq!(project.repro_with_programs("cuda-12.0", "bin"), 0);
 }
+
+#[test]
+fn an_option_with_a_path_is_left_out_whole() {
+    let project = Project::of_case("clang-cuda-stackrestore");
+    project.write("pch.h", "typedef int count;\n");
+    project.write("scratch.cu", format!("count from_header;\n{}", project.read("scratch.cu")));
+    let folder = project.path("").display().to_string();
+    let options = format!("-Xclang -include -Xclang {folder}/pch.h -resource-dir {folder}");
+    let command = project.build_command().replacen(' ', &format!(" {options} "), 1);
+
+    assert_proved(&project.reduce("--no-reduce", &command), "preprocessed");
+    assert_lacks(&project.read_bundle("repro.sh"), &["-Xclang", "-resource-dir"]);
+    assert_contains(&project.source(), &["typedef int count;"]);
+}

@@ -50,7 +50,7 @@ pub const OPTIONS: Options = Options {
             "=-target-dir --target-directory", "=-frandom-seed --frandom-seed", "=-fdevice-sanitize --fdevice-sanitize",
             "=-static-global-template-stub --static-global-template-stub",
             "=-device-entity-has-hidden-visibility --device-entity-has-hidden-visibility",
-            "=-device-stack-protector --device-stack-protector",
+            "=-device-stack-protector --device-stack-protector", "=-dQ --version-ident",
         ]),
     ],
     joined: &["-I", "-D", "-U", "-L", "-O", "-isystem", "-l", "-t"],
