@@ -8,9 +8,6 @@ use regex::Regex;
 use super::normalise::{Numbers, normalise};
 use crate::text::without_colours;
 
-const EXCERPT_LINES: usize = 6;
-const EXCERPT_WIDTH: usize = 240;
-
 /// Matches a line with an ordinary error. The text is in the group `undefined` or `message`.
 static ERROR: LazyLock<Regex> = LazyLock::new(|| {
     let place_in_file = r"\S.*?(?:\(\d+\):|line \d+[;:]|:\d+:)";
@@ -59,17 +56,6 @@ pub fn guilty_function(output: &str) -> Option<String> {
         Regex::new(r"(?m)(?:^In function: |Running pass .* on function '@)([\w$]+)").expect("valid")
     });
     Some(NAMED.captures(output)?[1].to_owned())
-}
-
-/// A few lines to show a person: those from the first error on, or the last ones if there is no error.
-pub fn excerpt(output: &str) -> String {
-    let lines: Vec<&str> =
-        output.lines().filter(|line| !line.trim().is_empty() && !is_nvcc_trace(line)).collect();
-    let is_error = |line: &&str| ["error", "Error", "fatal", "Fatal"].iter().any(|word| line.contains(word));
-    let start = lines.iter().position(is_error).unwrap_or(lines.len().saturating_sub(EXCERPT_LINES));
-    let shortened = |line: &&str| line.chars().take(EXCERPT_WIDTH).collect();
-    let shown: Vec<String> = lines[start..].iter().take(EXCERPT_LINES).map(shortened).collect();
-    shown.join("\n")
 }
 
 /// Whether nvcc printed this line only because of `-v`.

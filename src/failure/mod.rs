@@ -4,6 +4,8 @@ mod catalogue;
 mod cause;
 mod classify;
 mod detector;
+mod excerpt;
+mod generated_names;
 mod messages;
 mod normalise;
 mod observed;
@@ -15,7 +17,9 @@ mod tests;
 
 pub use catalogue::Catalogue;
 pub use detector::Detector;
-pub use messages::{errors, excerpt, guilty_function};
+#[allow(unused_imports)]
+pub use excerpt::{excerpt, excerpt_with_message};
+pub use messages::{errors, guilty_function};
 pub use normalise::{portable_parts, without_folders, without_names};
 pub use observed::Failure;
 pub use parsed_output::{ParsedOutput, SIGNAL_WORDS, look_alike};

@@ -5,8 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// Stands for a part of a message that differs from run to run.
-const VARIES: &str = "…";
+use super::generated_names::{VARIES, without_generated_names};
 
 /// Whether the numbers in a message tell one failure from another.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,8 +24,6 @@ pub fn normalise(message: &str, numbers: Numbers) -> String {
             r"0x[0-9a-fA-F]+",
             // An OpenMP kernel, whose name holds the source's inode and line.
             r"__omp_offloading_\w+",
-            // A temporary file of nvcc.
-            r"tmpxft_[\w.-]+",
             // A mangled name.
             r"\b_Z[\w.$]+",
             // A register, an LLVM value, or a node of LLVM's selection graph.
@@ -44,6 +41,7 @@ pub fn normalise(message: &str, numbers: Numbers) -> String {
     static PADDING: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\s{2,}").expect("valid"));
 
     let message = VARYING.replace_all(message, VARIES);
+    let message = without_generated_names(&message);
     let message = FUNCTION_NAME.replace_all(&message, format!("${{1}}{VARIES}"));
     let message = match numbers {
         Numbers::Kept => Cow::Borrowed(message.as_ref()),
@@ -58,7 +56,10 @@ pub fn portable_parts(message: &str) -> Vec<&str> {
     static UNPORTABLE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(&format!(r"{VARIES}|,? line \d+|, at \S+:\d+|:\d+|\(\d+\)")).expect("valid")
     });
-    UNPORTABLE.split(message).map(str::trim).filter(|part| part.len() > 3).collect()
+    // A message keeps the symbol that it is about as it is, with any hash in it.
+    let without_hashes = without_generated_names(message);
+    let parts = UNPORTABLE.split(&without_hashes).map(str::trim).filter(|part| part.len() > 3);
+    parts.filter_map(|part| message.matches(part).next()).collect()
 }
 
 /// An error without the names that it quotes, and without what it says after a colon.

@@ -6,6 +6,7 @@ use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
 
 use super::cause::Cause;
+use super::generated_names::without_generated_names;
 use super::parsed_output::ParsedOutput;
 use crate::process::{Ending, Fault, Process, Run, Site, Threshold};
 
@@ -65,7 +66,7 @@ impl Failure {
         }
         // Beside a message the exit status tells nothing more, and a driver may replace it with its own.
         let is_same_status = self.message.is_some() || self.exit_code == other.exit_code;
-        let ends_alike = self.message == other.message && is_same_status;
+        let ends_alike = self.has_message_of(other) && is_same_status;
         self.tool == other.tool && self.exceeds == other.exceeds && dies_alike && ends_alike
     }
 
@@ -107,6 +108,12 @@ impl Failure {
     /// Whether the fault may lie in LLVM's optimiser or back end, so that the IR alone may show it.
     pub fn is_in_llvm(&self) -> bool {
         matches!(self.tool.as_str(), "clang" | "lld") && self.pattern.is_none() && self.exceeds.is_none()
+    }
+
+    /// A message keeps the symbol that it is about as it is, and the name of that symbol may hold a hash.
+    fn has_message_of(&self, other: &Self) -> bool {
+        let comparable = |failure: &Self| failure.message.as_deref().map(without_generated_names);
+        self.message == other.message || comparable(self) == comparable(other)
     }
 
     fn exceeding(threshold: Threshold, process: &Process) -> Self {

@@ -148,6 +148,10 @@ fn what_varies_is_no_difference_and_the_rest_is() {
         |name: &str, file: &str| format!("nvlink error   : Undefined reference to '{name}' in '{file}'");
     assert!(recurs(&undefined("_Z1fv", "/tmp/tmpxft_1_a.o"), &undefined("_Z1fv", "b.o")));
     assert!(!recurs(&undefined("_Z1fv", "a.o"), &undefined("_Z1gv", "a.o")));
+    let in_unnamed_namespace =
+        |id: &str, name: &str| undefined(&format!("_ZN32_GLOBAL__N__{id}_4_a_cu_main1{name}Ev"), "a.o");
+    assert!(recurs(&in_unnamed_namespace("4cf0bf2f", "f"), &in_unnamed_namespace("00112233", "f")));
+    assert!(!recurs(&in_unnamed_namespace("4cf0bf2f", "f"), &in_unnamed_namespace("4cf0bf2f", "g")));
     let ice =
         |place: &str, function: &str| format!("{place}: internal compiler error: in {function}, at a.cc:7");
     assert!(recurs(&ice("a.c:10:2", "f"), &ice("b.c:3:9", "f")));
