@@ -1,4 +1,7 @@
-//! A source with the headers inlined that another machine would lack, macros and conditionals kept.
+//! Puts the project's own headers into a C or C++ source, so that it compiles on another machine.
+//!
+//! This is no preprocessor. Macros and conditionals stay as they are written, and so do the
+//! `#include` lines for the headers of the system and the toolkit.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -9,108 +12,143 @@ use crate::driver::{Command, Toolkit};
 use crate::lang::{Kind, Origins, Token, tokens};
 use crate::text;
 
-/// A header with no guard may be meant to be read again and again, or may include itself.
-const MAX_COPIES: usize = 16;
-/// A guarded header is repeated only while every earlier copy might have been skipped.
-const MAX_CONDITIONAL_COPIES: usize = 3;
+/// How often a header without a guard is put in. It may be meant to be read again and again.
+const MAX_UNGUARDED_COPIES: usize = 16;
+/// How often a header with a guard is put in. We do not know which conditionals hold, so another copy
+/// is needed as long as every earlier one stands inside a conditional.
+const MAX_GUARDED_COPIES: usize = 3;
 
+/// A source with its headers put in.
 pub struct Inlined {
     pub tokens: Vec<Token>,
+    /// The headers that were put in.
     pub headers: Vec<PathBuf>,
+    /// The file and line that each token came from.
     pub origins: Origins,
 }
 
 pub fn with_own_headers(command: &Command, source: &Path) -> io::Result<Inlined> {
-    let toolkit = Toolkit::of_tool(&command.program).filter(|it| !source.starts_with(&it.home));
-    let is_installed = |folder: &PathBuf| {
-        folder.starts_with("/usr/include")
-            || folder.join("cuda_runtime.h").exists()
-            || toolkit.as_ref().is_some_and(|it| folder.starts_with(it.home.join("targets")))
-    };
-    let folders = command.search_path().into_iter().filter(|it| !is_installed(it)).collect();
     let mut inliner = Inliner {
-        folders,
-        copies: FxHashMap::default(),
-        conditions: 0,
+        folders: own_include_folders(command, source),
+        copies_left: FxHashMap::default(),
+        open_conditionals: 0,
         tokens: Vec::new(),
         origins: Origins::default(),
     };
     for name in command.values_of("-include") {
         match inliner.find(name, Some(&command.directory)) {
             Some(header) => inliner.include(&header)?,
-            None => inliner.push_line(&format!("#include <{name}>")),
+            None => inliner.push_directive(&format!("#include <{name}>")),
         }
     }
     let contents = inliner.read(source)?;
     inliner.append(source, &contents)?;
-    Ok(Inlined {
-        tokens: inliner.tokens,
-        headers: inliner.copies.into_keys().collect(),
-        origins: inliner.origins,
-    })
+    let headers = inliner.copies_left.into_keys().collect();
+    Ok(Inlined { tokens: inliner.tokens, headers, origins: inliner.origins })
+}
+
+/// The command's include folders, without those that another machine will have too.
+fn own_include_folders(command: &Command, source: &Path) -> Vec<PathBuf> {
+    // If the source itself lies in the toolkit's folder, that folder says nothing about whose a header is.
+    let toolkit = Toolkit::of_tool(&command.program).filter(|toolkit| !source.starts_with(&toolkit.home));
+    let is_installed = |folder: &PathBuf| {
+        folder.starts_with("/usr/include")
+            || folder.join("cuda_runtime.h").exists()
+            || toolkit.as_ref().is_some_and(|toolkit| folder.starts_with(toolkit.home.join("targets")))
+    };
+    command.search_path().into_iter().filter(|folder| !is_installed(folder)).collect()
 }
 
 struct Inliner {
     folders: Vec<PathBuf>,
-    /// How many more copies of each header may follow.
-    copies: FxHashMap<PathBuf, usize>,
-    /// The conditionals that are open, include guards aside.
-    conditions: usize,
+    /// For each header that has been put in, how many more copies of it may follow.
+    copies_left: FxHashMap<PathBuf, usize>,
+    /// How many conditionals are open at the end of `tokens`. Include guards do not count.
+    open_conditionals: usize,
     tokens: Vec<Token>,
     origins: Origins,
 }
 
 impl Inliner {
+    /// Adds the tokens of one file, with each of the project's headers in the place of its `#include`.
     fn append(&mut self, file: &Path, contents: &[Token]) -> io::Result<()> {
-        let guard = usize::from(has_guard(contents));
+        let is_guarded = has_guard(contents);
         for (index, token) in contents.iter().enumerate() {
-            let line = directive(token);
-            let is_guard = guard == 1 && (index == 0 || index + 1 == contents.len());
-            if line.starts_with("if") && !is_guard {
-                self.conditions += 1;
-            } else if line.starts_with("endif") && !is_guard {
-                self.conditions = self.conditions.saturating_sub(1);
+            let is_first = index == 0;
+            let is_last = index + 1 == contents.len();
+            let is_part_of_guard = is_guarded && (is_first || is_last);
+            let directive = directive_of(token);
+            if !is_part_of_guard {
+                self.count_conditional(directive);
             }
-            let included = line.strip_prefix("include").map(str::trim_start).and_then(|rest| {
-                self.find(
-                    rest.split(['"', '<', '>']).nth(1)?,
-                    file.parent().filter(|_| rest.starts_with('"')),
-                )
-            });
-            match included {
-                Some(header) => self.include(&header)?,
-                None if line == "pragma once" => {}
-                None => self.tokens.push(Token { starts_line: token.starts_line || index == 0, ..*token }),
+            if let Some(header) = self.included_header(directive, file) {
+                self.include(&header)?;
+            } else if directive != "pragma once" {
+                self.tokens.push(Token { starts_line: token.starts_line || is_first, ..*token });
             }
         }
         Ok(())
     }
 
+    /// Adds a copy of a header, unless there are enough already.
     fn include(&mut self, header: &Path) -> io::Result<()> {
-        if self.copies.get(header) == Some(&0) {
+        let earlier_allowance = self.copies_left.get(header).copied();
+        if earlier_allowance == Some(0) {
             return Ok(());
         }
         let contents = self.read(header)?;
-        let is_once = contents.iter().any(|token| directive(token) == "pragma once");
-        let allowed = if is_once || has_guard(&contents) { MAX_CONDITIONAL_COPIES } else { MAX_COPIES };
-        let is_certain = self.conditions == 0 && allowed != MAX_COPIES;
-        let is_first = !self.copies.contains_key(header);
-        let left = if is_certain { 0 } else { self.copies.get(header).unwrap_or(&allowed) - 1 };
+        let has_pragma_once = contents.iter().any(|token| directive_of(token) == "pragma once");
+        let is_read_once = has_pragma_once || has_guard(&contents);
+        // The compiler cannot skip a copy that stands outside all conditionals.
+        let is_last_copy = is_read_once && self.open_conditionals == 0;
+        let is_only_copy = is_last_copy && earlier_allowance.is_none();
+
         // While a header is being read, including it again does nothing.
-        self.copies.insert(header.to_owned(), 0);
-        let needs_guard = is_once && !(is_certain && is_first);
-        if needs_guard {
-            let name =
-                format!("INCLUDED_{}", &blake3::hash(&text::encode(&text::from_os(header))).to_hex()[..8]);
-            self.push_line(&format!("#ifndef {name}"));
-            self.push_line(&format!("#define {name}"));
+        self.copies_left.insert(header.to_owned(), 0);
+        if has_pragma_once && !is_only_copy {
+            self.append_with_guard(header, &contents)?;
+        } else {
+            self.append(header, &contents)?;
         }
-        self.append(header, &contents)?;
-        if needs_guard {
-            self.push_line("#endif");
+        if !is_last_copy {
+            let most = if is_read_once { MAX_GUARDED_COPIES } else { MAX_UNGUARDED_COPIES };
+            self.copies_left.insert(header.to_owned(), earlier_allowance.unwrap_or(most) - 1);
         }
-        self.copies.insert(header.to_owned(), left);
         Ok(())
+    }
+
+    /// `#pragma once` means nothing in the middle of a file, so a guard takes its place.
+    fn append_with_guard(&mut self, header: &Path, contents: &[Token]) -> io::Result<()> {
+        let hash = blake3::hash(&text::encode(&text::from_os(header))).to_hex();
+        let guard = format!("INCLUDED_{}", &hash[..8]);
+        self.push_directive(&format!("#ifndef {guard}"));
+        self.push_directive(&format!("#define {guard}"));
+        self.append(header, contents)?;
+        self.push_directive("#endif");
+        Ok(())
+    }
+
+    fn count_conditional(&mut self, directive: &str) {
+        if directive.starts_with("if") {
+            self.open_conditionals += 1;
+        } else if directive.starts_with("endif") {
+            self.open_conditionals = self.open_conditionals.saturating_sub(1);
+        }
+    }
+
+    /// The header of the project's that a directive in `file` includes, if it does.
+    fn included_header(&self, directive: &str, file: &Path) -> Option<PathBuf> {
+        let operand = directive.strip_prefix("include")?.trim_start();
+        let name = operand.split(['"', '<', '>']).nth(1)?;
+        // Only a name in quotes is looked for beside the file that includes it.
+        let first_folder = if operand.starts_with('"') { file.parent() } else { None };
+        self.find(name, first_folder)
+    }
+
+    fn find(&self, name: &str, first_folder: Option<&Path>) -> Option<PathBuf> {
+        let folders = first_folder.into_iter().chain(self.folders.iter().map(PathBuf::as_path));
+        let path = folders.map(|folder| folder.join(text::to_path(name))).find(|path| path.is_file())?;
+        path.canonicalize().ok()
     }
 
     fn read(&mut self, file: &Path) -> io::Result<Vec<Token>> {
@@ -120,32 +158,28 @@ impl Inliner {
         Ok(tokens)
     }
 
-    fn find(&self, name: &str, beside: Option<&Path>) -> Option<PathBuf> {
-        let folders = beside.into_iter().chain(self.folders.iter().map(PathBuf::as_path));
-        folders
-            .map(|folder| folder.join(text::to_path(name)))
-            .find(|path| path.is_file())?
-            .canonicalize()
-            .ok()
-    }
-
-    fn push_line(&mut self, line: &str) {
+    fn push_directive(&mut self, line: &str) {
         self.tokens.push(Token { starts_line: true, ..Token::new(line, Kind::Directive) });
     }
 }
 
-/// The text after `#`; empty for any other token.
-fn directive(token: &Token) -> &'static str {
-    token.text.as_str().strip_prefix('#').filter(|_| token.kind == Kind::Directive).unwrap_or_default().trim()
+/// The text after the `#` of a directive. It is empty for any other token.
+fn directive_of(token: &Token) -> &'static str {
+    if token.kind != Kind::Directive {
+        return "";
+    }
+    token.text.as_str().strip_prefix('#').unwrap_or_default().trim()
 }
 
+/// Whether a file starts with `#ifndef NAME` and `#define NAME`, and ends with `#endif`.
 fn has_guard(contents: &[Token]) -> bool {
     let [first, second, .., last] = contents else { return false };
-    let name =
-        |token, word| directive(token).strip_prefix(word).and_then(|it: &str| it.split_whitespace().next());
-    name(first, "ifndef").is_some()
-        && name(first, "ifndef") == name(second, "define")
-        && directive(last).starts_with("endif")
+    let name_after =
+        |keyword: &str, token| directive_of(token).strip_prefix(keyword)?.split_whitespace().next();
+    let tested_name = name_after("ifndef", first);
+    tested_name.is_some()
+        && tested_name == name_after("define", second)
+        && directive_of(last).starts_with("endif")
 }
 
 #[cfg(test)]
@@ -166,13 +200,15 @@ mod tests {
             ("inc/b.h", "#pragma once\n#include \"b.h\"\nb"),
             ("inc/c.h", "#ifndef C\n#define C\n#endif"),
         ];
-        files.iter().for_each(|(name, contents)| std::fs::write(folder.path().join(name), contents).unwrap());
+        for (name, contents) in files {
+            std::fs::write(folder.path().join(name), contents).unwrap();
+        }
         let command = Command::parse(Invocation::new(["cc", "-Iinc", "a.c"], folder.path())).unwrap();
         let inlined = with_own_headers(&command, &folder.path().join("a.c")).unwrap();
-        let c = "#ifndef C\n#define C\n#endif\n";
+        let guarded = "#ifndef C\n#define C\n#endif\n";
         assert_eq!(
             print(&inlined.tokens, Spelling::Written).text,
-            format!("b\n#if X\n{c}#endif\n{c}#include <math.h>\n")
+            format!("b\n#if X\n{guarded}#endif\n{guarded}#include <math.h>\n")
         );
     }
 }

@@ -3,15 +3,16 @@
 use std::fs::File;
 use std::io::{self, Read};
 
-use crate::lang::{Language, Unit, fortran};
+use crate::lang::{self, Language, Unit, fortran};
 use crate::problem::Problem;
 
-const MAX_UNIT_BYTES: u64 = 256 << 20;
-/// For a log or a compile database, which tell of a whole build.
+/// The limit for a source, and for its preprocessed text.
+pub(super) const MAX_UNIT_BYTES: u64 = 256 << 20;
+/// The limit for a log or a compile database. It is higher, since those tell of a whole build.
 const MAX_RECORD_BYTES: u64 = 1 << 30;
 const MAX_NESTING: usize = 5000;
 
-/// `name` is a source, or says which preprocessed text is meant.
+/// Refuses a text that is too large. `name` says which source or preprocessed text it is.
 pub fn check_size(name: &str, bytes: u64) -> Result<(), Problem> {
     if bytes <= MAX_UNIT_BYTES {
         return Ok(());
@@ -22,31 +23,47 @@ pub fn check_size(name: &str, bytes: u64) -> Result<(), Problem> {
     ))
 }
 
+/// Refuses a unit whose brackets, or whose Fortran constructs, nest too deeply to be reduced.
 pub fn check_nesting(name: &str, unit: &Unit) -> Result<(), Problem> {
-    let nodes =
-        if unit.language == Language::Fortran { fortran::Outline::new(unit).nodes } else { Vec::new() };
-    let constructs = nodes.iter().map(|node| (node.depth, node.start));
-    let mut depths = (0..unit.len()).map(|at| (unit.depth(at), at)).chain(constructs);
-    let Some((_, at)) = depths.find(|(depth, _)| *depth > MAX_NESTING) else { return Ok(()) };
-    let near = crate::lang::spell(&unit.tokens[at.saturating_sub(12)..at]);
+    const TOKENS_SHOWN: usize = 12;
+    const CHARACTERS_SHOWN: usize = 100;
+
+    let Some(position) = first_too_deep(unit) else { return Ok(()) };
+    let text_before = lang::spell(&unit.tokens[position.saturating_sub(TOKENS_SHOWN)..position]);
     let problem = Problem::unusable(
         format!("{name} nests more than {MAX_NESTING} levels deep, which is the limit"),
         "the depth itself may be the trigger: pass --no-reduce to bundle the file as it is",
     );
-    Err(problem.with("near", near.chars().take(100).collect::<String>()))
+    Err(problem.with("near", text_before.chars().take(CHARACTERS_SHOWN).collect::<String>()))
 }
 
-/// Reads a log or a compile database. A pipe or a device has no length, and may have no end.
+/// Reads a log or a compile database, unless it is too large.
 pub fn read_record(file: &File) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let stated = file.metadata()?.len();
-    if stated > MAX_RECORD_BYTES
-        || file.take(MAX_RECORD_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_RECORD_BYTES
-    {
+    let too_large = || {
         let reason = format!("it is larger than the limit of {} GiB", MAX_RECORD_BYTES >> 30);
-        return Err(io::Error::new(io::ErrorKind::FileTooLarge, reason));
+        io::Error::new(io::ErrorKind::FileTooLarge, reason)
+    };
+    let stated_length = file.metadata()?.len();
+    if stated_length > MAX_RECORD_BYTES {
+        return Err(too_large());
+    }
+    // A pipe or a device states no length, and may have no end.
+    let mut bytes = Vec::with_capacity(stated_length as usize);
+    file.take(MAX_RECORD_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_RECORD_BYTES {
+        return Err(too_large());
     }
     Ok(bytes)
+}
+
+/// The position of a token that lies deeper than the limit.
+fn first_too_deep(unit: &Unit) -> Option<usize> {
+    let in_brackets = (0..unit.len()).find(|&position| unit.depth(position) > MAX_NESTING);
+    if in_brackets.is_some() || unit.language != Language::Fortran {
+        return in_brackets;
+    }
+    let constructs = fortran::Outline::new(unit).nodes;
+    constructs.iter().find(|construct| construct.depth > MAX_NESTING).map(|construct| construct.start)
 }
 
 #[cfg(test)]

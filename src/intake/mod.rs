@@ -1,24 +1,43 @@
 //! Finds the command that fails, and the files that it reads.
+//!
+//! [`find`] is the way in. It turns what the user said ([`Hints`]) into the commands to try
+//! ([`Build`]). Those come from the command line (`typed`), a compile database (`database`), a build
+//! log (`log`), a build that offrepro runs and watches (`watched`), or a guess (`guess`).
+//!
+//! For a link, [`Provenance`] traces each object back to the command that compiled it. `headers` and
+//! `modules` gather a source and what it needs into one text.
 
-mod builds;
+mod build_tools;
 pub mod database;
+mod failing_step;
+mod found;
 mod guess;
 mod headers;
+mod hints;
+mod kokkos;
+mod launchers;
 pub mod limits;
 pub mod log;
 mod lookup;
+mod module_index;
 mod modules;
+mod paths;
+mod programs;
 mod provenance;
+mod resolve;
 mod shell;
 mod step;
 mod test_script;
+mod typed;
+mod watched;
 mod wrappers;
 
+pub use found::{Build, CommandSource};
 pub use headers::with_own_headers;
-pub use lookup::{Build, CommandSource, Hints, find};
-#[allow(unused_imports)]
-pub use modules::{with_modules, without_modules};
+pub use hints::Hints;
+pub use lookup::find;
+pub use modules::with_modules;
+pub use paths::normalised;
 pub use provenance::Provenance;
-pub use step::normalised;
 pub use test_script::ScriptBuild;
 pub use wrappers::inner_command;

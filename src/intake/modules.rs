@@ -1,206 +1,199 @@
-//! A Fortran source with its include files, after the sources of the modules that it uses.
+//! Gathers a Fortran source, its include files and the sources of the modules that it uses into one text.
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
-use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::module_index::{self, modules_declared_in};
 use crate::driver::{Command, Dialect, Source};
 use crate::lang::fortran::{self, Layout};
-use crate::lang::{Kind, Language, Token};
+use crate::lang::{Kind, Token};
 use crate::process::{self, Limits, Scratch};
 use crate::text;
 
-/// The search for a module's source stops after this many folders.
-const MAX_FOLDERS: usize = 5000;
 const MAX_INCLUDE_DEPTH: usize = 16;
+/// The last column of a line in fixed form, unless an option says otherwise.
+const FIXED_FORM_WIDTH: usize = 72;
 
+/// A source after the modules that it needs.
 pub struct Gathered {
     pub tokens: Vec<Token>,
-    /// The module files that stand in for sources which were not found.
+    /// The compiled `.mod` files of the modules whose sources were not found.
     pub compiled: Vec<PathBuf>,
 }
 
-/// The modules of the `linked` sources are left out, as those are compiled on their own.
+/// The source with its include files, each module standing before its first user.
+///
+/// The modules of the `linked` sources are left out, since those are compiled on their own.
 pub fn with_modules(
     command: &Command,
     source: &Source,
     linked: &[PathBuf],
     scratch: &Scratch,
 ) -> io::Result<Gathered> {
-    let mut gatherer = Gatherer::new(command, source, scratch);
-    gatherer.seen.extend(linked.iter().flat_map(|it| declared_in(it)));
+    let mut gatherer = Gatherer {
+        command,
+        source,
+        scratch,
+        index: None,
+        known_modules: linked.iter().flat_map(|file| modules_declared_in(file)).collect(),
+        gathered: Gathered { tokens: Vec::new(), compiled: Vec::new() },
+    };
     gatherer.append(&command.path_of(&source.name), source.dialect)?;
     Ok(gatherer.gathered)
-}
-
-/// The file as it is.
-#[allow(dead_code)]
-pub fn without_modules(command: &Command, source: &Source, scratch: &Scratch) -> io::Result<Vec<Token>> {
-    let layout = Gatherer::new(command, source, scratch).layout(source.dialect);
-    Ok(fortran::tokens(&text::read(&command.path_of(&source.name))?, layout))
 }
 
 struct Gatherer<'a> {
     command: &'a Command,
     source: &'a Source,
     scratch: &'a Scratch,
-    /// The file of each module, made when the first is needed.
+    /// The source of each module of the project. It is made only when a module is needed.
     index: Option<FxHashMap<String, PathBuf>>,
-    seen: FxHashSet<String>,
+    /// The modules that are declared in the text already, or have been looked for.
+    known_modules: FxHashSet<String>,
     gathered: Gathered,
 }
 
-impl<'a> Gatherer<'a> {
-    fn new(command: &'a Command, source: &'a Source, scratch: &'a Scratch) -> Self {
-        let gathered = Gathered { tokens: Vec::new(), compiled: Vec::new() };
-        Self { command, source, scratch, index: None, seen: FxHashSet::default(), gathered }
-    }
-
+impl Gatherer<'_> {
+    /// Adds the modules that a file needs, and then the file.
     fn append(&mut self, file: &Path, dialect: Dialect) -> io::Result<()> {
         let tokens = self.read(file, dialect, 0)?;
-        let lines: Vec<Vec<String>> = (tokens.chunk_by(|_, next| !next.starts_line))
-            .map(|line| {
-                line.iter()
-                    .take(6)
-                    .filter(|it| it.kind == Kind::Name)
-                    .map(|it| it.text.to_lowercase())
-                    .collect()
-            })
-            .collect();
-        let mut needed = Vec::new();
-        for line in &lines {
-            match &line.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-                ["module", name] => drop(self.seen.insert((*name).to_owned())),
-                ["use", "intrinsic", ..] => {}
-                ["use", "non_intrinsic", name, ..] | ["use" | "submodule", name, ..] => {
-                    needed.push((*name).to_owned())
+        let mut used_modules = Vec::new();
+        for line in lines_of(&tokens) {
+            match module_statement(line) {
+                Some(ModuleStatement::Declares(name)) => {
+                    self.known_modules.insert(name);
                 }
-                _ => {}
+                Some(ModuleStatement::Uses(name)) => used_modules.push(name),
+                None => {}
             }
         }
-        for name in needed {
-            if !self.seen.insert(name.clone()) {
-                continue;
-            }
-            let (command, source) = (self.command, self.source);
-            match self.index.get_or_insert_with(|| index(command, source)).get(&name).cloned() {
-                Some(path) => {
-                    self.append(&path, Dialect::of_file(&text::from_os(&path)).unwrap_or(dialect))?
-                }
-                None => self.gathered.compiled.extend(self.find(&format!("{name}.mod"), &command.directory)),
+        for name in used_modules {
+            let is_new = self.known_modules.insert(name.clone());
+            if is_new {
+                self.append_module(&name, dialect)?;
             }
         }
         self.gathered.tokens.extend(tokens);
         Ok(())
     }
 
+    fn append_module(&mut self, name: &str, users_dialect: Dialect) -> io::Result<()> {
+        let index = self.index.get_or_insert_with(|| module_index::build(self.command, self.source));
+        if let Some(file) = index.get(name).cloned() {
+            let dialect = Dialect::of_file(&text::from_os(&file)).unwrap_or(users_dialect);
+            return self.append(&file, dialect);
+        }
+        match self.find(&format!("{name}.mod"), &self.command.directory) {
+            Some(compiled) => self.gathered.compiled.push(compiled),
+            None => tracing::debug!("the module {name} is not found, and is taken to come with the compiler"),
+        }
+        Ok(())
+    }
+
+    /// The tokens of a file, with its include files in their places. `depth` counts those above it.
     fn read(&self, file: &Path, dialect: Dialect, depth: usize) -> io::Result<Vec<Token>> {
         let mut contents = text::read(file)?;
-        let has_macros = contents.lines().any(|line| line.starts_with('#')) || self.command.has("-D");
-        if has_macros && depth == 0 {
-            contents = self.preprocessed(file)?.unwrap_or(contents);
+        let may_have_macros = contents.lines().any(|line| line.starts_with('#')) || self.command.has("-D");
+        // Compilers do not preprocess what Fortran's own `include` brings in.
+        if depth == 0
+            && may_have_macros
+            && let Some(preprocessed) = self.preprocessed(file)?
+        {
+            contents = preprocessed;
         }
         let mut tokens = Vec::new();
-        for line in fortran::tokens(&contents, self.layout(dialect)).chunk_by(|_, next| !next.starts_line) {
-            let included = match line {
-                [word, name] if word.text == "include" && depth < MAX_INCLUDE_DEPTH => {
-                    self.find(name.text.trim_matches(['"', '\'']), file.parent().unwrap_or(file))
-                }
-                _ => None,
-            };
-            match included {
-                Some(path) => tokens.extend(self.read(&path, dialect, depth + 1)?),
-                None => tokens.extend(line),
+        for line in lines_of(&fortran::tokens(&contents, layout_of(self.command, dialect))) {
+            if depth < MAX_INCLUDE_DEPTH
+                && let Some(included) = self.included_file(line, file)
+            {
+                tokens.extend(self.read(&included, dialect, depth + 1)?);
+            } else {
+                tokens.extend(line);
             }
         }
         Ok(tokens)
     }
 
-    /// `None` if the driver does not preprocess this file, or cannot.
+    /// The file that a line of `file` includes, if it is an `include` line and the file can be found.
+    fn included_file(&self, line: &[Token], file: &Path) -> Option<PathBuf> {
+        let [keyword, quoted_name] = line else { return None };
+        if keyword.text != "include" {
+            return None;
+        }
+        self.find(quoted_name.text.trim_matches(['"', '\'']), file.parent().unwrap_or(file))
+    }
+
+    /// `None` if the driver does not preprocess this file, or fails to.
     fn preprocessed(&self, file: &Path) -> io::Result<Option<String>> {
-        let is_upper_case =
-            file.extension().is_some_and(|it| text::from_os(it).starts_with(['F', 'C']) || it == "fpp");
-        if !is_upper_case && !self.command.has("-cpp") {
+        // An upper-case suffix, as in `.F90` and `.CUF`, asks for the preprocessor.
+        let suffix = text::from_os(file.extension().unwrap_or_default());
+        let is_preprocessed = suffix.starts_with(['F', 'C']) || suffix == "fpp" || self.command.has("-cpp");
+        if !is_preprocessed {
             return Ok(None);
         }
         let folder = self.scratch.folder()?;
-        let (name, output) = (text::from_os(file), folder.path().join("preprocessed"));
-        let command = self.command.with_source(self.source, &name);
-        let invocation = command.preprocessing(&Source { name, ..self.source.clone() }, &[], &output);
-        process::capture(&invocation, &output, &Limits::default())
+        let output = folder.path().join("preprocessed");
+        let source = Source { name: text::from_os(file), ..self.source.clone() };
+        let command = self.command.with_source(self.source, &source.name);
+        process::capture(&command.preprocessing(&source, &[], &output), &output, &Limits::default())
     }
 
-    fn layout(&self, dialect: Dialect) -> Layout {
-        let width = self.command.words().iter().rev().find_map(|word| match word.as_str() {
-            "-Mextend" | "-132" | "-extend-source" => Some(132),
-            word => word.strip_prefix("-ffixed-line-length").map(|it| {
-                it.get(1..).and_then(|it| it.parse().ok()).filter(|&it| it > 0).unwrap_or(usize::MAX)
-            }),
-        });
-        if dialect == Dialect::FixedFortran { Layout::Fixed(width.unwrap_or(72)) } else { Layout::Free }
-    }
-
-    fn find(&self, name: &str, beside: &Path) -> Option<PathBuf> {
-        let folders = std::iter::once(beside.to_owned()).chain(self.command.search_path());
+    /// Looks for a file in `first_folder`, and then on the command's search path.
+    fn find(&self, name: &str, first_folder: &Path) -> Option<PathBuf> {
+        let folders = std::iter::once(first_folder.to_owned()).chain(self.command.search_path());
         folders.map(|folder| folder.join(text::to_path(name))).find(|path| path.is_file())
     }
 }
 
-/// The command's own sources come first, then the nearest files of the project.
-fn index(command: &Command, source: &Source) -> FxHashMap<String, PathBuf> {
-    let mut files: Vec<PathBuf> = command.sources().iter().map(|it| command.path_of(&it.name)).collect();
-    let mut pending = std::collections::VecDeque::from(project_folders(command, source));
-    let mut visited = FxHashSet::default();
-    while let Some(folder) = pending.pop_front().filter(|_| visited.len() < MAX_FOLDERS) {
-        if !folder.canonicalize().is_ok_and(|real| visited.insert(real)) {
-            continue;
-        }
-        let mut entries: Vec<_> = folder.read_dir().into_iter().flatten().flatten().collect();
-        entries.sort_by_key(std::fs::DirEntry::file_name);
-        for entry in entries {
-            let name = text::from_os(entry.file_name());
-            if entry.file_type().is_ok_and(|it| it.is_dir())
-                && !name.starts_with('.')
-                && !name.ends_with("-repro")
-            {
-                pending.push_back(entry.path());
-            } else if Dialect::of_file(&name).is_some_and(|it| it.language() == Language::Fortran) {
-                files.push(entry.path());
-            }
-        }
-    }
-    let mut index = FxHashMap::default();
-    for file in files {
-        for name in declared_in(&file) {
-            index.entry(name).or_insert_with(|| file.clone());
-        }
-    }
-    index
+/// A statement that names a module. The name is in lower case.
+enum ModuleStatement {
+    Declares(String),
+    Uses(String),
 }
 
-fn declared_in(file: &Path) -> Vec<String> {
-    static MODULE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?im)^[ \t\u{feff}]*module[ \t]+(\w+)[ \t]*(?:[!;].*)?\r?$").expect("valid")
-    });
-    MODULE.captures_iter(&text::read(file).unwrap_or_default()).map(|it| it[1].to_lowercase()).collect()
+fn module_statement(line: &[Token]) -> Option<ModuleStatement> {
+    // The module's name is among the first few tokens, even in `use, non_intrinsic :: name`.
+    let first_names: Vec<String> = line
+        .iter()
+        .take(6)
+        .filter(|token| token.kind == Kind::Name)
+        .map(|token| token.text.to_lowercase())
+        .collect();
+    let first_names: Vec<&str> = first_names.iter().map(String::as_str).collect();
+    match first_names[..] {
+        ["module", name] => Some(ModuleStatement::Declares(name.to_owned())),
+        ["use", "intrinsic", ..] => None,
+        // A submodule needs the module that it belongs to.
+        ["use", "non_intrinsic", name, ..] | ["use" | "submodule", name, ..] => {
+            Some(ModuleStatement::Uses(name.to_owned()))
+        }
+        _ => None,
+    }
 }
 
-/// The source's folder, the search path, and the folders above the source as far as they look like one project.
-fn project_folders(command: &Command, source: &Source) -> Vec<PathBuf> {
-    let real = |path: &Path| path.canonicalize().unwrap_or(path.to_owned());
-    let (file, here) = (real(&command.path_of(&source.name)), real(&command.directory));
-    let is_project = |folder: &Path| {
-        [".git", "CMakeLists.txt", "Makefile", "fpm.toml", "meson.build"]
-            .iter()
-            .any(|it| folder.join(it).exists())
-            || (here.starts_with(folder) && here.components().count() <= folder.components().count() + 1)
-    };
-    let is_too_wide =
-        |folder: &Path| folder.components().count() < 3 || Some(folder) == std::env::home_dir().as_deref();
-    let above = file.ancestors().skip(2).take(4).filter(|it| is_project(it) && !is_too_wide(it));
-    let folders = file.parent().map(Path::to_owned).into_iter().chain(command.search_path());
-    folders.filter(|it| !it.starts_with("/usr")).chain(above.map(Path::to_owned)).collect()
+fn lines_of(tokens: &[Token]) -> impl Iterator<Item = &[Token]> {
+    tokens.chunk_by(|_, next| !next.starts_line)
+}
+
+fn layout_of(command: &Command, dialect: Dialect) -> Layout {
+    if dialect != Dialect::FixedFortran {
+        return Layout::Free;
+    }
+    let last_width = command.words().iter().rev().find_map(|word| line_width_set_by(word));
+    Layout::Fixed(last_width.unwrap_or(FIXED_FORM_WIDTH))
+}
+
+/// The last column of fixed form that an option sets, if it sets one.
+fn line_width_set_by(option: &str) -> Option<usize> {
+    if matches!(option, "-Mextend" | "-132" | "-extend-source") {
+        return Some(132);
+    }
+    // A `-` or a `=` stands before the value. Both `none` and 0 mean that there is no limit.
+    let value = option.strip_prefix("-ffixed-line-length")?.get(1..).unwrap_or_default();
+    match value.parse() {
+        Ok(0) | Err(_) => Some(usize::MAX),
+        Ok(width) => Some(width),
+    }
 }

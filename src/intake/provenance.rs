@@ -4,26 +4,37 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::step::{BuildStep, normalised};
-use super::{database, log};
+use super::hints::Hints;
+use super::paths::normalised;
+use super::step::RecordedStep;
+use super::{build_tools, database};
 use crate::driver::{Command, Source};
 use crate::problem::Problem;
-use crate::process::{self, Invocation, Limits};
 use crate::text;
 
+/// Which step of the user's build makes which file.
 #[derive(Clone, Default)]
 pub struct Provenance {
-    /// The steps that make each file. An archive can grow over several.
-    makers: FxHashMap<PathBuf, Vec<BuildStep>>,
-    /// The files that offrepro built in the place of missing ones.
-    stand_ins: FxHashMap<PathBuf, PathBuf>,
+    /// The steps that make each file. Only an archive has several, since it can be added to.
+    makers: FxHashMap<PathBuf, Vec<RecordedStep>>,
+    /// For each file that offrepro built because the user's own was missing, the path of that one.
+    originals: FxHashMap<PathBuf, PathBuf>,
+    /// Whether a `$(...)` in a step may be run.
     pub runs_substitutions: bool,
-    /// The folder that the user named for the compile database.
+    /// The compile database that the user named, or its folder.
     database: Option<PathBuf>,
 }
 
+/// Who can be asked about a file that no recorded step makes.
+#[derive(Clone, Copy)]
+enum Informant {
+    Database,
+    Ninja,
+    Make,
+}
+
 impl Provenance {
-    pub(super) fn new(hints: &super::Hints) -> Self {
+    pub(super) fn new(hints: &Hints) -> Self {
         Self {
             runs_substitutions: hints.runs_substitutions,
             database: hints.database.clone(),
@@ -31,154 +42,118 @@ impl Provenance {
         }
     }
 
-    /// A later step replaces an earlier one, as it did in the build.
-    pub fn record(&mut self, steps: impl IntoIterator<Item = BuildStep>) {
-        for step in steps.into_iter().filter(|it| !it.lacks_response_file()) {
+    /// A later step replaces an earlier one that makes the same file, as it did in the build.
+    pub fn record(&mut self, steps: &[RecordedStep]) {
+        for step in steps.iter().filter(|step| !step.lacks_response_file()) {
             for output in step.outputs() {
-                let makers = self.makers.entry(output).or_default();
-                makers.retain(|it| it.is_archiving());
+                let makers = self.makers.entry(output).or_insert_with(|| Vec::with_capacity(1));
+                makers.retain(RecordedStep::is_archiving);
                 makers.push(step.clone());
             }
         }
     }
 
-    /// Asks the compile database and then the build tools about the files that no step makes yet.
+    /// Looks for the steps of those `files` that are not traced yet, in the build around `directory`.
     pub fn complete(&mut self, files: &[PathBuf], directory: &Path) {
-        type Ask<'a> = &'a dyn Fn(&[&PathBuf]) -> Vec<BuildStep>;
-        let sources: [Ask; 3] = [
-            &|_| database::steps_near(self.database.as_deref(), directory),
-            &|_| of_ninja(directory),
-            &|missing| of_make(missing, directory),
-        ];
-        let mut found = Self::default();
-        for source in sources {
-            let is_traced = |it: &Self, file: &Path| it.makers.contains_key(file);
-            let lacks_members = |file: &Path| {
-                self.members_of(file)
-                    .is_some_and(|all| all.iter().any(|it| !is_traced(self, it) && !is_traced(&found, it)))
-            };
-            let missing: Vec<_> = files
-                .iter()
-                .filter(|it| lacks_members(it) || (!is_traced(self, it) && !is_traced(&found, it)))
-                .collect();
-            if missing.is_empty() {
+        let mut learned = Self::default();
+        // The cheapest is asked first, and its answers take precedence.
+        for informant in [Informant::Database, Informant::Ninja, Informant::Make] {
+            let untraced: Vec<&PathBuf> =
+                files.iter().filter(|file| !self.is_traced(file, &learned)).collect();
+            if untraced.is_empty() {
                 break;
             }
-            let mut more = Self::default();
-            more.record(source(&missing));
-            found.adopt(more);
+            let steps = match informant {
+                Informant::Database => database::steps_near(self.database.as_deref(), directory),
+                Informant::Ninja => build_tools::ninja_steps(directory),
+                Informant::Make => build_tools::make_steps(&untraced, directory),
+            };
+            let mut answer = Self::default();
+            answer.record(&steps);
+            learned.add_missing_from(answer);
         }
-        self.adopt(found);
+        self.add_missing_from(learned);
     }
 
-    fn adopt(&mut self, other: Self) {
-        for (file, steps) in other.makers {
-            self.makers.entry(file).or_insert(steps);
-        }
-    }
-
+    /// Notes that offrepro has built `copy` in the place of the user's missing file `original`.
     pub fn stands_for(&mut self, copy: &Path, original: &Path) {
-        self.stand_ins.insert(normalised(copy), original.to_owned());
+        self.originals.insert(normalised(copy), original.to_owned());
     }
 
-    /// The path by which the build knows a file.
+    /// The path by which the user's build knows a file.
     pub fn original(&self, file: &Path) -> PathBuf {
         let path = normalised(file);
-        self.stand_ins.get(&path).cloned().unwrap_or(path)
+        self.originals.get(&path).cloned().unwrap_or(path)
     }
 
-    pub fn step_for(&self, file: &Path) -> Option<&BuildStep> {
+    pub fn step_for(&self, file: &Path) -> Option<&RecordedStep> {
         self.makers.get(&normalised(file))?.last()
     }
 
     pub fn substitutions_for(&self, file: &Path) -> &[String] {
-        self.step_for(file).map_or(&[], |step| &step.substitutions)
+        self.step_for(file).map_or(&[], RecordedStep::substitutions)
     }
 
-    /// The command that compiles an object, and nothing else.
+    /// The source of an object, with a command that compiles that source and nothing else.
     pub fn compile_of(&self, object: &Path) -> Result<Option<(Command, Source)>, Problem> {
-        let Some(step) = self.step_for(object).filter(|it| !it.is_archiving()) else { return Ok(None) };
+        let Some(step) = self.step_for(object) else { return Ok(None) };
+        if step.is_archiving() {
+            return Ok(None);
+        }
         let command = step.command(self.runs_substitutions)?;
+        if command.links() {
+            return Ok(None);
+        }
         let mut sources = command.sources();
         if sources.len() > 1 {
-            sources.retain(|it| text::to_path(&it.name).file_stem() == object.file_stem());
+            // Such a command names each object after its source.
+            sources.retain(|source| text::to_path(&source.name).file_stem() == object.file_stem());
         }
-        let source = sources.pop().filter(|it| !command.links() && command.path_of(&it.name).is_file());
-        Ok(source.map(|source| (command.with_source(&source, &source.name), source)))
+        match sources.pop() {
+            Some(source) if command.path_of(&source.name).is_file() => {
+                Ok(Some((command.with_source(&source, &source.name), source)))
+            }
+            _ => Ok(None),
+        }
     }
 
+    /// The objects that were put into an archive, in order. `None` if none are known.
     pub fn members_of(&self, archive: &Path) -> Option<Vec<PathBuf>> {
-        let (steps, mut seen) = (self.makers.get(&normalised(archive))?, FxHashSet::default());
-        let members = steps.iter().filter(|it| it.is_archiving()).flat_map(BuildStep::inputs);
-        Some(members.filter(|it| seen.insert(it.clone())).collect::<Vec<_>>()).filter(|it| !it.is_empty())
+        let steps = self.makers.get(&normalised(archive))?;
+        let mut seen = FxHashSet::default();
+        let mut members = Vec::new();
+        for member in steps.iter().filter(|step| step.is_archiving()).flat_map(RecordedStep::inputs) {
+            if seen.insert(member.clone()) {
+                members.push(member);
+            }
+        }
+        if members.is_empty() { None } else { Some(members) }
     }
 
-    /// The object that became a member of an archive, which keeps only its name.
+    /// The object that became the member `name` of an archive, and has these `bytes`.
+    ///
+    /// An archive keeps only file names, so objects from different folders can share one.
     pub fn object_for(&self, archive: &Path, name: &str, bytes: &[u8]) -> Option<PathBuf> {
-        let mut named = self.members_of(archive).unwrap_or_else(|| self.makers.keys().cloned().collect());
-        named.retain(|path| path.ends_with(text::to_path(name)));
-        let is_same = |path: &&PathBuf| std::fs::read(path).is_ok_and(|it| it == bytes);
-        named.iter().find(is_same).or(named.first().filter(|it| named.len() == 1 && !it.exists())).cloned()
+        let mut namesakes = self.members_of(archive).unwrap_or_else(|| self.makers.keys().cloned().collect());
+        namesakes.retain(|path| path.ends_with(text::to_path(name)));
+        if let [only] = namesakes.as_slice()
+            && !only.exists()
+        {
+            // The build has deleted it, so there is nothing to compare.
+            return Some(only.clone());
+        }
+        namesakes.into_iter().find(|path| std::fs::read(path).is_ok_and(|contents| contents == bytes))
     }
-}
 
-fn of_ninja(directory: &Path) -> Vec<BuildStep> {
-    let Some(top) = directory.ancestors().find(|it| it.join("build.ninja").exists()) else {
-        return Vec::new();
-    };
-    let steps_of = |lines: &str| log::read(lines, &[top.to_owned()]).steps;
-    let steps = steps_of(&output_of(&["ninja", "-t", "commands"], top));
-    if !steps.iter().any(BuildStep::lacks_response_file) {
-        return steps;
+    /// Whether this or `learned` has a step for a file and, if it is an archive, for all its members.
+    fn is_traced(&self, file: &Path, learned: &Self) -> bool {
+        let has_maker = |path: &Path| self.makers.contains_key(path) || learned.makers.contains_key(path);
+        has_maker(file) && self.members_of(file).unwrap_or_default().iter().all(|member| has_maker(member))
     }
-    // Only this listing puts the contents of response files in their place.
-    let listing = output_of(&["ninja", "-t", "compdb", "-x"], top);
-    let records: Vec<serde_json::Value> = serde_json::from_str(&listing).unwrap_or_default();
-    steps_of(&records.iter().filter_map(|it| it["command"].as_str()).collect::<Vec<_>>().join("\n"))
-}
 
-/// A dry run of all that the files need. Even a dry run remakes makefiles, so those are declared old.
-fn of_make(files: &[&PathBuf], directory: &Path) -> Vec<BuildStep> {
-    let is_top = |it: &&Path| it.join("CMakeCache.txt").exists() && it.join("Makefile").exists();
-    if let Some(top) = directory.ancestors().find(is_top) {
-        let targets = text::read(&top.join("CMakeFiles/TargetDirectories.txt")).unwrap_or_default();
-        let has_rules = |target: &&str| text::to_path(target).join("build.make").exists();
-        let dry_run = |target: &str| {
-            let target = text::from_os(text::to_path(target).strip_prefix(top).unwrap_or(target.as_ref()));
-            output_of(
-                &["make", "-nBk", "-f", &format!("{target}/build.make"), &format!("{target}/build")],
-                top,
-            )
-        };
-        return log::read(
-            &targets.lines().filter(has_rules).map(dry_run).collect::<String>(),
-            &[top.to_owned()],
-        )
-        .steps;
+    fn add_missing_from(&mut self, other: Self) {
+        for (file, steps) in other.makers {
+            self.makers.entry(file).or_insert(steps);
+        }
     }
-    if !["GNUmakefile", "makefile", "Makefile"].iter().any(|name| directory.join(name).exists()) {
-        return Vec::new();
-    }
-    let (directory, rules) = (normalised(directory), output_of(&["make", "-pq", ".DEFAULT"], directory));
-    let makefiles = rules.lines().find_map(|line| line.strip_prefix("MAKEFILE_LIST :=")).unwrap_or_default();
-    let goals: Vec<String> =
-        files.iter().filter_map(|it| it.strip_prefix(&directory).ok()).map(text::from_os).collect();
-    let old = makefiles.split_whitespace().flat_map(|name| ["-o", name]);
-    let words: Vec<&str> = ["make", "-nBkw"]
-        .into_iter()
-        .chain(old)
-        .chain(["--"])
-        .chain(goals.iter().map(String::as_str))
-        .collect();
-    if goals.is_empty() {
-        Vec::new()
-    } else {
-        log::read(&output_of(&words, &directory), std::slice::from_ref(&directory)).steps
-    }
-}
-
-fn output_of(words: &[&str], directory: &Path) -> String {
-    process::run(&Invocation::new(words.iter().copied(), directory), &Limits::brief())
-        .map(|run| run.output)
-        .unwrap_or_default()
 }

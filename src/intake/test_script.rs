@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::limits;
-use super::lookup::{executable, existing};
+use super::paths::readable_file;
 use crate::driver::{Dialect, Source};
 use crate::problem::Problem;
 use crate::text;
@@ -19,12 +19,12 @@ pub struct ScriptBuild {
 
 impl ScriptBuild {
     pub fn new(script: &Path, file: &Path, directory: &Path) -> Result<Self, Problem> {
-        let path = existing(directory, file)?;
+        let path = readable_file(directory, file)?;
         let name = text::from_os(path.strip_prefix(directory).unwrap_or(&path));
         limits::check_size(&name, path.metadata().map_or(0, |metadata| metadata.len()))?;
         // A script may test any kind of file, and the passes for C++ do best on an unknown one.
         let dialect = Dialect::of_file(&name).unwrap_or(Dialect::Cpp);
-        let program = executable(directory, script)?;
+        let program = executable_file(directory, script)?;
         Ok(Self { program, directory: directory.to_owned(), source: Source { name, dialect } })
     }
 
@@ -42,4 +42,13 @@ impl ScriptBuild {
         }
         text::file_name(given).to_owned()
     }
+}
+
+fn executable_file(here: &Path, script: &Path) -> Result<PathBuf, Problem> {
+    which::which(readable_file(here, script)?).map_err(|_| {
+        Problem::unusable(
+            format!("{} is not executable", script.display()),
+            "run `chmod +x` on it, and start it with #!",
+        )
+    })
 }

@@ -31,7 +31,7 @@ pub use group::Group;
 pub use invocation::{Invocation, is_own_variable};
 pub use limits::Limits;
 pub use program::{Process, ptx_input};
-pub use scratch::Scratch;
+pub use scratch::{Scratch, temporary_folder};
 pub use signals::{interruption, supervise};
 pub use spawn::{Run, ask, capture, run};
 pub use tool_names::{tool_beside, tool_name};

@@ -15,6 +15,7 @@ mod odd_input;
 mod old_states;
 mod opening_bundles;
 mod project;
+mod real_builds;
 mod reports;
 mod reruns;
 mod resuming;
