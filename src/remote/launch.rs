@@ -4,6 +4,34 @@ use crate::problem::Problem;
 use crate::process::machine;
 use crate::text;
 
+/// How the names start of the variables that srun must not inherit.
+///
+/// sbatch and salloc describe the job in variables, and srun reads the same ones as its own options.
+/// They are meant for the user's tasks, not for one worker that has a node to itself.
+const JOB_SETTINGS: [&str; 17] = [
+    // These would give a worker the processors of one task only.
+    "SLURM_CPUS_PER_",
+    "SRUN_CPUS_PER_",
+    "SLURM_TRES_",
+    "SLURM_CPU_BIND",
+    "SLURM_EXACT",
+    "SLURM_EXCLUSIVE",
+    // These count the tasks and GPUs of the whole job, which a step on one node cannot have.
+    "SLURM_NTASKS",
+    "SLURM_NPROCS",
+    "SLURM_GPU",
+    "SLURM_MEM_PER_GPU",
+    // These would place the step, which `--relative` does.
+    "SLURM_DISTRIBUTION",
+    "SLURM_HOSTFILE",
+    // These would label or redirect the lines by which a worker talks.
+    "SLURM_LABELIO",
+    "SLURM_STDINMODE",
+    "SLURM_STDOUTMODE",
+    "SLURM_STDERRMODE",
+    "SLURM_UNBUFFEREDIO",
+];
+
 #[derive(Clone, Default)]
 pub struct Launch {
     /// For each worker, the words that stand before its own command.
@@ -22,7 +50,12 @@ impl Launch {
             ));
         }
         let nodes = count_in("SLURM_JOB_NUM_NODES").or(count_in("SLURM_NNODES")).unwrap_or(1);
-        Ok(Self::on_nodes(nodes, workers))
+        let mut launch = Self::on_nodes(nodes, workers);
+        let cleaner = without_job_settings(std::env::vars_os().map(|(name, _)| text::from_os(name)));
+        for prefix in &mut launch.prefixes {
+            prefix.splice(0..0, cleaner.iter().cloned());
+        }
+        Ok(launch)
     }
 
     /// Starts `workers` through each of the launchers.
@@ -56,6 +89,17 @@ impl Launch {
     }
 }
 
+/// The words that start a command without those of `variables` that describe the job.
+fn without_job_settings(variables: impl Iterator<Item = String>) -> Vec<String> {
+    let mut words = vec!["env".to_owned()];
+    for name in variables {
+        if JOB_SETTINGS.iter().any(|start| name.starts_with(start)) {
+            words.extend(["-u".to_owned(), name]);
+        }
+    }
+    words
+}
+
 fn count_in(variable: &str) -> Option<usize> {
     std::env::var(variable).ok()?.parse().ok().filter(|&count| count > 0)
 }
@@ -66,6 +110,13 @@ mod tests {
 
     fn placements(launch: &Launch) -> Vec<String> {
         launch.prefixes.iter().map(|prefix| prefix[4..].concat()).collect()
+    }
+
+    #[test]
+    fn srun_keeps_the_job_but_not_the_shape_of_its_tasks() {
+        let variables = ["SLURM_JOB_ID", "SLURM_CPUS_PER_TASK", "SLURM_CONF", "SLURM_GPUS", "SLURM_LABELIO"];
+        let words = without_job_settings(variables.into_iter().map(String::from));
+        assert_eq!(words.join(" "), "env -u SLURM_CPUS_PER_TASK -u SLURM_GPUS -u SLURM_LABELIO");
     }
 
     #[test]
