@@ -117,7 +117,6 @@ impl Input {
             file: self.file.clone(),
             command: self.command.iter().map(text::from_os).collect(),
             database: self.build_dir.clone(),
-            test: None,
             log: self.log.clone(),
             build: self.build.clone(),
             failure: self.failure,

@@ -1,12 +1,9 @@
 //! Reads the words of the user's command into a `Command`, with the options of its variables and files.
 
-use std::path::Path;
-
 use super::command::Command;
 use super::flags::{Flag, Purpose, starts_with_any};
 use super::forwarded::with_preprocessor_options_unwrapped;
 use super::registry::driver_of;
-use super::script::Script;
 use super::side_effects::LINKER_OUTPUTS;
 use super::variables::split;
 use crate::problem::Problem;
@@ -36,18 +33,6 @@ impl Command {
         command.flags = with_preprocessor_options_unwrapped(&command.flags);
         command.flags = with_file_values_attached(&command);
         Ok(command)
-    }
-
-    /// A script that is run beside a copy of the source, and given no argument.
-    pub fn for_script(script: &Path, source: &Path, directory: &Path) -> Self {
-        let name = text::from_os(source.strip_prefix(directory).unwrap_or(source));
-        Self {
-            driver: &Script,
-            program: script.to_owned(),
-            directory: directory.to_owned(),
-            environment: Vec::new(),
-            flags: vec![Flag::input(name)],
-        }
     }
 }
 
@@ -178,6 +163,8 @@ fn may_take_value(option: &Flag) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use std::path::Path;
+
     use super::*;
     use crate::driver::source::Dialect;
 
