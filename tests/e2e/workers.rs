@@ -67,8 +67,10 @@ fn a_worker_that_cannot_see_the_runs_scratch_folder_tests_a_links_units() {
 fn under_slurm_one_of_two_workers_is_killed_in_mid_run() {
     let project = Project::of_case("ptxas-segv-lineinfo-lambda");
     let options = "--slurm --workers 2 --json --stats --no-workarounds -o ../bundle";
+    // If srun inherited these, it would refuse to start a worker, or cut off its input.
+    let settings = "env SLURM_CPUS_PER_TASK=999 SLURM_GPUS=8 SLURM_STDINMODE=/dev/null";
     let script = format!(
-        r#"salloc -Q -N1 --exclusive offrepro reduce {options} -- {} 2>log &
+        r#"salloc -Q -N1 --exclusive {settings} offrepro reduce {options} -- {} 2>log &
         until [ "$(grep -c 'has joined' log)" = 2 ]; do kill -0 $! || exit; sleep 0.02; done
         scancel --signal=KILL 1.0 && wait $! && cat log >&2"#,
         project.lean_build_command()
