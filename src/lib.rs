@@ -31,7 +31,6 @@ mod remote;
 mod run;
 mod search;
 mod session;
-mod stored_as;
 mod table;
 mod text;
 

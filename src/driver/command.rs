@@ -2,8 +2,6 @@
 
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
-
 use super::contract::Driver;
 use super::flags::{Flag, Purpose, starts_with_any};
 use super::source::{Dialect, Source};
@@ -18,14 +16,11 @@ const SEARCH_OPTIONS: [&str; 6] =
 const BINARY_SUFFIXES: [&str; 4] = [".o", ".a", ".so", ".cubin"];
 
 /// One run of a driver in the user's build.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Command {
-    #[serde(with = "super::registry::by_name")]
     pub driver: &'static dyn Driver,
     /// An absolute path. Links are not resolved, because drivers act on the path that started them.
-    #[serde(with = "crate::stored_as::path")]
     pub program: PathBuf,
-    #[serde(with = "crate::stored_as::path")]
     pub directory: PathBuf,
     /// Changes to offrepro's own environment. `None` unsets a variable.
     pub environment: Vec<(String, Option<String>)>,

@@ -98,19 +98,16 @@ pub trait Driver: Sync {
     }
 
     /// How the driver at `program` was built, if its vendor asks for that in a report.
-    #[allow(dead_code)]
     fn configuration(&self, _program: &Path) -> Option<String> {
         None
     }
 
     /// The name and version of the compiler to which the driver left the host's code in this run.
-    #[allow(dead_code)]
     fn host_compiler(&self, _run: &Run) -> Option<String> {
         None
     }
 
     /// What a report should say about a `tool` that the driver at `program` has run.
-    #[allow(dead_code)]
     fn note_on_tool(&self, _program: &Path, _tool: &Path) -> Option<String> {
         None
     }

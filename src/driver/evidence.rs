@@ -1,7 +1,5 @@
 //! What the first run of the user's command has shown, from which a driver chooses its approaches.
 
-use serde::{Deserialize, Serialize};
-
 use super::command::Command;
 use super::flags::{Flag, Purpose};
 use super::forwarded::whole_options;
@@ -47,7 +45,7 @@ pub struct Evidence<'a> {
 }
 
 /// What an input of a link is compiled to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Product {
     Object,
     /// A relocatable cubin, which takes less than half the time of an object.

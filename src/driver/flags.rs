@@ -1,9 +1,7 @@
 //! Reads one option of a command, with a driver's table of options.
 
-use serde::{Deserialize, Serialize};
-
 /// What an option is for, which decides where offrepro keeps it and where it leaves it out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
     /// No option, but a source, an object or a library.
     Input,
@@ -45,7 +43,7 @@ pub struct Options {
 }
 
 /// One option with its value, or one input.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Flag {
     /// The usual spelling of the option, or the name of the input.
     pub name: String,

@@ -2,8 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-
 use super::contract::Driver;
 use super::step::Step;
 use super::toolkit::Toolkit;
@@ -18,11 +16,9 @@ pub const CUDA_HOME: &str = "$CUDA_HOME";
 pub const TEST_SCRIPT: &str = "../test";
 
 /// A command that compiles one self-contained file. Its options hold no path, so it can go into a bundle.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Recipe {
-    #[serde(with = "super::registry::by_name")]
     pub driver: &'static dyn Driver,
-    #[serde(with = "crate::stored_as::path")]
     pub program: PathBuf,
     /// The installation that `CUDA_HOME` stands for, if the failure involves one.
     pub toolkit: Option<Toolkit>,
@@ -42,7 +38,6 @@ pub struct Recipe {
     /// Variables that are unset or hold paths, and so cannot go into a bundle.
     pub local_variables: Vec<(String, Option<String>)>,
     /// The folder of the host compiler, if the user chose one. It is put first on `PATH`.
-    #[serde(with = "crate::stored_as::optional_path")]
     pub host_folder: Option<PathBuf>,
     /// `-D`, `-U` and the folders of installed headers. They matter only to text that is not preprocessed.
     pub source_options: Vec<Vec<String>>,
@@ -51,7 +46,7 @@ pub struct Recipe {
 }
 
 /// One way to write a candidate to a file and hand it to the driver.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct FileForm {
     pub suffix: String,
     pub spelling: Spelling,

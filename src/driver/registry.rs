@@ -23,20 +23,3 @@ pub fn driver_of(program: &str) -> &'static dyn Driver {
 pub fn named(name: &str) -> Option<&'static dyn Driver> {
     DRIVERS.iter().copied().find(|driver| driver.name() == name)
 }
-
-/// Stores a driver as its name.
-pub(super) mod by_name {
-    use serde::de::Error;
-    use serde::{Deserialize, Deserializer, Serializer};
-
-    use super::{Driver, named};
-
-    pub fn serialize<S: Serializer>(driver: &&dyn Driver, out: S) -> Result<S::Ok, S::Error> {
-        out.serialize_str(driver.name())
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<&'static dyn Driver, D::Error> {
-        let name = String::deserialize(from)?;
-        named(&name).ok_or_else(|| Error::custom("unknown driver"))
-    }
-}

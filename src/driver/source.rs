@@ -1,12 +1,10 @@
 //! The languages that drivers compile, and how to tell which one a source is in.
 
-use serde::{Deserialize, Serialize};
-
 use crate::lang::{Language, Spelling};
 use crate::text;
 
 /// An input that a driver compiles.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Source {
     /// The file, as the command names it.
     pub name: String,
@@ -14,7 +12,7 @@ pub struct Source {
 }
 
 /// A language as a driver sees it. Several dialects share one `Language`, and so one parser.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
     C,
     Cpp,

@@ -2,12 +2,10 @@
 
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
-
 use crate::process::{self, Invocation, Limits, tool_name};
 
 /// One program to run in a candidate's folder.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Step {
     /// The program's name without its folder, target prefix and version.
     pub tool: String,

@@ -2,8 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-
 use crate::problem::Problem;
 use crate::process;
 use crate::text;
@@ -12,11 +10,10 @@ use crate::text;
 const TOOLS: [&str; 6] = ["nvcc", "ptxas", "nvlink", "fatbinary", "cudafe++", "cicc"];
 
 /// A CUDA toolkit on this machine.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Toolkit {
     /// The folder that holds `bin`, as an absolute path. Links are not resolved, because nvcc reads the
     /// profile beside the path that started it.
-    #[serde(with = "crate::stored_as::path")]
     pub home: PathBuf,
 }
 

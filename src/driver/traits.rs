@@ -1,7 +1,6 @@
 //! The fixed facts about a driver, which callers ask for instead of comparing its name.
 
 /// What sets one driver apart from the others.
-#[allow(dead_code)]
 pub struct Traits {
     /// False for a program that offrepro knows nothing of, which may be no compiler at all.
     pub is_known: bool,

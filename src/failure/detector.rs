@@ -1,7 +1,5 @@
 //! Decides what counts as a failure, as the user's options define it.
 
-use serde::{Deserialize, Serialize};
-
 use super::cause::Cause;
 use super::messages::{errors, is_nvcc_trace, without_echoes};
 use super::normalise::{Numbers, normalise};
@@ -11,7 +9,7 @@ use super::signature::Signature;
 use crate::process::{Process, Run, Watchdog};
 
 /// The kind of failure to look for in a run.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub enum Detector {
     /// Anything that the catalogue lists.
     #[default]

@@ -3,7 +3,6 @@
 use std::fmt;
 
 use nix::sys::signal::Signal;
-use serde::{Deserialize, Serialize};
 
 use super::cause::Cause;
 use super::generated_names::without_generated_names;
@@ -17,7 +16,7 @@ const UTILITIES: [&str; 18] = [
 ];
 
 /// One failure of one tool, without the details that change as its input shrinks.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Failure {
     pub tool: String,
     pub signal: Option<String>,
@@ -28,12 +27,9 @@ pub struct Failure {
     /// Where in its own code the tool crashed.
     pub site: Option<Site>,
     /// The limit of time or memory that the tool passed.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exceeds: Option<Threshold>,
     /// The user's pattern for the message. If there is one, `message` is only an example of a match.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pattern: Option<String>,
-    #[serde(skip)]
     pub cause: Option<Cause>,
 }
 

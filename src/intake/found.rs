@@ -3,8 +3,6 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
-
 use super::provenance::Provenance;
 use crate::driver::Command;
 
@@ -21,11 +19,11 @@ pub struct Build {
 }
 
 /// Where the command came from.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum CommandSource {
     CommandLine,
-    Database(#[serde(with = "crate::stored_as::path")] PathBuf),
-    Log(#[serde(with = "crate::stored_as::path")] PathBuf),
+    Database(PathBuf),
+    Log(PathBuf),
     Watched,
     Guess,
 }

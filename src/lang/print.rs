@@ -1,7 +1,5 @@
 //! Turns tokens back into text.
 
-use serde::{Deserialize, Serialize};
-
 use super::cpp::cuda;
 use super::lexer::would_fuse;
 use super::{Kind, Printed, Token, Zone, fortran};
@@ -11,7 +9,7 @@ const PARENTHESES_INDENT: usize = 4;
 const MAX_INDENT: usize = 40;
 
 /// Whom the text is printed for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Spelling {
     /// What the preprocessor would hand on: with the prelude, and with words like `__global__` expanded.
     Preprocessed,

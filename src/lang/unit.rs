@@ -3,14 +3,13 @@
 use std::ops::Deref;
 use std::sync::OnceLock;
 
-use serde::{Deserialize, Serialize};
 use ustr::{Ustr, UstrMap};
 
 use super::cpp::{Names, Outline, Parsed, Reach, Statement, statements};
 use super::{Kind, Span, Syntax, Token, Zone};
 
 /// The language of a text. `Cpp` covers C, CUDA and HIP too.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
     Cpp,
     Ptx,

@@ -4,10 +4,8 @@ use std::fmt;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
-use serde::{Deserialize, Serialize};
-
 /// How a process, or a whole run, ended.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Ending {
     Exited(i32),
     Signalled(i32),
@@ -21,8 +19,7 @@ pub enum Ending {
 }
 
 /// An amount of processor time or memory past which a tool counts as having failed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Threshold {
     CpuMilliseconds(u64),
     ResidentBytes(u64),

@@ -7,7 +7,6 @@ use nix::sys::ptrace;
 use nix::unistd::Pid;
 use procfs::FromBufRead;
 use procfs::process::{MMPermissions, MMapPath, MemoryMaps};
-use serde::{Deserialize, Serialize};
 
 use super::unwind::{Frame, Module};
 use crate::text;
@@ -22,15 +21,14 @@ const RUNTIME_LIBRARIES: [&str; 8] =
     ["libc.", "libc-", "libm.", "libm-", "libstdc++", "libgcc_s", "libpthread", "ld-"];
 
 /// A signal that a process brought on itself, and where it did so.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Fault {
     pub signal: i32,
     pub site: Option<Site>,
 }
 
 /// The place of a crash. Sites can be compared only between runs of the very same binary.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case", tag = "kind")]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Site {
     /// No function is recorded, since it is chance which one was running when the stack ran out.
     StackOverflow,

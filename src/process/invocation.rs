@@ -6,8 +6,6 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use serde::{Deserialize, Serialize};
-
 use super::environment::DEFAULT_PATH;
 use super::group::MARK;
 use crate::text;
@@ -23,11 +21,10 @@ const ALWAYS_SET: [(&str, &str); 3] = [
 ];
 
 /// All that is needed to start a program.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Invocation {
     /// The program and its arguments.
     pub words: Vec<String>,
-    #[serde(with = "crate::stored_as::path")]
     pub directory: PathBuf,
     /// Changes to offrepro's own environment, applied in order. `None` removes a variable.
     pub environment: Vec<(String, Option<String>)>,

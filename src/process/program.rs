@@ -4,7 +4,6 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use nix::unistd::Pid;
-use serde::{Deserialize, Serialize};
 
 use super::ending::Ending;
 use super::fault::Fault;
@@ -12,16 +11,14 @@ use super::tool_names::tool_name;
 use crate::text;
 
 /// One program of a run: a driver, or a tool that the driver started.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Process {
-    #[serde(with = "crate::stored_as::path")]
     pub executable: PathBuf,
     /// The program and its arguments. For a script, these start with the script, not its interpreter.
     pub words: Vec<String>,
     pub ending: Ending,
     /// Its first fault. Some tools catch one fault, and then die of another in the handler.
     pub fault: Option<Fault>,
-    #[serde(skip)]
     pub details: Details,
 }
 

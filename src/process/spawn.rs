@@ -5,7 +5,6 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
 use wait_timeout::ChildExt;
 
 use super::ending::Ending;
@@ -22,7 +21,7 @@ pub(super) const POLL: Duration = Duration::from_millis(20);
 const KEPT_OUTPUT: u64 = 32 << 20;
 
 /// What happened when a program was run.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Run {
     pub ending: Ending,
     /// Both output streams, in the order in which they were written.

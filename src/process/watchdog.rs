@@ -4,14 +4,13 @@
 //! on valid input, which would look like a compiler bug.
 
 use nix::unistd::Pid;
-use serde::{Deserialize, Serialize};
 
 use super::census::{self, Usage};
 use super::ending::{Ending, Threshold};
 use super::program::Process;
 
 /// Says which tool is watched, and how much it may take.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Watchdog {
     pub threshold: Threshold,
     /// With `None`, every tool is watched.

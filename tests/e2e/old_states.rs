@@ -1,7 +1,7 @@
-//! Runs that release 0.1.0 began, and saved in format version 1, can still be resumed.
+//! A run that was saved in any version of the checkpoint's format can still be resumed.
 //!
 //! Each sample is the `.state` folder of a real run that was killed. The CUDA prelude is not ours
-//! to copy, so its tokens and most of its names were taken out; release 0.1.0 resumes what is left.
+//! to copy, so its tokens and most of its names were taken out, in a way that its release still resumes.
 //! `@TC@` stands for the folder of the toolchains. The project's own folder no longer exists.
 
 use std::fs;
@@ -31,18 +31,29 @@ fn nvlink_with_one_of_two_units_reduced() {
 
 #[test]
 fn a_test_script() {
-    let project = resume("state-v1-test");
-    let source = project.source();
-    assert!(source.contains("keep") && !source.contains("spare"), "{source}");
-    assert!(project.read_bundle("test").contains("grep -q keep"));
+    for sample in ["state-v1-test", "state-v2-test"] {
+        let project = resume(sample);
+        let source = project.source();
+        assert!(source.contains("keep") && !source.contains("spare"), "{source}");
+        assert!(project.read_bundle("test").contains("grep -q keep"));
+    }
 }
 
 #[test]
 fn an_error_that_another_command_must_not_give() {
-    let project = resume("state-v1-passes-with");
-    let source = project.source();
-    assert!(source.contains("row[") && !source.contains("spare"), "{source}");
-    project.shell("gcc -fsyntax-only ../bundle/src/a.c");
+    for sample in ["state-v1-passes-with", "state-v2-passes-with"] {
+        let project = resume(sample);
+        let source = project.source();
+        assert!(source.contains("row[") && !source.contains("spare"), "{source}");
+        project.shell("gcc -fsyntax-only ../bundle/src/a.c");
+    }
+}
+
+#[test]
+fn a_link_with_one_source_in_the_middle_of_its_search() {
+    let sources = resume("state-v2-link").sources();
+    assert_eq!(sources.len(), 2);
+    assert!(sources.values().all(|text| !text.contains("spare")), "{sources:?}");
 }
 
 #[test]
