@@ -46,7 +46,8 @@ pub struct SourceText {
     pub is_preprocessed: bool,
     /// Whether the raw text is marked as a system header, in which compilers allow more.
     pub is_lenient: bool,
-    /// The number of tokens in the user's own files before preprocessing, where that is known.
+    /// The number of tokens in the user's own files before preprocessing. This is `None` if that is not known,
+    /// or if there is no reason to go back to those files.
     pub own_size: Option<usize>,
     /// How many places of undefined behaviour the compiler warns of. No edit may add one.
     /// This is `None` until the text has been tested beside the other files as they are now.

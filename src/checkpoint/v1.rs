@@ -220,6 +220,7 @@ impl Unit {
             prelude_names: self.reserved.unwrap_or_default(),
             is_preprocessed: self.setup.is_preprocessed,
             is_lenient: !self.setup.preamble.is_empty(),
+            own_size: None,
             definitions: None,
         };
         (v2::Contents::Source(Box::new(text)), self.setup)

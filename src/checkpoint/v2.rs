@@ -57,6 +57,7 @@ pub struct SourceText {
     pub prelude_names: Vec<Ustr>,
     pub is_preprocessed: bool,
     pub is_lenient: bool,
+    pub own_size: Option<usize>,
     pub definitions: Option<Definitions>,
 }
 
@@ -231,6 +232,7 @@ impl SourceText {
             prelude_names: source.prelude_names.iter().copied().collect(),
             is_preprocessed: source.is_preprocessed,
             is_lenient: source.is_lenient,
+            own_size: source.own_size,
             definitions: source.definitions.as_ref().map(Definitions::new),
         }
     }
@@ -252,8 +254,7 @@ impl SourceText {
             prelude_names: Arc::new(self.prelude_names.into_iter().collect()),
             is_preprocessed: self.is_preprocessed,
             is_lenient: self.is_lenient,
-            // The user's files may have changed or gone, so a resumed run cannot fall back on them.
-            own_size: None,
+            own_size: self.own_size,
             warnings: None,
             definitions: self.definitions.map(|definitions| definitions.restore(self.language)),
         }

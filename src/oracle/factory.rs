@@ -169,7 +169,11 @@ impl<'a> Oracles<'a> {
         steps: Vec<Step>,
     ) -> Replay<'a> {
         let runner = Runner::new(expected, limits, self.history.clone(), self.scratch, self.stats);
-        self.replay(input, steps, runner)
+        let mut oracle = Replay::new(input, steps, runner);
+        if !oracle.input.file.is_empty() {
+            oracle.kept_candidates = self.kept_candidates;
+        }
+        oracle
     }
 
     /// Runs steps that should do something else than the case. What they show is kept out of its history.
@@ -181,16 +185,7 @@ impl<'a> Oracles<'a> {
         steps: Vec<Step>,
     ) -> Replay<'a> {
         let runner = Runner::new(expected, limits, FailureHistory::default(), self.scratch, self.stats);
-        self.replay(input, steps, runner)
-    }
-
-    fn replay(&self, input: Input, steps: Vec<Step>, runner: Runner<'a>) -> Replay<'a> {
-        let has_candidate = !input.file.is_empty();
-        let mut oracle = Replay::new(input, steps, runner);
-        if has_candidate {
-            oracle.kept_candidates = self.kept_candidates;
-        }
-        oracle
+        Replay::new(input, steps, runner)
     }
 
     /// `spelling` is that of the reproducer, so that the command accepts what the user will get.

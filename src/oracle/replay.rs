@@ -55,15 +55,14 @@ impl Oracle for Replay<'_> {
     fn test(&self, candidate: &[Token], cancel: &Cancel) -> Verdict {
         let printed = print(candidate, self.input.spelling);
         let verdict = self.test_printed(&printed.text, &printed, cancel);
-        if verdict.is_same_failure()
-            && let Some(must_pass) = &self.must_pass
-        {
-            let answer = must_pass.test(candidate, cancel);
-            if !answer.is_same_failure() {
-                return answer;
-            }
+        let (Verdict::SameFailure(warnings), Some(must_pass)) = (&verdict, &self.must_pass) else {
+            return verdict;
+        };
+        match must_pass.test(candidate, cancel) {
+            // The user's other command may know warnings that the failing one lacks.
+            Verdict::SameFailure(more) => Verdict::SameFailure([warnings.clone(), more].concat()),
+            refusal => refusal,
         }
-        verdict
     }
 
     fn audit(&self, accepted: &[Token], cancel: &Cancel) -> Audit {

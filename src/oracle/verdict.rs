@@ -104,9 +104,14 @@ pub struct Both<'a> {
 
 impl Oracle for Both<'_> {
     fn test(&self, candidate: &[Token], cancel: &Cancel) -> Verdict {
-        match self.first.test(candidate, cancel) {
-            Verdict::SameFailure(_) => self.second.test(candidate, cancel),
-            refusal => refusal,
+        let warnings = match self.first.test(candidate, cancel) {
+            Verdict::SameFailure(warnings) => warnings,
+            refusal => return refusal,
+        };
+        match self.second.test(candidate, cancel) {
+            // The two may report the same places, so their warnings are not added up.
+            Verdict::SameFailure(others) if others.len() < warnings.len() => Verdict::SameFailure(warnings),
+            verdict => verdict,
         }
     }
 

@@ -44,6 +44,10 @@ fn in_rounds(mut case: TestCase, context: &Context) -> Result<TestCase, Stopped>
                 continue;
             };
             let old = case.source(id);
+            if context.cancel.is_set() && reduced.size() > case.size() {
+                // The time ran out while the preprocessed text was still larger than the user's file.
+                return Ok(case);
+            }
             if old.progress == SourceProgress::Gathered || reduced.source(id).unit.size() < old.unit.size() {
                 reopen_others(&mut reduced, id);
                 stuck.clear();

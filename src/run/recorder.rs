@@ -1,6 +1,6 @@
 //! Keeps the checkpoint and the bundle on disk up to date.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -24,6 +24,7 @@ pub struct Recorder<'a> {
     /// When the bundle on disk was written, and the size of its case.
     written_at: Cell<Instant>,
     written_size: Cell<usize>,
+    first_link_size: OnceCell<usize>,
     has_warned: Cell<bool>,
 }
 
@@ -42,6 +43,7 @@ impl<'a> Recorder<'a> {
             last_gain: RefCell::new(None),
             written_at: Cell::new(Instant::now()),
             written_size: Cell::new(usize::MAX),
+            first_link_size: OnceCell::new(),
             has_warned: Cell::new(false),
         }
     }
@@ -50,11 +52,15 @@ impl<'a> Recorder<'a> {
     ///
     /// The run goes on if that fails. The disk may have room again later, and if not, the last write says why.
     pub fn save(&self, case: &TestCase) {
+        if case.is_tested() && case.sources().any(|(_, source)| source.exceeds_own_size()) {
+            // The user's files with their macros are smaller, and have been saved in its place.
+            return;
+        }
         match self.store.save(case, &self.history.snapshot(), self.session) {
             Ok(()) => self.session.progress.saved(case.size()),
             Err(error) => self.warn_once(&error),
         }
-        if !case.is_tested() {
+        if !case.is_tested() || self.is_larger_than_first_link(case) {
             return;
         }
         self.last_gain.replace(Some(case.clone()));
@@ -89,6 +95,12 @@ impl<'a> Recorder<'a> {
         let claim = &self.store.claim;
         let written = claim.write(&files).and_then(|()| claim.folder.write_tarball(&files));
         written.with_context(|| format!("cannot write the bundle {}", claim.folder.path.display()))
+    }
+
+    /// A link starts from sources that are standalone as the user wrote them. While one of those is reduced
+    /// from its preprocessed text, the earlier bundle is the better result.
+    fn is_larger_than_first_link(&self, case: &TestCase) -> bool {
+        case.link().is_some() && case.size() > *self.first_link_size.get_or_init(|| case.size())
     }
 
     fn is_bundle_due(&self, size: usize) -> bool {

@@ -22,7 +22,7 @@ pub const STACK_BYTES: usize = 16 << 20;
 /// judge that either, the machine is at fault and the search stops.
 const MAX_INCONCLUSIVE: usize = 25;
 /// A unit above `Search::worthwhile_below` is given up after this many jobs without real progress.
-const MAX_STALL: usize = 400;
+const MAX_STALL: usize = 40;
 
 /// The settings of one search.
 pub struct Search<'a> {

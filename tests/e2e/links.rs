@@ -176,3 +176,25 @@ end program
     assert_lacks(&sources["p.f90"], &["unrelated"]);
     project.verify("cuda-12.0").success();
 }
+
+#[test]
+#[ignore = "nightly"]
+fn macros_that_expand_to_thousands_of_constants_stay_macros() {
+    let project = Project::new();
+    project.write(
+        "table.h",
+        "#define TEN(x) x, x, x, x, x, x, x, x, x, x\n#define THOUSAND(x) TEN(TEN(TEN(x)))\n",
+    );
+    // Each table has 33,000 bytes, so nearly every constant counts towards the limit of 65,536.
+    for name in ["low", "high"] {
+        let table = format!(
+            "__constant__ double {name}[] = {{THOUSAND(1), THOUSAND(2), THOUSAND(3), THOUSAND(4), TEN(TEN(5)), TEN(6)}};"
+        );
+        let kernel = format!("__global__ void read_{name}(int *i, double *out) {{ *out = {name}[*i]; }}");
+        project.write(&format!("{name}.cu"), format!("#include \"table.h\"\n{table}\n{kernel}\n"));
+    }
+    let link = format!("{} -arch=sm_80 -rdc=true -dlink low.cu high.cu -o linked.o", nvcc("lean-12.0"));
+    let summary = project.reduce("", &link);
+    project.assert_at_most_tokens(&summary, 200);
+    assert!(project.sources().values().any(|text| text.contains("#define TEN")), "{:?}", project.sources());
+}

@@ -1,10 +1,13 @@
 //! Runs the program with the system's own gcc. These tests need neither root nor a toolkit, so
 //! plain `cargo test` runs them.
 
+mod debugging;
+mod layering;
 // The end-to-end tests use the rest of this module.
 #[allow(dead_code)]
 #[path = "../e2e/project.rs"]
 mod project;
+mod validity;
 
 use project::{Project, assert_contains, assert_lacks, assert_says, json, stdout};
 

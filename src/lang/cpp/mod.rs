@@ -15,6 +15,7 @@ mod declaration;
 mod declaration_parser;
 mod declarators;
 pub mod expressions;
+mod host_code;
 mod implicit_uses;
 pub mod keywords;
 pub mod layout;
@@ -35,6 +36,7 @@ mod weights;
 
 pub use declaration::{Declaration, DeclarationId, Form, leading_type};
 pub use declaration_parser::constraint_end;
+pub use host_code::as_host_code;
 pub use names::Names;
 pub use outline::Outline;
 pub use parsed::Parsed;

@@ -45,9 +45,8 @@ impl Results {
         self.states.len() > 1
     }
 
-    /// The smallest result that passes a test.
-    pub fn last_where(&self, passes: impl Fn(&State) -> bool) -> Option<&Arc<State>> {
-        self.states.iter().rfind(|state| passes(state))
+    pub fn smallest_first(&self) -> impl Iterator<Item = &Arc<State>> {
+        self.states.iter().rev()
     }
 
     fn push(&mut self, gain: Arc<State>) {

@@ -11,6 +11,7 @@ mod options;
 mod ptxas_alone;
 mod search;
 mod slice;
+mod validity;
 
 pub use calibrate::calibrated;
 pub use llvm_reduce::with_llvm_reduce;
@@ -28,22 +29,26 @@ const SOURCE_PHASES: [SourcePhase; 5] =
     [slice::run, llvm_reduce::run, search::run, format::run, options::run];
 
 pub fn reduce(case: TestCase, id: FileId, context: &Context) -> Result<TestCase, Stopped> {
-    let mut case = run_phases(case, id, context)?;
-    let source = case.source(id);
-    let has_stalled = source.progress == SourceProgress::Searching && source.exceeds_own_size();
-    if !has_stalled || context.cancel.is_set() {
-        return Ok(case);
+    let mut case = slice::run(case, id, context)?;
+    // If macros have made the text larger than the user's files, those are the result to beat.
+    let as_written = if case.source(id).exceeds_own_size() { with_macros(&case, id, context) } else { None };
+    let Some(as_written) = as_written else {
+        case.source_mut(id).own_size = None;
+        return run_phases(case, id, context);
+    };
+    let mut saved = as_written.clone();
+    saved.source_mut(id).progress = SourceProgress::Sliced;
+    (context.on_gain)(&saved);
+    let expanded = run_phases(case, id, context)?;
+    if !expanded.source(id).exceeds_own_size() {
+        return Ok(expanded);
     }
-    match with_macros(&case, id, context) {
-        Err(Stopped::NotReproduced { seen }) => {
-            tracing::debug!("the sources with their macros are dropped: {seen}")
-        }
-        result => return result,
+    if context.cancel.is_set() {
+        return Ok(saved);
     }
-    let source = case.source_mut(id);
-    source.progress = SourceProgress::Searched;
-    source.own_size = None;
-    run_phases(case, id, context)
+    let progress = context.session.progress;
+    progress.note("the sources are smaller than their expansion, so they are reduced with their macros");
+    run_phases(as_written, id, context)
 }
 
 fn run_phases(mut case: TestCase, id: FileId, context: &Context) -> Result<TestCase, Stopped> {
@@ -53,13 +58,17 @@ fn run_phases(mut case: TestCase, id: FileId, context: &Context) -> Result<TestC
     Ok(case)
 }
 
-/// Starts again from the user's files as they are written, because their macros make them so much larger.
-fn with_macros(case: &TestCase, id: FileId, context: &Context) -> Result<TestCase, Stopped> {
+/// The case with the user's files as they are written, if those show the failure on their own.
+fn with_macros(case: &TestCase, id: FileId, context: &Context) -> Option<TestCase> {
     let approaches = isolate::approaches_to(case, id, context.diagnosis);
-    let Some(approach) = approaches.iter().find(|approach| approach.text == TextSource::Sources) else {
-        return Err(Stopped::not_reproduced("the driver has no such approach"));
-    };
-    let progress = context.session.progress;
-    progress.note("the sources are smaller than their expansion, so they are reduced with their macros");
-    run_phases(isolate::reloaded(case, id, approach, context)?, id, context)
+    let approach = approaches.iter().find(|approach| approach.text == TextSource::Sources)?;
+    // After a resume, the files may be gone.
+    let as_written = isolate::reloaded(case, id, approach, context).ok()?;
+    if !context.oracles.shows(&as_written) {
+        tracing::debug!(
+            "the sources with their macros are dropped, because they do not show the failure alone"
+        );
+        return None;
+    }
+    Some(as_written)
 }

@@ -1,4 +1,4 @@
-//! Searches for edits that make one source smaller, and makes sure that the result fails in plain form too.
+//! Searches for edits that make one source smaller, and checks the result more strictly than each step.
 
 use std::sync::Arc;
 
@@ -6,9 +6,10 @@ use anyhow::anyhow;
 
 use super::audited_search::{AuditedSearch, LARGE_UNIT, Results};
 use super::options::with_shortcut;
+use super::validity::SecondOpinions;
 use crate::case::{FileId, SourceProgress, SourceText, TestCase, TextForm};
 use crate::context::{Context, Stopped};
-use crate::oracle::{Audit, Oracle, Verdict};
+use crate::oracle::{Audit, Both, Oracle, Verdict};
 use crate::process::{Cancel, interruption};
 use crate::search::State;
 
@@ -30,34 +31,30 @@ pub fn run(mut case: TestCase, id: FileId, context: &Context) -> Result<TestCase
     let source = case.source(id);
     let fast = oracles.fast_and_checked(&case, id, cancel)?;
     let start = Arc::new(starting_state(source, &fast, cancel)?);
-    let worthwhile_below = if source.exceeds_own_size() { source.own_size } else { None };
-    let search = AuditedSearch {
-        case: &case,
-        id,
-        fast: &fast,
-        second: None,
-        worthwhile_below: worthwhile_below.unwrap_or(usize::MAX),
-        context,
-    };
-    let results = if progress == SourceProgress::Searched {
-        Results::starting_with(start)
-    } else {
-        search.run(start)?
-    };
+    let worthwhile_below = source.own_size.unwrap_or(usize::MAX);
+    let search = AuditedSearch { case: &case, id, fast: &fast, second: None, worthwhile_below, context };
+    let mut results = Results::starting_with(start);
+    if progress != SourceProgress::Searched {
+        results = search.run(Arc::clone(results.best()))?;
+    }
+    let has_stalled = search.case_with(results.best()).source(id).exceeds_own_size();
+    if !has_stalled && results.best().unit.size() > worthwhile_below {
+        // The search gave up, but it is a library that makes the text so large, and not the user's macros.
+        results = AuditedSearch { worthwhile_below: usize::MAX, ..search }.run(Arc::clone(results.best()))?;
+    }
     if source.form == TextForm::Plain && !results.has_gain() {
         // This source of a link was polished in an earlier round, and has nothing more to give.
         return Ok(with_progress(case.clone(), id, SourceProgress::Finished));
     }
     let best = search.case_with(results.best());
     let is_slow_to_polish = cancel.is_set() && results.best().unit.size() > LARGE_UNIT;
-    let has_stalled = worthwhile_below.is_some() && best.source(id).exceeds_own_size() && !cancel.is_set();
     if interruption().is_some() || is_slow_to_polish || has_stalled {
         return Ok(best);
     }
     if !cancel.is_set() {
         (context.on_gain)(&with_progress(best, id, SourceProgress::Searched));
     }
-    in_plain_form(&results, &search)
+    checked_result(results, &search)
 }
 
 /// A text that this run has not tested yet, such as that of a checkpoint, is tested first.
@@ -80,30 +77,45 @@ fn starting_state(source: &SourceText, fast: &dyn Oracle, cancel: &Cancel) -> Re
     }
 }
 
-/// The raw text has only a part of the prelude, so it can hide a clash with the rest of it. If the best
-/// result does not fail in plain form, the search goes on from the last one that does, and then tests each
-/// gain in both forms.
-fn in_plain_form(results: &Results, search: &AuditedSearch) -> Result<TestCase, Stopped> {
+/// Makes sure that the result is valid, and that it fails in plain form too. The raw text has only a part of
+/// the prelude, so it can hide a clash with the rest of it.
+fn checked_result(mut results: Results, search: &AuditedSearch) -> Result<TestCase, Stopped> {
     let AuditedSearch { case, id, context, .. } = *search;
     context.session.enter("polish");
+    let opinions = SecondOpinions::on(&results, case, id, context.oracles);
+    repeat_unless_accepted(&mut results, &opinions, "a second compiler objects", search)?;
+
     let plain = context.oracles.with_driver(case, id, TextForm::Plain)?;
-    let fails_in_plain_form =
-        |state: &State| plain.test(&state.unit.tokens, &Cancel::default()).is_same_failure();
-    let Some(agreed) = results.last_where(fails_in_plain_form) else {
+    let valid_and_plain = Both { first: &opinions, second: &plain };
+    if !repeat_unless_accepted(&mut results, &valid_and_plain, "it does not fail in plain form", search)? {
         tracing::debug!("the result stays raw, because no result fails in plain form");
         return Ok(with_progress(search.case_with(results.best()), id, SourceProgress::Finished));
-    };
-    let mut best = Arc::clone(agreed);
-    if !Arc::ptr_eq(agreed, results.best()) {
-        tracing::debug!("the search goes back to {} tokens, which fail in plain form", agreed.unit.size());
-        context.session.enter("search");
-        let stricter = AuditedSearch { second: Some(&plain), worthwhile_below: usize::MAX, ..*search };
-        best = Arc::clone(stricter.run(best)?.best());
-        context.session.enter("polish");
     }
-    let mut polished = with_progress(search.case_with(&best), id, SourceProgress::Searched);
+    let mut polished = with_progress(search.case_with(results.best()), id, SourceProgress::Searched);
     polished.source_mut(id).form = TextForm::Plain;
     Ok(polished)
+}
+
+/// If `stricter` refuses the best result, the search goes back to the last one that it accepts, and then asks
+/// it about each gain. Returns false if it accepts none.
+fn repeat_unless_accepted(
+    results: &mut Results,
+    stricter: &dyn Oracle,
+    objection: &str,
+    search: &AuditedSearch,
+) -> Result<bool, Stopped> {
+    let is_accepted =
+        |state: &&Arc<State>| stricter.test(&state.unit.tokens, &Cancel::default()).is_same_failure();
+    let Some(accepted) = results.smallest_first().find(is_accepted).cloned() else { return Ok(false) };
+    if !Arc::ptr_eq(&accepted, results.best()) {
+        tracing::debug!("the search goes back to {} tokens, because {objection}", accepted.unit.size());
+        let session = search.context.session;
+        session.enter("search");
+        *results = AuditedSearch { second: Some(stricter), worthwhile_below: usize::MAX, ..*search }
+            .run(accepted)?;
+        session.enter("polish");
+    }
+    Ok(true)
 }
 
 fn with_progress(mut case: TestCase, id: FileId, progress: SourceProgress) -> TestCase {

@@ -1,0 +1,89 @@
+//! Keeps the result as valid as the original, by the judgement of compilers other than the one that fails.
+//!
+//! A vendor puts a crash on invalid code at the bottom of the pile. Most results are valid anyway, so the
+//! second compilers look only at the end of the search. If they object, the search is repeated under them.
+
+use super::audited_search::Results;
+use crate::case::{Expectation, FileId, TestCase, TextForm};
+use crate::driver::second_compilers;
+use crate::lang::cpp::as_host_code;
+use crate::lang::{Language, Spelling, Token};
+use crate::oracle::{Input, Oracle, Oracles, Replay, Verdict};
+use crate::process::Cancel;
+
+/// Accepts a candidate that each second compiler finds no worse than the original.
+pub struct SecondOpinions<'a> {
+    opinions: Vec<Opinion<'a>>,
+}
+
+struct Opinion<'a> {
+    compiler: Replay<'a>,
+    /// How many places of undefined behaviour the original has.
+    allowed_warnings: usize,
+}
+
+impl<'a> SecondOpinions<'a> {
+    /// Uses each installed compiler that accepts one of the `results`. One that accepts none of them may
+    /// simply not know the language's dialect.
+    pub fn on(results: &Results, case: &TestCase, id: FileId, oracles: &Oracles<'a>) -> Self {
+        let mut opinions = Vec::new();
+        for compiler in compilers_for(case, id, oracles) {
+            match warnings_of_original(results, &compiler) {
+                Some(allowed_warnings) => opinions.push(Opinion { compiler, allowed_warnings }),
+                None => tracing::debug!(
+                    "{} gives no opinion: it accepts none of the results",
+                    compiler.steps[0].tool
+                ),
+            }
+        }
+        Self { opinions }
+    }
+}
+
+impl Oracle for SecondOpinions<'_> {
+    fn test(&self, candidate: &[Token], cancel: &Cancel) -> Verdict {
+        for opinion in &self.opinions {
+            match check(&opinion.compiler, candidate, cancel) {
+                Verdict::SameFailure(warnings) if warnings.len() <= opinion.allowed_warnings => {}
+                Verdict::SameFailure(objections) | Verdict::Rejected(objections) => {
+                    return Verdict::Rejected(objections);
+                }
+                Verdict::Lost => return Verdict::Rejected(Vec::new()),
+                inconclusive => return inconclusive,
+            }
+        }
+        Verdict::SameFailure(Vec::new())
+    }
+}
+
+fn compilers_for<'a>(case: &TestCase, id: FileId, oracles: &Oracles<'a>) -> Vec<Replay<'a>> {
+    let Some(compile) = case.compile(id) else { return Vec::new() };
+    let mut input = Input::new(case.written_as(id, TextForm::Plain), compile.module_files.clone());
+    if case.source(id).unit.language == Language::Cpp {
+        // The second compiler includes no prelude, so it gets the part that the text has brought along.
+        input.spelling = Spelling::Preprocessed;
+    }
+    let steps = second_compilers(&compile.recipe, compile.origin.source.dialect, &input.file);
+    let as_oracle = |step| oracles.unrelated(Expectation::Succeeds, case.limits, input.clone(), vec![step]);
+    steps.into_iter().map(as_oracle).collect()
+}
+
+/// Returns 0 if any result is free of warnings, and else the count for the earliest that compiles.
+/// The results are tried from the smallest, which is nearly always the only one that has to be.
+fn warnings_of_original(results: &Results, compiler: &Replay) -> Option<usize> {
+    let mut of_earliest = None;
+    for state in results.smallest_first() {
+        if let Verdict::SameFailure(warnings) = check(compiler, &state.unit.tokens, &Cancel::default()) {
+            of_earliest = Some(warnings.len());
+            if warnings.is_empty() {
+                break;
+            }
+        }
+    }
+    of_earliest
+}
+
+/// The verdict `SameFailure` means here that the compiler accepts the text.
+fn check(compiler: &Replay, tokens: &[Token], cancel: &Cancel) -> Verdict {
+    compiler.test(&as_host_code(tokens), cancel)
+}
