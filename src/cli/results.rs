@@ -13,12 +13,18 @@ use crate::{process, search, text};
 
 /// A longer reproducer is not printed.
 const MAX_SHOWN_LINES: usize = 40;
-const MAX_SHOWN_BYTES: usize = 200 * MAX_SHOWN_LINES;
+const MAX_SHOWN_BYTES: usize = 8000;
+
+/// The exit code for a failure that does not show, or is another one.
+const EXIT_NOT_REPRODUCED: u8 = 1;
+/// The exit code for bad usage or a broken environment.
+const EXIT_UNUSABLE: u8 = 2;
 
 pub fn reduction(reduction: &Reduction) -> Output {
     let Reduction { bundle, folder, can_resume, .. } = reduction;
     let name = reduction.diagnosis.build.source().map_or("the link", |source| text::file_name(&source.name));
     let mut output = of_bundle(bundle, folder, name, *can_resume);
+    // Both have `failure`, and that of the bundle counts: the run may have found that the fault site moves.
     let mut json = diagnosis(&reduction.diagnosis).json;
     for (field, value) in output.json.as_object().into_iter().flatten() {
         json[field] = value.clone();
@@ -31,9 +37,11 @@ pub fn reduction(reduction: &Reduction) -> Output {
 
 /// For a resumed run that has nothing left to do.
 pub fn finished(bundle: &Bundle, folder: &Folder) -> Output {
+    // The summary then starts with "Reduced it already, from".
     of_bundle(bundle, folder, "it already,", false)
 }
 
+/// The signature names the kind of failure, and the failure is this one bug of that kind.
 pub fn diagnosis(diagnosis: &Diagnosis) -> Output {
     let Diagnosis { signature, failure, build, command_source, .. } = diagnosis;
     let executable = &diagnosis.process.executable;
@@ -60,6 +68,7 @@ pub fn diagnosis(diagnosis: &Diagnosis) -> Output {
 
 pub fn verified(manifest: &Manifest, version: Option<&str>) -> Output {
     let Manifest { signature, failure, tools, .. } = manifest;
+    // The first bundles were all made with nvcc, and scripts from that time read `nvcc_version`.
     let driver = tools.first().map_or("nvcc", |tool| &tool.name);
     let text = format!(
         "verified {signature} with {driver} {}: {failure}\n",
@@ -91,11 +100,11 @@ pub fn problem(problem: &Problem) -> Output {
     Output {
         text: String::new(),
         json: json!({ "error": problem.what, "details": details, "next": problem.next }),
-        code: if problem.class == Class::NotShown { 1 } else { 2 },
+        code: if problem.class == Class::NotShown { EXIT_NOT_REPRODUCED } else { EXIT_UNUSABLE },
     }
 }
 
-/// `name` says what was reduced.
+/// `name` says what was reduced, and follows the verb of the first line. docs/bundle.md explains the fields.
 fn of_bundle(bundle: &Bundle, folder: &Folder, name: &str, can_resume: bool) -> Output {
     let manifest = &bundle.manifest;
     let findings = &manifest.findings;
@@ -137,6 +146,7 @@ fn headline(manifest: &Manifest, name: &str) -> String {
         Completion::Reduced => "Reduced",
         Completion::Partial if process::interruption().is_some() => "Interrupted: partly reduced",
         Completion::Partial => "Time limit reached: partly reduced",
+        // This is the result of `--no-reduce`.
         Completion::Preprocessed => "Preprocessed",
     };
     format!(
@@ -163,10 +173,10 @@ fn details(bundle: &Bundle, folder: &Folder) -> String {
     for trigger in &findings.triggers {
         text += &format!("  trigger:  {trigger}\n");
     }
-    for workaround in findings.workarounds.iter().flatten() {
+    for workaround in findings.workarounds.as_deref().unwrap_or_default() {
         text += &format!("  workaround: {}\n", workaround.change);
     }
-    for kept in findings.not_anonymized.iter().flatten() {
+    for kept in findings.not_anonymized.as_deref().unwrap_or_default() {
         text += &format!("  not anonymized: {kept}\n");
     }
     text

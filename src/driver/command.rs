@@ -32,19 +32,13 @@ impl Command {
     /// The program and its arguments.
     pub fn words(&self) -> Vec<String> {
         let mut words = vec![text::from_os(&self.program)];
-        if !self.is_script() {
-            words.extend(self.flags.iter().flat_map(|flag| flag.words.clone()));
-        }
+        words.extend(self.flags.iter().flat_map(|flag| flag.words.clone()));
         words
     }
 
     /// The program's file name.
     pub fn name(&self) -> String {
         text::from_os(self.program.file_name().unwrap_or_default())
-    }
-
-    pub fn is_script(&self) -> bool {
-        self.driver.name() == "script"
     }
 
     /// The inputs that the driver compiles, each with its language.
@@ -172,8 +166,7 @@ impl Command {
         if !is_binary && let Some(dialect) = chosen_language.and_then(Dialect::named) {
             return Some(dialect);
         }
-        let by_suffix = Dialect::of_file(input);
-        if self.is_script() { by_suffix.or(Some(Dialect::Cpp)) } else { by_suffix }
+        Dialect::of_file(input)
     }
 
     /// An option can choose between Fortran's fixed and free form, whatever the suffix says.

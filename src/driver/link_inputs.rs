@@ -16,7 +16,7 @@ impl Command {
 
     /// Like `link_inputs`, but without the sources. A command that does not link has none.
     pub fn linked_files(&self) -> Vec<(String, PathBuf)> {
-        if !self.links() || self.is_script() {
+        if !self.links() {
             return Vec::new();
         }
         let sources = self.sources();

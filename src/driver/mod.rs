@@ -26,7 +26,6 @@ mod parse;
 mod recipe;
 mod redirect;
 mod registry;
-mod script;
 mod second_compilers;
 mod side_effects;
 mod source;

@@ -102,9 +102,6 @@ impl Recipe {
 
     /// The name by which another machine knows the program.
     pub fn program_name(&self) -> String {
-        if self.is_script() {
-            return TEST_SCRIPT.to_owned();
-        }
         match self.driver.traits().fixed_program_name {
             Some(name) => name.to_owned(),
             None => text::from_os(self.program.file_name().unwrap_or_default()),
@@ -141,19 +138,13 @@ impl Recipe {
         self
     }
 
-    fn is_script(&self) -> bool {
-        self.driver.name() == "script"
-    }
-
     fn arguments(&self, form: &FileForm, files: &[&str]) -> Vec<String> {
         let is_library = |word: &&String| word.starts_with("-l");
         let mut words: Vec<String> =
             self.options.iter().filter(|option| !is_variable(option)).flatten().cloned().collect();
         words.extend_from_slice(&form.options);
         words.extend(self.phase.iter().filter(|word| !is_library(word)).cloned());
-        if !self.is_script() {
-            words.extend(files.iter().map(ToString::to_string));
-        }
+        words.extend(files.iter().map(ToString::to_string));
         // A linker searches a library only for the symbols that the inputs before it lack.
         words.extend(self.phase.iter().filter(is_library).cloned());
         if let Some(output) = &self.output {

@@ -6,12 +6,11 @@ use super::gcc::Gcc;
 use super::generic::Generic;
 use super::nvcc::Nvcc;
 use super::nvhpc::Nvhpc;
-use super::script::Script;
 use super::tool::Tool;
 use crate::process::tool_name;
 
 /// The first that answers to a program is its driver. `Generic` answers to every program.
-const DRIVERS: &[&dyn Driver] = &[&Nvcc, &Clang, &Gcc, &Nvhpc, &Tool, &Script, &Generic];
+const DRIVERS: &[&dyn Driver] = &[&Nvcc, &Clang, &Gcc, &Nvhpc, &Tool, &Generic];
 
 /// The driver for a program, which may be named with its folder, target prefix and version.
 pub fn driver_of(program: &str) -> &'static dyn Driver {

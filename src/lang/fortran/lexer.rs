@@ -1,7 +1,8 @@
 //! Cuts Fortran into tokens.
 //!
-//! A directive becomes a statement whose first token is its sentinel, such as `!$omp`. Sentinels are the
-//! only tokens of `Kind::Keyword`, because Fortran reserves no words.
+//! An OpenMP or OpenACC line becomes a statement whose first token is its sentinel, such as `!$omp`.
+//! Sentinels are the only tokens of `Kind::Keyword`, because Fortran reserves no words. `Kind::Directive`
+//! is for the lines of the C preprocessor, as in every other language.
 
 use std::sync::LazyLock;
 
@@ -14,8 +15,9 @@ use crate::text;
 
 static PIECE: LazyLock<Regex> = LazyLock::new(|| {
     let quoted = r#"'(?:''|[^'])*'?|"(?:""|[^"])*"?"#;
-    // In `1.eq.x` the dot belongs to the operator. `without_operator` takes this match apart again.
+    // In `1.eq.x` the dot belongs to the operator. `number_before_operator` takes this match apart again.
     let number_and_operator = r"\d+\.[a-zA-Z]{2,}\.";
+    // The kind in `1.5_dp` is the name of a constant. It is a token of its own, so that it counts as a use.
     let number = r"(?:\d+\.?\d*|\.\d+)(?:[eEdDqQ][+-]?\d+)?_?";
     let operator = r"\.[a-zA-Z]+\.|::|=>|\*\*|//|==|/=|<=|>=|<<<|>>>";
     let name = r"[a-zA-Z_][\w$]*";
@@ -27,7 +29,9 @@ static PIECE: LazyLock<Regex> = LazyLock::new(|| {
 pub fn tokens(text: &str, layout: Layout) -> Vec<Token> {
     let keeps_case = text.contains("#define");
     let mut tokens = Vec::new();
-    for line in logical_lines(text::without_mark(text), layout) {
+    let without_byte_order_mark = text::without_mark(text);
+    for line in logical_lines(without_byte_order_mark, layout) {
+        // Columns count bytes, so a line was cut up bytewise. This makes whole characters again.
         let code = rejoined(&line.text);
         if line.is_for_preprocessor {
             tokens.push(Token { starts_line: true, ..Token::new(&code, Kind::Directive) });
@@ -43,7 +47,8 @@ fn push_statements(tokens: &mut Vec<Token>, sentinel: &str, code: &str, keeps_ca
     let mut starts_line = true;
     let mut end = 0;
     while let Some(found) = PIECE.find_at(code, end) {
-        let piece = without_operator(found.as_str());
+        let piece = number_before_operator(found.as_str());
+        // A statement's first word must stay apart from a sentinel that is printed before it.
         let spaced = found.start() > end || starts_line;
         end = found.start() + piece.len();
         if piece == ";" {
@@ -65,8 +70,9 @@ fn push_statements(tokens: &mut Vec<Token>, sentinel: &str, code: &str, keeps_ca
     }
 }
 
-/// The `1` of `1.eq.`. Any other piece is returned whole.
-fn without_operator(piece: &str) -> &str {
+/// If the piece is an integer and an operator, such as `1.eq.`, returns the integer. Any other piece is
+/// returned whole.
+fn number_before_operator(piece: &str) -> &str {
     let Some((digits, rest)) = piece.split_once('.') else { return piece };
     let is_integer = !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
     if is_integer && rest.ends_with('.') { digits } else { piece }
@@ -92,19 +98,25 @@ mod tests {
 
     #[test]
     fn joins_free_form_and_keeps_directives() {
-        let text = "! note\r\nX = 'a!&\n  &b' // & ! why\n\n c; IF (1.eq.n) y = 1.5_dp\n!$OMP target &\n!$omp& map(x)\n!$ n = 1\n";
-        assert_eq!(
-            lines(text, Layout::Free),
-            "\nx = 'a!b' // c\nif ( 1 .eq. n ) y = 1.5_ dp\n!$omp target map ( x )\n!$ n = 1"
-        );
+        let check = |text, expected| assert_eq!(lines(text, Layout::Free), expected);
+        // A `&` continues a line, even inside a string or before a comment and a blank line.
+        check("! note\r\nX = 'a!&\n  &b' // & ! why\n\n c\n", "\nx = 'a!b' // c");
+        // A `;` starts a new statement.
+        check("c = 1; IF (1.eq.n) y = 1.5_dp\n", "\nc = 1\nif ( 1 .eq. n ) y = 1.5_ dp");
+        // A continued OpenMP line repeats its sentinel.
+        check("!$OMP target &\n!$omp& map(x)\n", "\n!$omp target map ( x )");
+        // A line after `!$` is code when OpenMP is on.
+        check("!$ n = 1\n", "\n!$ n = 1");
     }
 
     #[test]
     fn reads_fixed_form_by_its_columns() {
-        let text = format!(
-            "C note\n{:72}SEQ00010\n     &  + 2\nc$omp target\n*$omp+ map(x)\n\tk = 1\n\t1 + 2\n",
-            "   10 X = 1"
-        );
-        assert_eq!(lines(&text, Layout::Fixed(72)), "\n10 x = 1 + 2\n!$omp target map ( x )\nk = 1 + 2");
+        let check = |text: &str, expected| assert_eq!(lines(text, Layout::Fixed(72)), expected);
+        // What stands after column 72 is ignored, and a mark in column 6 continues the line before.
+        check(&format!("C note\n{:72}SEQ00010\n     &  + 2\n", "   10 X = 1"), "\n10 x = 1 + 2");
+        // A sentinel may start with any of the marks of a comment.
+        check("c$omp target\n*$omp+ map(x)\n", "\n!$omp target map ( x )");
+        // A tab leads to column 7, and a digit right after it continues the line before.
+        check("\tk = 1\n\t1 + 2\n", "\nk = 1 + 2");
     }
 }
