@@ -14,6 +14,7 @@ mod diagnose;
 mod driver;
 mod failure;
 mod finish;
+mod flatten;
 #[cfg(test)]
 mod fuzz;
 mod intake;

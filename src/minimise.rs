@@ -1,5 +1,7 @@
 //! Shortens a list as far as a test allows, and keeps its order.
 
+use std::sync::mpsc;
+
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
@@ -36,6 +38,35 @@ pub fn minimise<T: Clone + Sync>(
         }
         chunk = chunk.div_ceil(2);
     }
+}
+
+/// Tests the items side by side, and returns the result of the first in their order that gives one.
+pub fn first_in_order<T: Sync, R: Send>(
+    items: &[T],
+    test: impl Fn(&T, &Cancel) -> Option<R> + Sync,
+    workers: &ThreadPool,
+    cancel: &Cancel,
+) -> Option<R> {
+    let others = &cancel.branch();
+    let test = &test;
+    workers.in_place_scope_fifo(|scope| {
+        let mut results = Vec::new();
+        for item in items {
+            let (sender, receiver) = mpsc::channel();
+            scope.spawn_fifo(move |_| {
+                if !others.is_set()
+                    && let Some(result) = test(item, others)
+                {
+                    // Nobody listens any more if an earlier item has given a result.
+                    let _ = sender.send(result);
+                }
+            });
+            results.push(receiver);
+        }
+        let first = results.iter().find_map(|result| result.recv().ok());
+        others.set();
+        first
+    })
 }
 
 /// Tests both halves of a list at once, and returns the first half that gives a result.

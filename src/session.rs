@@ -32,7 +32,7 @@ pub struct Session<'a> {
     pub input_tokens: RefCell<BTreeMap<String, usize>>,
     /// Each phase that was entered, with its start.
     phases: RefCell<Vec<(&'static str, Instant)>>,
-    listed_substitutions: RefCell<FxHashSet<String>>,
+    given_notes: RefCell<FxHashSet<String>>,
 }
 
 impl<'a> Session<'a> {
@@ -51,7 +51,7 @@ impl<'a> Session<'a> {
             origins: RefCell::default(),
             input_tokens: RefCell::default(),
             phases: RefCell::default(),
-            listed_substitutions: RefCell::default(),
+            given_notes: RefCell::default(),
         })
     }
 
@@ -86,10 +86,15 @@ impl<'a> Session<'a> {
     pub fn note_substitutions(&self, substitutions: &[String], are_run: bool) {
         let fate = if are_run { "it is run" } else { "it is left out, unless you pass --run-substitutions" };
         for inner in substitutions {
-            let is_new = self.listed_substitutions.borrow_mut().insert(inner.clone());
-            if is_new {
-                self.progress.note(&format!("a command has the substitution $({inner}); {fate}"));
-            }
+            self.note_once(&format!("a command has the substitution $({inner}); {fate}"));
+        }
+    }
+
+    /// Gives a note, unless the same one has been given before.
+    pub fn note_once(&self, message: &str) {
+        let is_new = self.given_notes.borrow_mut().insert(message.to_owned());
+        if is_new {
+            self.progress.note(message);
         }
     }
 

@@ -7,6 +7,7 @@ mod bundles;
 mod drivers;
 mod failures;
 mod finding_commands;
+mod flattening;
 mod hostile;
 mod languages;
 mod large;

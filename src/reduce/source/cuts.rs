@@ -1,7 +1,5 @@
 //! The cuts that the slice tries. Each chooses some declarations as roots, and keeps only what those reach.
 
-use std::sync::mpsc;
-
 use rayon::ThreadPool;
 use rustc_hash::FxHashSet;
 use ustr::Ustr;
@@ -9,7 +7,7 @@ use ustr::Ustr;
 use crate::lang::cpp::{Declaration, Form, Sweep, is_emitted, pragmas};
 use crate::lang::ptx::Symbol;
 use crate::lang::{Edit, Token, TokenId, Unit, Zone, tokens};
-use crate::minimise::failing_half;
+use crate::minimise::{failing_half, first_in_order};
 use crate::oracle::{Oracle, Verdict};
 use crate::pass::without_body;
 use crate::process::Cancel;
@@ -58,26 +56,10 @@ type IsRoot<'a> = &'a (dyn Fn(&Unit, &Declaration) -> bool + Sync);
 impl Slicer<'_> {
     /// Tries the cuts side by side, and takes the first in their order that shows the failure.
     pub fn first_of(&self, cuts: &[Cut], cancel: &Cancel) -> Option<State> {
-        let others = &cancel.branch();
-        self.workers.in_place_scope_fifo(|scope| {
-            let mut results = Vec::new();
-            for &cut in cuts {
-                let (sender, receiver) = mpsc::channel();
-                scope.spawn_fifo(move |_| {
-                    if !others.is_set()
-                        && let Some(state) = self.try_cut(cut, others)
-                    {
-                        // Nobody listens any more if a bolder cut has succeeded.
-                        let _ = sender.send(state);
-                    }
-                });
-                results.push((cut, receiver));
-            }
-            let (cut, state) = results.iter().find_map(|(cut, result)| Some((cut, result.recv().ok()?)))?;
-            others.set();
-            tracing::debug!("the cut {cut:?} keeps the failure, with {} tokens", state.unit.size());
-            Some(state)
-        })
+        let attempt = |&cut: &Cut, cancel: &Cancel| Some((cut, self.try_cut(cut, cancel)?));
+        let (cut, state) = first_in_order(cuts, attempt, self.workers, cancel)?;
+        tracing::debug!("the cut {cut:?} keeps the failure, with {} tokens", state.unit.size());
+        Some(state)
     }
 
     /// Halves the roots for as long as one half shows the failure. That finds a declaration of a library

@@ -4,7 +4,9 @@
 
 mod audited_search;
 mod calibrate;
+mod clang;
 mod cuts;
+mod flatten;
 mod format;
 mod llvm_reduce;
 mod options;
@@ -25,8 +27,8 @@ use crate::isolate;
 
 type SourcePhase = fn(TestCase, FileId, &Context) -> Result<TestCase, Stopped>;
 
-const SOURCE_PHASES: [SourcePhase; 5] =
-    [slice::run, llvm_reduce::run, search::run, format::run, options::run];
+const SOURCE_PHASES: [SourcePhase; 6] =
+    [slice::run, flatten::run, llvm_reduce::run, search::run, format::run, options::run];
 
 pub fn reduce(case: TestCase, id: FileId, context: &Context) -> Result<TestCase, Stopped> {
     let mut case = slice::run(case, id, context)?;

@@ -1,0 +1,16 @@
+//! Reads the LLVM IR that clang prints, and lowers what the entry points reach to a `Program`.
+
+mod atomics;
+mod builder;
+mod constants;
+mod cursor;
+mod debug_info;
+mod function;
+mod instructions;
+mod intrinsics;
+mod layout;
+mod module;
+mod operands;
+mod roots;
+
+pub use roots::read;

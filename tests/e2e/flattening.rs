@@ -1,0 +1,38 @@
+//! A trigger that runs through library templates, which clang removes in one step.
+
+use crate::project::{Project, assert_contains, assert_lacks, assert_proved, assert_says, nvcc};
+
+#[test]
+fn a_division_inside_chrono_becomes_a_plain_one() {
+    let project = Project::of_case("tangled-chrono-ticks");
+    let summary = project.reduce("", &project.build_command());
+    assert_proved(&summary, "reduced");
+    project.assert_at_most_tokens(&summary, 50);
+    let source = project.source();
+    assert_contains(&source, &["void count_steps(", "#pragma omp target", "__int128"]);
+    assert_lacks(&source, &["template", "struct", "goto"]);
+    assert_contains(&project.read_bundle("REPORT.md"), &["ticks.cpp: "]);
+}
+
+#[test]
+fn without_clang_one_note_says_what_it_would_gain() {
+    let project = Project::new();
+    let layers: String = (1..60)
+        .map(|layer| {
+            format!("template <class T> __device__ T *at{layer}(T *p) {{ return at{}(p); }}\n", layer - 1)
+        })
+        .collect();
+    project.write(
+        "tile.cu",
+        format!(
+            "template <class T> __device__ T *at0(T *p) {{ return p + threadIdx.x; }}\n{layers}\
+             __global__ void fill(int *out) {{ __shared__ int tile[20000]; *at59(tile) = *out; *out = *tile; }}\n"
+        ),
+    );
+    // nvcc needs a shell and the host compiler, and nothing else.
+    project.shell("mkdir bin && for tool in sh gcc g++ as; do ln -s \"$(command -v $tool)\" bin; done");
+    let line = format!("reduce -j 1 --no-workarounds -o ../bundle -- {} -cubin tile.cu", nvcc("lean-12.4"));
+    let mut command = project.command(&line);
+    command.env("PATH", project.path("bin"));
+    assert_says(&project.finish(&mut command).success(), &["with clang++ 15 or later on PATH"]);
+}
