@@ -27,6 +27,11 @@ pub fn failing_step(
             None => failing.extend(step_from_build_tool(failure, &mut provenance)),
         }
     }
+    if let Some(file) = &hints.file
+        && let Some(step) = compile_named_by_user(log, &failing, &here.join(file))
+    {
+        failing = vec![step];
+    }
     if failing.is_empty() {
         return Err(command_is_missing(log));
     }
@@ -51,6 +56,22 @@ fn step_from_build_tool(failure: &LoggedFailure, provenance: &mut Provenance) ->
     provenance.step_for(&target).cloned()
 }
 
+/// If we have only inferred which compile failed, the user knows better. A link is not overruled, since
+/// the file that they name may be the source of one of its objects.
+fn compile_named_by_user(log: &Log, failing: &[RecordedStep], file: &Path) -> Option<RecordedStep> {
+    if !log.is_failure_inferred || !failing.iter().all(RecordedStep::only_compiles) {
+        return None;
+    }
+    if failing.iter().any(|step| reads(step, file)) {
+        return None;
+    }
+    log.steps.iter().rfind(|step| reads(step, file)).cloned()
+}
+
+fn reads(step: &RecordedStep, file: &Path) -> bool {
+    step.inputs().iter().any(|input| is_same_file(input, file))
+}
+
 fn command_is_missing(log: &Log) -> Problem {
     if log.is_abridged {
         return Problem::unusable(
@@ -73,7 +94,7 @@ fn command_is_missing(log: &Log) -> Problem {
 fn chosen_step(mut failing: Vec<RecordedStep>, hints: &Hints, here: &Path) -> Result<RecordedStep, Problem> {
     if let Some(file) = &hints.file {
         let file = here.join(file);
-        let reads_file = |step: &RecordedStep| step.inputs().iter().any(|input| is_same_file(input, &file));
+        let reads_file = |step: &RecordedStep| reads(step, &file);
         if failing.iter().any(reads_file) {
             failing.retain(reads_file);
         }

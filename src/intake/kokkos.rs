@@ -38,8 +38,10 @@ pub fn uses_kokkos(words: &[String]) -> bool {
 
 /// Whether a command is one for the project's C++ compiler. That for a `.cu` or a `.c` file is not.
 pub fn compiles_cpp(words: &[String]) -> bool {
-    let names_language = words.iter().any(|word| word == "-x");
-    !names_language && words.iter().any(|word| Dialect::of_file(word) == Some(Dialect::Cpp))
+    match words.iter().skip_while(|word| *word != "-x").nth(1) {
+        Some(language) => language.starts_with("c++"),
+        None => words.iter().any(|word| Dialect::of_file(word) == Some(Dialect::Cpp)),
+    }
 }
 
 /// The command that the script would run. The variable that it would set is added to `invocation`.
@@ -139,6 +141,13 @@ mod tests {
             assert_eq!(command, expected);
             assert_eq!(host_compiler.as_deref() == Some("c++"), expected.contains(WRAPPER), "{arguments}");
         }
+    }
+
+    #[test]
+    fn the_language_of_a_command_is_its_option_or_else_its_suffix() {
+        let is_cpp = |line: &str| compiles_cpp(&line.split(' ').map(String::from).collect::<Vec<_>>());
+        assert!(is_cpp("c++ -c a.cpp") && is_cpp("c++ -x c++ -c a.cu"));
+        assert!(!is_cpp("cc -c a.c") && !is_cpp("nvcc -x cu -c a.cpp"));
     }
 
     #[test]

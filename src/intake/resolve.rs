@@ -39,7 +39,8 @@ fn find_program(invocation: &Invocation) -> Result<PathBuf, Problem> {
         return Ok(toolkit.tool(name));
     }
     Err(Problem::unusable(
-        format!("cannot find the compiler '{name}'"),
+        // A pasted name may hold a character that cannot be seen, such as a space that does not break.
+        format!("cannot find the compiler '{}'", name.escape_debug()),
         "load its module, put it on PATH, or give its full path",
     ))
 }

@@ -57,12 +57,11 @@ fn log_from_output(run: &Run, here: &Path) -> Log {
 fn log_from_processes(run: &Run, here: &Path) -> Log {
     let failure_of = |step| LoggedFailure { step, target: None, directory: here.to_owned() };
     let mut log = Log::default();
-    let mut failed_outputs = Vec::new();
     for process in run.processes.iter().filter(|process| is_started_by_build(process)) {
         let Some(step) = RecordedStep::new(wrappers::as_started(process)) else { continue };
         // A launcher and the compiler that it starts both fail, but they are one step.
-        if process.has_failed() && !failed_outputs.contains(&(step.outputs(), step.inputs())) {
-            failed_outputs.push((step.outputs(), step.inputs()));
+        let mut failed_before = log.failures.iter().filter_map(|failure| failure.step);
+        if process.has_failed() && !failed_before.any(|earlier| has_same_files(&log.steps[earlier], &step)) {
             log.failures.push(failure_of(Some(log.steps.len())));
         }
         log.steps.push(step);
@@ -72,6 +71,10 @@ fn log_from_processes(run: &Run, here: &Path) -> Log {
         log.failures = vec![failure_of(step)];
     }
     log
+}
+
+fn has_same_files(left: &RecordedStep, right: &RecordedStep) -> bool {
+    left.outputs() == right.outputs() && left.inputs() == right.inputs()
 }
 
 /// The failure of a build that succeeds is a message, such as a warning. This finds the step that the

@@ -37,6 +37,12 @@ fn a_line_of_shell_is_taken_in_each_form() {
 }
 
 #[test]
+fn a_launcher_and_its_compiler_are_one_failure_of_a_watched_build() {
+    let build = "--build 'timeout 60 gfortran -fopenmp -c sub/twice.f90'";
+    assert_eq!(diagnose(&fortran_project(), build)["source"], "sub/twice.f90");
+}
+
+#[test]
 fn a_variable_that_env_removes_does_not_reach_the_compiler() {
     let project = Project::of_case("clang-cuda-stackrestore");
     let line = format!("env -i PATH=/usr/bin:/bin {CLANG} scratch.cu");
@@ -92,6 +98,9 @@ fn a_stamped_log_of_parallel_jobs_gives_the_step_that_its_message_names() {
          2>&1 | sed 's/^/Mar  4 10:11:12 node1 build[412]: /' >build.log",
     );
     assert_eq!(diagnose(&project, "--log build.log")["source"], "sub/twice.f90");
+
+    project.shell("head -n 2 build.log >cut.log");
+    assert_eq!(diagnose(&project, "sub/twice.f90 --log cut.log")["source"], "sub/twice.f90");
 }
 
 #[test]

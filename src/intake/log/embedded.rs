@@ -64,7 +64,7 @@ pub fn find(line: &str) -> Option<Embedded<'_>> {
     // quote is a word of its own.
     static WORD: LazyLock<Regex> = LazyLock::new(|| {
         let path = r"[/~.](?:\\.|[^\s;&|:>])*";
-        let other = r#"(?:\\.|[^\s;&|:>\[\](){}│"'`])+"#;
+        let other = r#"(?:\\.|[^\s;&|:>,\[\](){}\p{So}"'`])+"#;
         Regex::new(&format!(r#"["'`]|{path}|{other}"#)).expect("valid")
     });
     let starts = WORD.find_iter(line).filter(|word| may_start_command(word.as_str(), &line[word.start()..]));
@@ -129,8 +129,9 @@ fn read_at(margin: &str, rest: &str) -> Option<Vec<Action>> {
 
 /// Whether a word may be an option whose value is the next word, as in `-ccbin g++` and `-x c++`.
 fn takes_value(word: &str) -> bool {
-    let name = word.trim_start_matches('-');
-    name.len() < word.len() && name.starts_with(char::is_alphabetic) && !name.contains(['=', ':', ']'])
+    static OPTION: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^--?[A-Za-z](?:[\w-]*\w)?$").expect("valid"));
+    OPTION.is_match(word)
 }
 
 /// Python reports a command as `['nvcc', '-c', 'a.cu']`. `rest` starts after the bracket.

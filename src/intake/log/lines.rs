@@ -49,7 +49,7 @@ pub fn without_margin<'a>(line: &'a str, other_line: &str) -> &'a str {
             rest = &rest[next.len_utf8()..];
             other_rest = after_next;
             // A margin ends at a space or a separator, never in the middle of a word or a path.
-            if matches!(next, ']' | '|' | ':') {
+            if matches!(next, ']' | '|' | ':' | ',') {
                 after_margin = rest;
             }
         } else {

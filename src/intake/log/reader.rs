@@ -29,6 +29,8 @@ pub struct Log {
     pub failures: Vec<LoggedFailure>,
     /// Whether Bazel printed only the start of a command that failed.
     pub is_abridged: bool,
+    /// Whether no build tool named the failing step, so that it was inferred from the messages.
+    pub is_failure_inferred: bool,
 }
 
 pub struct LoggedFailure {
@@ -269,6 +271,7 @@ impl<'a> Reader<'a> {
         let culprit = if self.log.is_abridged { suspects.named } else { suspects.likeliest };
         if let Some(step) = culprit {
             self.log.failures = vec![self.failure_of(step)];
+            self.log.is_failure_inferred = true;
         }
         self.log
     }

@@ -55,6 +55,9 @@ const MARGINS: &[&str] = &[
     "  >> 123    ",
     "build.log:17:",
     "cargo:warning: ",
+    "-bash-4.2$ ",
+    "2026-03-04,INFO,",
+    "--I-- ",
 ];
 
 fn describe(step: &RecordedStep) -> String {
