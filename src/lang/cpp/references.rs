@@ -14,6 +14,9 @@ const RANGE_FOR_NEEDS: [&str; 3] = ["begin", "end", "initializer_list"];
 /// The names that a structured binding, `auto [a, b] = pair;`, uses without spelling them.
 const STRUCTURED_BINDING_NEEDS: [&str; 5] = ["get", "tuple_size", "tuple_element", "type", "value"];
 
+/// The suffixes that the standard library defines for numbers. All others start with an underscore.
+const STANDARD_SUFFIXES: [&str; 11] = ["h", "min", "s", "ms", "us", "ns", "d", "y", "i", "if", "il"];
+
 /// Looks up names from the point of view of one declaration.
 pub struct Resolver<'a> {
     source: &'a Parsed,
@@ -53,12 +56,17 @@ impl<'a> Resolver<'a> {
                 Kind::Keyword => self.read_keyword(at, found),
                 Kind::Punctuation => self.read_punctuation(at, found),
                 Kind::Directive => self.read_directive(at, found),
-                // The key of every `operator""_suffix` is its pair of quotes.
-                Kind::Number | Kind::Quoted if has_user_defined_suffix(source.at(at)) => {
-                    self.look_everywhere(ustr("\"\""), found);
-                }
-                Kind::Number | Kind::Quoted => {}
+                Kind::Number | Kind::Quoted => self.read_literal(at, found),
             }
+        }
+    }
+
+    /// A literal with a suffix calls a literal operator, which is looked up like any other name.
+    fn read_literal(&self, at: usize, found: &mut impl FnMut(GroupId)) {
+        let Some(suffix) = user_defined_suffix(self.source.at(at)) else { return };
+        // The key of `operator"" _x` is its pair of quotes. In `operator""_x` the suffix is part of that token.
+        for key in [ustr("\"\""), ustr(&format!("\"\"{suffix}"))] {
+            self.look_unqualified(key, at, found);
         }
     }
 
@@ -276,7 +284,17 @@ impl<'a> Resolver<'a> {
     }
 }
 
-fn has_user_defined_suffix(literal: &str) -> bool {
-    let after_last_quote = literal.rsplit(['"', '\'']).next().unwrap_or_default();
-    after_last_quote.contains('_')
+/// The suffix of a literal such as `1_km`, `"text"sv` or `10ms`.
+fn user_defined_suffix(literal: &str) -> Option<&str> {
+    let is_number = literal.starts_with(|first: char| first.is_ascii_digit() || first == '.');
+    if !is_number {
+        let suffix = literal.rsplit(['"', '\'']).next()?;
+        return if suffix.is_empty() { None } else { Some(suffix) };
+    }
+    if let Some(underscore) = literal.find('_') {
+        return Some(&literal[underscore..]);
+    }
+    let suffix =
+        literal.trim_start_matches(|digit: char| digit.is_ascii_digit() || matches!(digit, '.' | '\''));
+    if STANDARD_SUFFIXES.contains(&suffix) { Some(suffix) } else { None }
 }

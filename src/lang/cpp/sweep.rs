@@ -184,6 +184,15 @@ mod tests {
     }
 
     #[test]
+    fn a_literal_needs_its_operator_from_an_imported_namespace() {
+        check(
+            r#"namespace a { int operator"" _c(char); } namespace b { int operator""ms(long double);
+            /*-*/ int operator""us(long double); /*-*/ }
+            using namespace b; __global__ void k() { using namespace a; 'x'_c; 1.5ms; 1u; }"#,
+        );
+    }
+
+    #[test]
     fn a_launch_needs_the_call_configuration() {
         check("unsigned __cudaPushCallConfiguration(int); __global__ void k() { k<<<1, 1>>>(); }");
     }
