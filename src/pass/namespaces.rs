@@ -51,6 +51,15 @@ fn flattening(view: &View, scopes: &[&Declaration]) -> Edit {
             }
         }
     }
+    // An alias of a namespace goes with it.
+    for alias in
+        view.outline.declarations.iter().filter(|declaration| declaration.form == Form::NamespaceAlias)
+    {
+        if !view.is_prelude(alias.span.start) && namespaces.contains(&view.text(alias.span.end - 2)) {
+            edit.remove(alias.span.clone());
+            namespaces.extend(alias.key(view));
+        }
+    }
     for &namespace in &namespaces {
         remove_mentions(view, namespace, &moved, &mut edit);
     }
@@ -117,6 +126,11 @@ mod tests {
             "namespace a { int x; } using namespace a; using a::x; int y = a::x;",
             &["int x; int y = x;"],
         );
+    }
+
+    #[test]
+    fn an_alias_goes_with_its_namespace() {
+        check(flatten, "namespace a { int x; } namespace b = a; int y = b::x;", &["int x; int y = x;"]);
     }
 
     #[test]
