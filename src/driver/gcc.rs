@@ -19,8 +19,8 @@ use crate::process;
 /// Turns on the warnings that mark undefined behaviour, and stops early on a candidate with many errors.
 const CHECKING: [&str; 3] = ["-Wuninitialized", "-Wreturn-type", "-fmax-errors=50"];
 /// Shows the probes' warnings in system headers too, and keeps each of them short.
-const PROBING: [&str; 3] =
-    ["-Wsystem-headers", "-fno-diagnostics-show-caret", "-ftemplate-backtrace-limit=1"];
+const PROBING: [&str; 4] =
+    ["-Wsystem-headers", "-fno-diagnostics-show-caret", "-ftemplate-backtrace-limit=1", "-fmax-errors=0"];
 
 pub struct Gcc;
 

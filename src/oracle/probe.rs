@@ -1,112 +1,139 @@
-//! Probes: declarations that make a front end say, by a warning, that it has compiled the code
-//! around them.
-
-use rustc_hash::FxHashSet;
+//! Probes: declarations that make a front end report, in a warning, what it has instantiated.
+//!
+//! A probe instantiates the class template `offrepro_fact` with the probe's number and some types.
+//! That template always draws a warning, and every front end names the instantiation in which a
+//! warning arose. So one run prints the types that each probe sees, in each instantiation of the
+//! code around it. If the front end crashes, the warnings before the crash still count.
 
 use crate::driver::Probing;
-use crate::lang::{Printed, Token, tokens};
-use crate::process::{Ending, Run};
+use crate::lang::{Token, tokens};
 
-/// Each probe declares a name that is this prefix and the probe's number.
-const PREFIX: &str = "offrepro_probe_";
+/// The number of a probe that is always compiled. It shows that the front end answers probes.
+const CONTROL: usize = 999_999_999;
 /// The message of the assertion that ends a probed unit for EDG.
 const END_MESSAGE: &str = "offrepro_probe_end";
+/// How many errors of one run the debug log shows.
+const LOGGED_ERRORS: usize = 5;
 
-/// Where a probe stands.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Place {
-    /// At the start of a function's body.
-    Function,
-    /// At the start of a branch of `if constexpr`.
-    Branch,
-    /// At the start of a class's body.
-    Class,
+/// Templates that turn a list, a constant or a template into a type, which a probe can report.
+const WRAPPERS: &str = "template <class...> struct offrepro_list; \
+                        template <class T, T> struct offrepro_value; \
+                        template <template <class...> class> struct offrepro_template;";
+
+/// What one probe reported.
+#[derive(Debug, PartialEq)]
+pub struct Fact {
+    /// The number of the probe.
+    pub number: usize,
+    /// The probe's types as the compiler prints them, separated by commas.
+    pub types: String,
 }
 
-/// The tokens of one probe. If its warning may not name it, the probe has a line of its own, so
-/// that the warning's line number identifies it.
-pub fn probe(style: Probing, place: Place, number: usize) -> Vec<Token> {
-    let name = format!("{PREFIX}{number}");
-    let text = match (style, place) {
-        // A type that is declared inside a template is dependent. So the compiler finds the
-        // deprecated member, and warns, only in an instantiation.
-        (Probing::Deprecation, _) => {
-            format!("\nstruct {name} {{}}; static_assert(offrepro_seen<{name}>::value, \"\");\n;")
-        }
-        // cicc reads the body of a template only to instantiate it, and then warns of the unused variable.
-        (Probing::Edg, Place::Function) => format!("int {name} = 0;"),
-        // cicc reads a discarded branch too. So this probe asks for a warning of truncation, which
-        // needs the size of a local type. That size is known only in a real instantiation.
-        (Probing::Edg, Place::Branch) => {
-            format!("\nstruct {name} {{}}; char offrepro_byte = sizeof({name}) * 1000;\n(void)offrepro_byte;")
-        }
-        // This asks for the same warning in a class, whose enumerators are evaluated only in a real
-        // instantiation.
-        (Probing::Edg, Place::Class) => format!(
-            "\nstruct {name} {{ static constexpr int narrow(char) {{ return 0; }} }}; \
-             enum {{ offrepro_value_{number} = {name}::narrow(1000) }};\n;"
-        ),
-    };
-    tokens(&text)
+/// A probe that reports `types`, once for each different value that they take. It can stand
+/// wherever a declaration can.
+pub fn type_probe(number: usize, types: &[Token]) -> Vec<Token> {
+    let before = tokens(&format!("static_assert(offrepro_fact<{number},"));
+    [&before, types, &tokens(">::value, \"\");")].concat()
 }
 
-/// The probed tokens, with what must stand before or after them.
-pub(super) fn framed(style: Probing, probed: &[Token]) -> Vec<Token> {
-    match style {
+/// A probe that reports only that the template code around it has been instantiated.
+pub fn presence_probe(number: usize) -> Vec<Token> {
+    // A type that is declared inside a template has a size only in a real instantiation. So the
+    // probe stays silent while the template, or a discarded branch of it, is merely parsed.
+    let local = format!("offrepro_probe_{number}");
+    tokens(&format!(
+        "struct {local} {{}}; static_assert(offrepro_fact<sizeof({local}) * 0 + {number}>::value, \"\");"
+    ))
+}
+
+/// The text of a probed unit, with what must stand before and after it. `preamble` is the line
+/// marker that makes the unit a system header, or is empty.
+pub(super) fn framed(style: Probing, preamble: &str, probed: &str) -> String {
+    let fact = match style {
         Probing::Deprecation => {
-            let seen = "template <class> struct offrepro_seen { \
-                        __attribute__((deprecated)) static const bool value = true; };";
-            [&tokens(seen), probed].concat()
+            "template <int, class...> struct offrepro_old { \
+             __attribute__((deprecated)) static const bool value = true; }; \
+             template <int N, class... T> struct offrepro_fact { \
+             static const bool value = offrepro_old<N, T...>::value; };"
         }
-        // An error at the end saves the time of the back end, and shows that the front end got there.
-        Probing::Edg => [probed, &tokens(&format!("\nstatic_assert(false, \"{END_MESSAGE}\");"))].concat(),
-    }
+        // EDG does not warn of deprecation here, but it does warn of a truncated constant.
+        Probing::Edg => {
+            "template <int N, class... T> struct offrepro_fact { \
+             static constexpr int narrow(char) { return 1; } enum { value = narrow(1000 + N) }; };"
+        }
+    };
+    // EDG gives no warnings in a system header, so this marker takes our templates out of it.
+    let marker = if preamble.is_empty() { "" } else { "# 1 \"offrepro_probes\"\n" };
+    let control = format!("static_assert(offrepro_fact<{CONTROL}>::value, \"\");");
+    let end = match style {
+        Probing::Deprecation => String::new(),
+        // EDG has no option to stop after the front end, but an error has that effect.
+        Probing::Edg => format!("static_assert(false, \"{END_MESSAGE}\");\n"),
+    };
+    format!("{marker}{WRAPPERS}\n{fact}\n{control}\n{preamble}{probed}\n{end}")
 }
 
-/// The numbers of the probes that the compiler warned of in `run`. Returns `None` if it did not read
-/// the whole unit, since a probe's silence then means nothing.
-pub(super) fn compiled(
-    style: Probing,
-    run: &Run,
-    framed: &[Token],
-    lines: &Printed,
-) -> Option<FxHashSet<usize>> {
-    let has_read_everything = match style {
-        Probing::Deprecation => run.succeeded(),
-        Probing::Edg => matches!(run.ending, Ending::Exited(_)) && run.output.contains(END_MESSAGE),
-    };
-    if !has_read_everything {
+/// The facts in a front end's output, in the order in which it met the probes. Returns `None` if the
+/// front end does not answer probes, since a probe's silence then means nothing.
+pub(super) fn facts_in(style: Probing, output: &str) -> Option<Vec<Fact>> {
+    let errors = output.lines().filter(|line| line.contains(": error") && !line.contains(END_MESSAGE));
+    for error in errors.take(LOGGED_ERRORS) {
+        tracing::debug!("a probe does not compile: {error:.300}");
+    }
+    let mut facts: Vec<Fact> = output.lines().filter_map(|line| fact_in(style, line)).collect();
+    if !facts.iter().any(|fact| fact.number == CONTROL) {
         return None;
     }
-    Some(run.output.lines().filter_map(|message| probe_of(style, message, framed, lines)).collect())
+    facts.retain(|fact| fact.number != CONTROL);
+    // Some front ends print a warning twice.
+    facts.dedup();
+    Some(facts)
 }
 
-/// The number of the probe that a line of the compiler's output is about, if it is about one.
-fn probe_of(style: Probing, message: &str, framed: &[Token], lines: &Printed) -> Option<usize> {
-    let line_number = match style {
-        // For example: `a.cpp:12:5: warning: 'value' is deprecated`
+fn fact_in(style: Probing, line: &str) -> Option<Fact> {
+    let (_, instantiation) = line.split_once("instantiation of ")?;
+    let (_, arguments) = instantiation.split_once("offrepro_fact<")?;
+    let (number, types) = match style {
+        // in instantiation of template class 'offrepro_fact<7, int, A<char>>' requested here
         Probing::Deprecation => {
-            let (place, warning) = message.split_once(": warning: ")?;
-            if !warning.contains("is deprecated") {
-                return None;
-            }
-            place.split(':').nth(1)?
+            let (arguments, _) = arguments.rsplit_once('>')?;
+            arguments.split_once(',').unwrap_or((arguments, ""))
         }
-        // For example: `a.cu(12): warning #69-D: integer conversion resulted in truncation`
+        // instantiation of class "offrepro_fact<N, T...> [with N=7, T=<int, A<char>>]" at line 3
         Probing::Edg => {
-            let (place, warning) = message.split_once("): warning")?;
-            if !warning.contains("truncation") {
-                return probe_named_in(warning);
-            }
-            place.rsplit('(').next()?
+            let (_, bindings) = arguments.split_once("[with N=")?;
+            let (bindings, _) = bindings.rsplit_once(">]")?;
+            bindings.split_once(", T=<")?
         }
     };
-    let line = lines.line(line_number.parse().ok()?)?;
-    framed[line].iter().find_map(|token| probe_named_in(&token.text))
+    Some(Fact { number: number.parse().ok()?, types: types.trim().to_owned() })
 }
 
-/// The number of the first probe that `text` names, either in double quotes or at its end.
-fn probe_named_in(text: &str) -> Option<usize> {
-    let (_, after_prefix) = text.split_once(PREFIX)?;
-    after_prefix.split('"').next()?.parse().ok()
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check(style: Probing, line: &str, types: &str) {
+        assert_eq!(fact_in(style, line), Some(Fact { number: 7, types: types.to_owned() }));
+    }
+
+    #[test]
+    fn reads_the_facts_of_each_front_end() {
+        let clang =
+            "a.cpp:5:15: note: in instantiation of template class 'offrepro_fact<7, A<int>>' requested here";
+        check(Probing::Deprecation, clang, "A<int>");
+        let gcc = "a.cpp: In instantiation of 'const bool offrepro_fact<7, int*, A<int> >::value':";
+        check(Probing::Deprecation, gcc, "int*, A<int>");
+        check(Probing::Deprecation, "a.cpp: In instantiation of 'const bool offrepro_fact<7>::value':", "");
+        let edg =
+            r#"  instantiation of class "offrepro_fact<N, T...> [with N=7, T=<A<int>, char [3]>]" at line 2"#;
+        check(Probing::Edg, edg, "A<int>, char [3]");
+    }
+
+    #[test]
+    fn silence_counts_only_if_the_control_probe_was_reported() {
+        assert_eq!(facts_in(Probing::Deprecation, ""), None);
+        let control = format!("In instantiation of 'const bool offrepro_fact<{CONTROL}>::value':");
+        assert_eq!(facts_in(Probing::Deprecation, &control), Some(Vec::new()));
+    }
 }

@@ -3,17 +3,16 @@
 use std::io;
 use std::time::Duration;
 
-use rustc_hash::FxHashSet;
 use tempfile::TempDir;
 
 use super::audit::Auditor;
 use super::cache::VerdictCache;
 use super::input::Input;
-use super::judgement::{Judge, KILLED};
+use super::judgement::{Judge, KILLED, trouble};
 use super::kept_candidates::KeptCandidates;
 use super::link_guard::LinkGuard;
 use super::odds::Odds;
-use super::probe;
+use super::probe::{self, Fact};
 use super::runner::{Attention, Runner};
 use super::verdict::{Audit, CompileError, Oracle, Verdict};
 use crate::driver::{Probing, Step};
@@ -74,23 +73,21 @@ impl Oracle for Replay<'_> {
         !matches!(self.test_uncached(accepted, cancel), Verdict::Inconclusive(_))
     }
 
-    fn probing(&self) -> Option<Probing> {
-        let (style, _) = self.probing.as_ref()?;
-        // cicc gives no warnings for text that is marked as a system header.
-        if *style == Probing::Edg && !self.input.preamble.is_empty() {
-            return None;
-        }
-        Some(*style)
+    fn answers_probes(&self) -> bool {
+        self.probing.is_some()
     }
 
-    fn probes_compiled(&self, probed: &[Token], cancel: &Cancel) -> Option<FxHashSet<usize>> {
+    fn facts(&self, probed: &[Token], cancel: &Cancel) -> Option<Vec<Fact>> {
         let (style, step) = self.probing.as_ref()?;
-        let framed = probe::framed(*style, probed);
-        let printed = print(&framed, self.input.spelling);
-        let folder = self.write(&printed.text).ok()?;
+        let text = probe::framed(*style, self.input.preamble, &print(probed, self.input.spelling).text);
+        let folder = self.write(&text).ok()?;
         self.runner.stats.count_query();
         let run = self.runner.run(step, folder.path(), cancel, Attention::None).ok()?;
-        probe::compiled(*style, &run, &framed, &printed)
+        // A front end that crashes has still answered, but one that was stopped has not.
+        if trouble(&run).is_some() {
+            return None;
+        }
+        probe::facts_in(*style, &run.output)
     }
 }
 

@@ -1,10 +1,9 @@
 //! The question that the search asks about each candidate, and the answers that it can get.
 
-use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use ustr::Ustr;
 
-use crate::driver::Probing;
+use super::probe::Fact;
 use crate::lang::{Span, Token};
 use crate::process::Cancel;
 
@@ -27,13 +26,14 @@ pub trait Oracle: Sync {
         !matches!(self.test(accepted, cancel), Verdict::Inconclusive(_))
     }
 
-    /// The kind of probe that the front end answers, if any.
-    fn probing(&self) -> Option<Probing> {
-        None
+    /// Whether `facts` can be expected to give an answer.
+    fn answers_probes(&self) -> bool {
+        false
     }
 
-    /// The numbers of the probes that the front end compiles, if it can tell.
-    fn probes_compiled(&self, _probed: &[Token], _cancel: &Cancel) -> Option<FxHashSet<usize>> {
+    /// Compiles a unit that holds probes, and returns what they report, in the order in which the
+    /// front end met them. Returns `None` if the front end did not answer.
+    fn facts(&self, _probed: &[Token], _cancel: &Cancel) -> Option<Vec<Fact>> {
         None
     }
 }
@@ -123,11 +123,11 @@ impl Oracle for Both<'_> {
         self.first.can_judge(accepted, cancel)
     }
 
-    fn probing(&self) -> Option<Probing> {
-        self.first.probing()
+    fn answers_probes(&self) -> bool {
+        self.first.answers_probes()
     }
 
-    fn probes_compiled(&self, probed: &[Token], cancel: &Cancel) -> Option<FxHashSet<usize>> {
-        self.first.probes_compiled(probed, cancel)
+    fn facts(&self, probed: &[Token], cancel: &Cancel) -> Option<Vec<Fact>> {
+        self.first.facts(probed, cancel)
     }
 }

@@ -148,7 +148,7 @@ fn calls_intrinsic(view: &View, at: usize) -> bool {
 }
 
 /// Removes the present roots. The sweep then removes all that only they needed.
-fn without_roots(view: &View) -> Edit {
+pub fn without_roots(view: &View) -> Edit {
     let mut edit = Edit::default();
     for declaration in &view.outline.declarations {
         let can_go = !view.is_prelude(declaration.span.start) && view.class_of(declaration).is_none();

@@ -48,4 +48,6 @@ mod ptx;
 
 pub use bodies::without_body;
 pub use catalogue::{Extent, PASSES, Pass};
+pub use kernels::without_roots;
+pub use signature::Parameter;
 pub use view::View;

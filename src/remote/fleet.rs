@@ -5,15 +5,13 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use rustc_hash::FxHashSet;
-
 use super::launch::Launch;
 use super::peer::Peer;
 use super::protocol::{Greeting, Order, VERSION, line_of};
 use crate::case::{FileId, TestCase};
 use crate::checkpoint::{Fingerprint, StoredCase, Surroundings};
-use crate::driver::Probing;
 use crate::lang::{Origins, Token};
+use crate::oracle::probe::Fact;
 use crate::oracle::{Audit, FailureHistory, Oracle, QueryStats, Verdict};
 use crate::process::{Cancel, clock};
 use crate::session::Progress;
@@ -188,11 +186,11 @@ impl Oracle for FleetOracle<'_> {
         self.local.can_judge(accepted, cancel)
     }
 
-    fn probing(&self) -> Option<Probing> {
-        self.local.probing()
+    fn answers_probes(&self) -> bool {
+        self.local.answers_probes()
     }
 
-    fn probes_compiled(&self, probed: &[Token], cancel: &Cancel) -> Option<FxHashSet<usize>> {
-        self.local.probes_compiled(probed, cancel)
+    fn facts(&self, probed: &[Token], cancel: &Cancel) -> Option<Vec<Fact>> {
+        self.local.facts(probed, cancel)
     }
 }

@@ -3,14 +3,15 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::attempt::Fate;
+use super::profiles::PROFILES;
 use super::proposals::{EditKey, Proposal};
 use super::rates::{PassRates, Rate};
 use crate::lang::TokenId;
-use crate::pass::PASSES;
 
 /// In a unit of at most this many tokens, any change gives every refused edit another try.
 const EXHAUSTIVE_BELOW: usize = 300;
-/// In a larger unit, a refused edit gets another try once this share of the unit is gone.
+/// In a larger unit, a refused edit gets another try once its declaration has changed, this share of
+/// the unit is gone, or nothing else is left to try.
 const RETRY_AFTER_SHRINKING_BY: f64 = 0.1;
 /// The assumed chance that an edit which lost the failure keeps it if nothing is swept.
 const UNSWEPT_PRIOR: f64 = 0.1;
@@ -54,6 +55,8 @@ pub struct CurrentUnit<'a> {
     pub generation: usize,
     pub size: usize,
     pub tokens: &'a FxHashSet<TokenId>,
+    /// Whether everything has been tried but the edits that were refused on earlier units.
+    pub is_last_chance: bool,
 }
 
 /// What one finished job showed.
@@ -94,6 +97,8 @@ enum Belief {
 struct Refusal {
     generation: usize,
     size: usize,
+    /// The checksum of the declaration around the edit.
+    surroundings: u64,
     /// A use that still needed the declaration which the edit removed.
     blocker: Option<TokenId>,
 }
@@ -106,7 +111,7 @@ struct JointFailure {
 }
 
 pub struct Beliefs {
-    /// In the order of `PASSES`.
+    /// In the order of `PROFILES`.
     passes: Vec<PassRates>,
     /// How often an edit works without a sweep after it has lost the failure with one.
     unswept: Rate,
@@ -118,7 +123,7 @@ pub struct Beliefs {
 impl Beliefs {
     pub fn new() -> Self {
         Self {
-            passes: PASSES.iter().map(PassRates::assumed_for).collect(),
+            passes: PROFILES.iter().map(PassRates::assumed_for).collect(),
             unswept: Rate::new(UNSWEPT_PRIOR),
             job_seconds: Rate::new(0.0),
             edits: FxHashMap::default(),
@@ -128,7 +133,7 @@ impl Beliefs {
 
     /// Returns `None` if the edit is not worth a query now.
     pub fn chance(&self, proposal: &Proposal, current: &CurrentUnit) -> Option<Chance> {
-        let rates = &self.passes[proposal.pass];
+        let rates = &self.passes[proposal.pass_index];
         let usual = Chance {
             compiles: rates.compiles.estimate() * proposal.plausibility,
             keeps: rates.keeps.estimate(),
@@ -171,12 +176,18 @@ impl Beliefs {
             None => false,
         };
         let shrinkage = (1.0 - current.size as f64 / refusal.size.max(1) as f64).max(0.0);
-        if current.size > EXHAUSTIVE_BELOW && (is_blocked || shrinkage < RETRY_AFTER_SHRINKING_BY) {
+        let has_new_surroundings = proposal.surroundings != refusal.surroundings;
+        let is_due = has_new_surroundings || shrinkage >= RETRY_AFTER_SHRINKING_BY || current.is_last_chance;
+        if current.size > EXHAUSTIVE_BELOW && (is_blocked || !is_due) {
             return None;
         }
 
         // The chance grows with the change since the refusal, and falls with each further refusal.
-        let hope = if is_blocked { 0.002 } else { 0.002 + 0.15 * shrinkage };
+        let mut hope = 0.002;
+        if !is_blocked {
+            hope += 0.15 * shrinkage;
+            hope += if has_new_surroundings { 0.004 } else { 0.0 };
+        }
         let refusals = f64::from(self.refusal_counts.get(&proposal.key).copied().unwrap_or(1));
         Some(Chance { keeps: usual.keeps * hope / (refusals * refusals), alone: true, ..usual })
     }
@@ -205,8 +216,14 @@ impl Beliefs {
             _ => 1.0,
         };
         let was_alone = lesson.tried.len() == 1;
-        let refused =
-            |blocker| Belief::Refused(Refusal { generation: lesson.generation, size: lesson.size, blocker });
+        let refused = |blocker| {
+            Belief::Refused(Refusal {
+                generation: lesson.generation,
+                size: lesson.size,
+                surroundings: tried.proposal.surroundings,
+                blocker,
+            })
+        };
         match tried.fate {
             Fate::Accepted => Belief::Proven { unswept: tried.chance.unswept },
             Fate::Blamed(blocker) if was_alone || blocker.is_some() => refused(blocker),
@@ -244,8 +261,8 @@ impl Beliefs {
                 Some(_) => continue,
             };
 
-            let rates = &mut self.passes[tried.proposal.pass];
-            if passes_seen.insert(tried.proposal.pass) {
+            let rates = &mut self.passes[tried.proposal.pass_index];
+            if passes_seen.insert(tried.proposal.pass_index) {
                 rates.fade();
                 rates.cost.observe(relative_cost.clamp(0.2, 3.0));
             }
@@ -292,6 +309,7 @@ mod tests {
 
     use super::*;
     use crate::search::proposals::propose;
+    use crate::search::specialise::Facts;
     use crate::search::testing::parse;
 
     const SIZE: usize = 1000;
@@ -301,19 +319,22 @@ mod tests {
         beliefs: Beliefs,
         proposals: Vec<Proposal>,
         tokens: FxHashSet<TokenId>,
+        is_last_chance: bool,
     }
 
     impl Fixture {
         fn new() -> Self {
             let unit = parse("void k() { a(); b(); c(); d(); }");
-            let mut proposals = propose(&unit, &UstrSet::default(), usize::MAX);
-            proposals.retain(|proposal| PASSES[proposal.pass].name == "remove-statement");
-            Self { beliefs: Beliefs::new(), proposals, tokens: FxHashSet::default() }
+            let mut proposals = propose(&unit, &Facts::default(), &UstrSet::default(), usize::MAX);
+            proposals.retain(|proposal| proposal.pass().name == "remove-statement");
+            Self { beliefs: Beliefs::new(), proposals, tokens: FxHashSet::default(), is_last_chance: false }
         }
 
         fn chance(&self, edit: usize, generation: usize, size: usize) -> Option<Chance> {
-            self.beliefs
-                .chance(&self.proposals[edit], &CurrentUnit { generation, size, tokens: &self.tokens })
+            self.beliefs.chance(
+                &self.proposals[edit],
+                &CurrentUnit { generation, size, tokens: &self.tokens, is_last_chance: self.is_last_chance },
+            )
         }
 
         /// Learns from one job, in which the first edits had these fates.
@@ -334,6 +355,24 @@ mod tests {
         assert!(fixture.chance(0, 0, SIZE).is_none());
         assert!(fixture.chance(0, 1, SIZE - 10).is_none());
         assert!(fixture.chance(0, 1, SIZE / 2).unwrap().alone);
+    }
+
+    #[test]
+    fn a_refused_edit_returns_when_its_declaration_has_changed() {
+        let mut fixture = Fixture::new();
+        fixture.learn(&[Fate::Lost], false);
+        assert!(fixture.chance(0, 1, SIZE - 1).is_none());
+        fixture.proposals[0].surroundings += 1;
+        assert!(fixture.chance(0, 1, SIZE - 1).is_some());
+    }
+
+    #[test]
+    fn the_last_chance_is_only_for_edits_refused_on_an_earlier_unit() {
+        let mut fixture = Fixture::new();
+        fixture.learn(&[Fate::Lost], false);
+        fixture.is_last_chance = true;
+        assert!(fixture.chance(0, 0, SIZE).is_none());
+        assert!(fixture.chance(0, 1, SIZE - 1).is_some());
     }
 
     #[test]

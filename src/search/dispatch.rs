@@ -6,7 +6,7 @@ use std::thread::{self, Scope};
 use ustr::UstrSet;
 
 use super::attempt::{AttemptResult, Fate};
-use super::job::SearchJob;
+use super::job::{JobResult, SearchJob};
 use super::panic_count;
 use super::panics::survive_panic;
 use super::scheduler::Scheduler;
@@ -57,7 +57,7 @@ impl Search<'_> {
         let (sender, receiver) = mpsc::channel();
         let mut dispatcher = Dispatcher {
             search: self,
-            scheduler: Scheduler::new(start, self.reserved),
+            scheduler: Scheduler::new(start, self.reserved, self.oracle.answers_probes()),
             sender,
             running: Vec::new(),
             jobs_started: 0,
@@ -113,7 +113,7 @@ struct RunningJob {
 struct EndedJob {
     id: u64,
     job: SearchJob,
-    result: AttemptResult,
+    result: JobResult,
     seconds: f64,
 }
 
@@ -130,11 +130,11 @@ impl<'a> Dispatcher<'a> {
             let cancel = self.search.cancel.branch();
             let running = RunningJob { id, size: job.generation.size(), cancel: cancel.clone() };
 
-            let oracle = self.search.oracle;
+            let search = self.search;
             let sender = self.sender.clone();
             let work = move || {
                 let start = clock::now();
-                let result = run_job(&job, oracle, &cancel);
+                let result = run_job(&job, search, &cancel);
                 let seconds = clock::since(start).as_secs_f64();
                 sender.send(EndedJob { id, job, result, seconds }).expect("the receiver outlives every job");
             };
@@ -156,12 +156,12 @@ impl<'a> Dispatcher<'a> {
         let EndedJob { id, job, result, seconds } = ended;
         let was_cancelled = self.running.iter().any(|running| running.id == id && running.cancel.is_set());
         self.running.retain(|running| running.id != id);
-        if was_cancelled && result.trouble.is_some() {
+        if was_cancelled && result.attempt.trouble.is_some() {
             self.scheduler.withdraw(&job);
             return false;
         }
-        self.watch_for_trouble(&result);
-        statistics.record(&job, &result, seconds, self.scheduler.size());
+        self.watch_for_trouble(&result.attempt);
+        statistics.record(&job, &result.attempt, seconds, self.scheduler.size());
         self.scheduler.finish(&job, result, seconds)
     }
 
@@ -198,18 +198,18 @@ impl<'a> Dispatcher<'a> {
 }
 
 /// If our own parser panics on a candidate, the candidate counts as refused.
-fn run_job(job: &SearchJob, oracle: &dyn Oracle, cancel: &Cancel) -> AttemptResult {
+fn run_job(job: &SearchJob, search: &Search, cancel: &Cancel) -> JobResult {
     let result = survive_panic("a job", || {
-        let result = job.run(oracle, cancel);
+        let result = job.run(search.reserved, search.oracle, cancel);
         // The passes need these analyses. Made on this thread, they do not hold up the scheduler.
-        if let Some(state) = &result.accepted {
+        if let Some(state) = &result.attempt.accepted {
             state.unit.reach();
             state.unit.statements();
         }
         result
     });
-    result.unwrap_or_else(|| AttemptResult {
-        fates: vec![Fate::Unclear; job.picks().len()],
-        ..AttemptResult::default()
+    result.unwrap_or_else(|| {
+        let fates = vec![Fate::Unclear; job.picks().len()];
+        JobResult { attempt: AttemptResult { fates, ..AttemptResult::default() }, facts: None }
     })
 }

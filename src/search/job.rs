@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use ustr::UstrSet;
+
 use super::attempt::{Attempt, AttemptResult};
 use super::proposals::Proposal;
 use super::selection::Pick;
+use super::specialise::{Facts, Step};
 use super::state::State;
-use super::survey;
 use crate::lang::Unit;
 use crate::lang::cpp::Declaration;
 use crate::oracle::Oracle;
@@ -38,26 +40,29 @@ pub struct SearchJob {
 pub enum Task {
     /// Test these edits together.
     Edits(Vec<Pick>),
-    /// Remove the template code that the compiler does not instantiate.
-    Survey,
+    /// Ask the compiler about the templates, and make the edits that follow from its answers.
+    Specialise(Step),
+}
+
+pub struct JobResult {
+    pub attempt: AttemptResult,
+    /// What the compiler said about types and constants, if the job asked.
+    pub facts: Option<Facts>,
 }
 
 impl SearchJob {
-    pub fn run(&self, oracle: &dyn Oracle, cancel: &Cancel) -> AttemptResult {
-        match self.task {
-            Task::Edits(_) => self.test_edits(oracle, cancel),
-            Task::Survey => survey::remove_idle_code(&self.generation.state, oracle, cancel),
-        }
-    }
-
-    pub fn is_survey(&self) -> bool {
-        matches!(self.task, Task::Survey)
+    pub fn run(&self, reserved: &UstrSet, oracle: &dyn Oracle, cancel: &Cancel) -> JobResult {
+        let (attempt, facts) = match self.task {
+            Task::Edits(_) => (self.test_edits(oracle, cancel), None),
+            Task::Specialise(step) => step.run(&self.generation.state, reserved, oracle, cancel),
+        };
+        JobResult { attempt, facts }
     }
 
     pub fn picks(&self) -> &[Pick] {
         match &self.task {
             Task::Edits(picks) => picks,
-            Task::Survey => &[],
+            Task::Specialise(_) => &[],
         }
     }
 

@@ -3,23 +3,26 @@
 //! One turn of the search goes through these files in order: `proposals` runs the passes,
 //! `beliefs` gives each edit a chance of success, `selection` groups edits into a `job`, `attempt`
 //! tests them, and `blame` explains compile errors. `scheduler` holds the state between turns, and
-//! `dispatch` runs the jobs on threads.
+//! `dispatch` runs the jobs on threads. When the passes stall, `specialise` asks the compiler about
+//! the templates.
 
 mod attempt;
 mod beliefs;
 mod blame;
 mod dispatch;
 mod footprint;
+mod halving;
 mod job;
 mod panics;
 mod potential;
+mod profiles;
 mod proposals;
 mod rates;
 mod scheduler;
 mod selection;
+mod specialise;
 mod state;
 mod statistics;
-mod survey;
 #[cfg(test)]
 mod testing;
 #[cfg(test)]

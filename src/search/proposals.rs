@@ -1,12 +1,15 @@
 //! Runs the passes on a unit, and estimates what each of their edits would gain.
 
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 
-use rustc_hash::{FxHashSet, FxHasher};
+use rustc_hash::{FxBuildHasher, FxHashSet, FxHasher};
 use ustr::UstrSet;
 
 use super::panics::survive_panic;
 use super::potential::{PER_TOKEN, potential};
+use super::profiles::{FOLD, ISOLATE, PROFILES, PassProfile, TYPED_VARIABLE};
+use super::specialise::{Facts, isolate_computations};
+use crate::lang::cpp::pragmas::{closes_region, opens_region};
 use crate::lang::{Edit, Kind, Unit};
 use crate::pass::{Extent, PASSES, Pass, View};
 
@@ -19,9 +22,11 @@ const LEAST_GAIN: f64 = 0.1;
 
 /// An edit with what the scheduler needs to rank it.
 pub struct Proposal {
-    /// The index in `PASSES` of the pass that proposed the edit.
-    pub pass: usize,
+    /// The index in `PROFILES` of the pass that proposed the edit.
+    pub pass_index: usize,
     pub key: EditKey,
+    /// A checksum of the declaration in which the edit starts. It changes whenever that does.
+    pub surroundings: u64,
     pub edit: Edit,
     /// The number of tokens expected to go, including those that the sweep then removes.
     pub gain: f64,
@@ -31,18 +36,29 @@ pub struct Proposal {
     pub plausibility: f64,
 }
 
+impl Proposal {
+    pub fn pass(&self) -> &'static PassProfile {
+        &PROFILES[self.pass_index]
+    }
+}
+
 /// Identifies an edit, and stays the same when other parts of the unit change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct EditKey(u64);
 
-/// Runs every pass of the unit's language. A pass that is too costly to run everywhere sees only the
-/// `focus` tokens nearest to the roots. No new global declaration takes a `reserved` name.
-pub fn propose(unit: &Unit, reserved: &UstrSet, focus: usize) -> Vec<Proposal> {
+/// Runs every pass of the unit's language, and adds the edits that follow from `facts`. A pass that is
+/// too costly to run everywhere sees only the `focus` tokens nearest to the roots. No new global
+/// declaration takes a `reserved` name.
+pub fn propose(unit: &Unit, facts: &Facts, reserved: &UstrSet, focus: usize) -> Vec<Proposal> {
     let everywhere = View::new(unit, reserved, usize::MAX);
     let near_roots = View::new(unit, reserved, focus);
-    let estimator = GainEstimator::new(unit);
-    let mut seen = FxHashSet::default();
-    let mut proposals = Vec::new();
+    let mut list = ProposalList::new(unit);
+    // These come first, so that an edit which a pass also guesses gets the better chance.
+    list.add(FOLD, survive_panic("folding", || facts.folds(unit)).unwrap_or_default());
+    let replacements = survive_panic("typing an expression", || facts.replacements_by_variables(&everywhere));
+    list.add(TYPED_VARIABLE, replacements.unwrap_or_default());
+    let isolations = survive_panic("isolating", || isolate_computations(&everywhere, facts));
+    list.add(ISOLATE, isolations.unwrap_or_default());
     for (pass_index, pass) in PASSES.iter().enumerate() {
         let view = match pass.extent {
             _ if pass.language != unit.language => continue,
@@ -50,24 +66,9 @@ pub fn propose(unit: &Unit, reserved: &UstrSet, focus: usize) -> Vec<Proposal> {
             Extent::NearRoots => &near_roots,
             _ => &everywhere,
         };
-        for edit in edits_of(pass, view) {
-            if !is_allowed(unit, &edit) {
-                continue;
-            }
-            let key = EditKey::of(unit, &edit);
-            if !seen.insert(key) {
-                continue;
-            }
-            let direct_gain = estimator.direct_gain(&edit);
-            // An edit that gains nothing itself may still remove the last use of a declaration.
-            if direct_gain > 0.0 || replaces_a_name(unit, &edit) {
-                let gain = estimator.gain_with_sweep(pass, &edit, direct_gain);
-                let plausibility = plausibility(pass, &edit);
-                proposals.push(Proposal { pass: pass_index, key, edit, gain, direct_gain, plausibility });
-            }
-        }
+        list.add(pass_index, edits_of(pass, view));
     }
-    proposals
+    list.proposals
 }
 
 /// If the pass panics, the edits that it has proposed until then are kept.
@@ -84,12 +85,26 @@ fn is_allowed(unit: &Unit, edit: &Edit) -> bool {
         && spans.all(|span| span.end <= unit.len() && (span.is_empty() || !unit.is_prelude(span.start)))
 }
 
+/// Whether an edit removes little but the end of a region such as `declare target`. Some compilers
+/// accept the result, but it is not valid code.
+fn leaves_region_open(unit: &Unit, edit: &Edit) -> bool {
+    const FEW_TOKENS: usize = 8;
+
+    let [splice] = edit.splices() else { return false };
+    if splice.span.len() > FEW_TOKENS || !splice.replacement.is_empty() {
+        return false;
+    }
+    let directives = splice.span.clone().filter(|&at| unit.kind(at) == Some(Kind::Directive));
+    directives.clone().any(|at| closes_region(unit.at(at)))
+        && !directives.clone().any(|at| opens_region(unit.at(at)))
+}
+
 fn replaces_a_name(unit: &Unit, edit: &Edit) -> bool {
     let mut replaced = edit.splices().iter().flat_map(|splice| splice.span.clone());
     replaced.any(|at| unit.kind(at) == Some(Kind::Name))
 }
 
-fn plausibility(pass: &Pass, edit: &Edit) -> f64 {
+fn plausibility(pass: &PassProfile, edit: &Edit) -> f64 {
     if pass.compiles >= GUESSES_BELOW {
         return 1.0;
     }
@@ -98,19 +113,57 @@ fn plausibility(pass: &Pass, edit: &Edit) -> f64 {
     1.0 / (1.0 + further_guesses as f64 / 3.0)
 }
 
-struct GainEstimator<'a> {
+/// Collects the edits for one unit, with their estimates and without duplicates.
+struct ProposalList<'a> {
     unit: &'a Unit,
     /// For each position, the potential of all the tokens before it.
     potential_before: Vec<u64>,
+    /// For each position, the sum of the hashed identities of all the tokens before it.
+    checksum_before: Vec<u64>,
+    seen: FxHashSet<EditKey>,
+    proposals: Vec<Proposal>,
 }
 
-impl<'a> GainEstimator<'a> {
+impl<'a> ProposalList<'a> {
     fn new(unit: &'a Unit) -> Self {
         let mut potential_before = vec![0; unit.len() + 1];
-        for at in 0..unit.len() {
+        let mut checksum_before = vec![0_u64; unit.len() + 1];
+        for (at, token) in unit.tokens.iter().enumerate() {
             potential_before[at + 1] = potential_before[at] + potential(&unit.tokens[at..=at]);
+            checksum_before[at + 1] = checksum_before[at].wrapping_add(FxBuildHasher.hash_one(token.id));
         }
-        Self { unit, potential_before }
+        Self { unit, potential_before, checksum_before, seen: FxHashSet::default(), proposals: Vec::new() }
+    }
+
+    fn add(&mut self, pass_index: usize, edits: Vec<Edit>) {
+        let pass = &PROFILES[pass_index];
+        for edit in edits {
+            if !is_allowed(self.unit, &edit) || leaves_region_open(self.unit, &edit) {
+                continue;
+            }
+            let key = EditKey::of(self.unit, &edit);
+            if !self.seen.insert(key) {
+                continue;
+            }
+            let direct_gain = self.direct_gain(&edit);
+            // An edit that gains nothing itself may still remove the last use of a declaration.
+            if direct_gain > 0.0 || replaces_a_name(self.unit, &edit) {
+                self.proposals.push(Proposal {
+                    pass_index,
+                    key,
+                    surroundings: self.surroundings(&edit),
+                    gain: self.gain_with_sweep(pass, &edit, direct_gain),
+                    direct_gain,
+                    plausibility: plausibility(pass, &edit),
+                    edit,
+                });
+            }
+        }
+    }
+
+    fn surroundings(&self, edit: &Edit) -> u64 {
+        let Some(owner) = self.unit.owner(edit.splices()[0].span.start) else { return 0 };
+        self.checksum_before[owner.span.end].wrapping_sub(self.checksum_before[owner.span.start])
     }
 
     /// How far the edit lowers the potential, in tokens. It is negative if the edit raises it.
@@ -124,7 +177,7 @@ impl<'a> GainEstimator<'a> {
         (removed as f64 - added as f64) / PER_TOKEN as f64
     }
 
-    fn gain_with_sweep(&self, pass: &Pass, edit: &Edit, direct_gain: f64) -> f64 {
+    fn gain_with_sweep(&self, pass: &PassProfile, edit: &Edit, direct_gain: f64) -> f64 {
         let mut kept_alive = 0.0;
         for splice in edit.splices() {
             kept_alive += self.unit.reach().weight(splice.span.clone()) - splice.span.len() as f64;

@@ -1,6 +1,6 @@
 //! Running estimates of how well each pass does.
 
-use crate::pass::Pass;
+use super::profiles::PassProfile;
 
 /// An assumed rate weighs as much as this many observed results.
 const PRIOR_WEIGHT: f64 = 6.0;
@@ -63,7 +63,7 @@ pub struct PassRates {
 }
 
 impl PassRates {
-    pub fn assumed_for(pass: &Pass) -> Self {
+    pub fn assumed_for(pass: &PassProfile) -> Self {
         Self { compiles: Rate::new(pass.compiles), keeps: Rate::new(pass.keeps), cost: Rate::new(1.0) }
     }
 

@@ -7,11 +7,12 @@ use ustr::UstrSet;
 
 use super::attempt::{AttemptResult, Fate};
 use super::beliefs::{Beliefs, CurrentUnit, Lesson, TriedEdit};
-use super::job::{Generation, SearchJob, Task};
+use super::job::{Generation, JobResult, SearchJob, Task};
 use super::proposals::{EditKey, propose};
 use super::selection::{Offer, Pick, select};
+use super::specialise::{Facts, Schedule, Step};
 use super::state::State;
-use crate::lang::{Language, TokenId};
+use crate::lang::{Language, TokenId, Unit};
 
 /// New jobs keep away from the place of a running edit whose chance of success is above this.
 const PROMISING: f64 = 0.15;
@@ -19,8 +20,6 @@ const PROMISING: f64 = 0.15;
 const FIRST_FOCUS: usize = 3000;
 /// After this many jobs without real progress, the costly passes look twice as far from the roots.
 const PATIENCE: usize = 40;
-/// A unit with fewer tokens has too few templates to be worth a survey.
-const SURVEY_FROM: usize = 2000;
 
 pub struct Scheduler<'a> {
     current: Arc<Generation>,
@@ -34,18 +33,13 @@ pub struct Scheduler<'a> {
     last_made: Vec<EditKey>,
     /// How many tokens nearest to the roots the costly passes see, besides a tenth of the unit.
     focus: usize,
-    survey: SurveyDue,
+    /// When to ask the compiler about templates. It is `None` if the compiler cannot be asked.
+    specialising: Option<Schedule>,
+    /// The compiler's latest answers about types and constants.
+    facts: Facts,
+    /// Whether everything has been tried on the current unit but the edits refused on earlier ones.
+    is_last_chance: bool,
     stall: Stall,
-}
-
-/// When the next survey is to start.
-#[derive(Clone, Copy)]
-enum SurveyDue {
-    Now,
-    /// Once the unit has at most this many tokens.
-    AtSize(usize),
-    /// Not before the running one has ended.
-    Running,
 }
 
 /// The time since the last real progress, which is when the unit lost a twentieth of its size.
@@ -55,7 +49,8 @@ struct Stall {
 }
 
 impl<'a> Scheduler<'a> {
-    pub fn new(state: Arc<State>, reserved: &'a UstrSet) -> Self {
+    pub fn new(state: Arc<State>, reserved: &'a UstrSet, answers_probes: bool) -> Self {
+        let can_specialise = answers_probes && state.unit.language == Language::Cpp;
         let unproposed = Generation { state: Arc::clone(&state), proposals: Vec::new(), number: 0 };
         let mut scheduler = Self {
             current: Arc::new(unproposed),
@@ -65,7 +60,9 @@ impl<'a> Scheduler<'a> {
             running: FxHashSet::default(),
             last_made: Vec::new(),
             focus: FIRST_FOCUS,
-            survey: SurveyDue::Now,
+            specialising: if can_specialise { Some(Schedule::new(state.unit.size())) } else { None },
+            facts: Facts::default(),
+            is_last_chance: false,
             stall: Stall { jobs: 0, size_at_start: state.unit.size() },
         };
         scheduler.make_current(state, 0);
@@ -87,16 +84,22 @@ impl<'a> Scheduler<'a> {
 
     /// Returns `None` if nothing is left to try. The result of a running job may change that.
     pub fn next_job(&mut self) -> Option<SearchJob> {
-        if self.is_survey_due() {
-            self.survey = SurveyDue::Running;
-            return Some(self.job(Task::Survey));
+        if let Some(job) = self.specialising_job(Schedule::next_step) {
+            return Some(job);
         }
         let mut picks = self.choose_edits();
-        while picks.is_empty() {
-            if !self.widen_focus() {
-                return None;
-            }
+        while picks.is_empty() && self.widen_focus() {
             picks = self.choose_edits();
+        }
+        if picks.is_empty() {
+            if let Some(job) = self.specialising_job(Schedule::last_resort) {
+                return Some(job);
+            }
+            self.is_last_chance = true;
+            picks = self.choose_edits();
+        }
+        if picks.is_empty() {
+            return None;
         }
         let job = self.job(Task::Edits(picks));
         self.running.extend(job.proposals().map(|proposal| proposal.key));
@@ -105,11 +108,9 @@ impl<'a> Scheduler<'a> {
 
     /// Takes back a job without learning from it, so that its work can be handed out again.
     pub fn withdraw(&mut self, job: &SearchJob) {
-        for proposal in job.proposals() {
-            self.running.remove(&proposal.key);
-        }
-        if job.is_survey() {
-            self.survey = SurveyDue::Now;
+        self.release_edits(job);
+        if let (Task::Specialise(_), Some(schedule)) = (&job.task, &mut self.specialising) {
+            schedule.interrupt(self.current.size());
         }
     }
 
@@ -117,58 +118,68 @@ impl<'a> Scheduler<'a> {
     ///
     /// If two jobs succeed on the same unit, the simpler result stays. The other job's edits are
     /// proposed again for that result, and go first because they are known to be good.
-    pub fn finish(&mut self, job: &SearchJob, result: AttemptResult, seconds: f64) -> bool {
-        self.withdraw(job);
-        let lesson = lesson_of(job, &result, seconds);
+    pub fn finish(&mut self, job: &SearchJob, result: JobResult, seconds: f64) -> bool {
+        let JobResult { attempt, facts } = result;
+        self.release_edits(job);
+        let lesson = lesson_of(job, &attempt, seconds);
         self.beliefs.learn(&lesson);
-        if job.is_survey() {
-            self.survey = self.next_survey_after(job, &result);
+        self.update_schedule(job, &attempt);
+        let has_new_facts = facts.is_some();
+        if let Some(facts) = facts {
+            self.facts = facts;
         }
-        let has_asked = result.queries > 0;
+        let has_asked = attempt.queries > 0;
         if has_asked {
             self.stall.jobs += 1;
         }
 
-        match result.accepted {
-            Some(state) if state.potential < self.best().potential => {
-                self.accept(state, &lesson);
-                true
-            }
-            _ => {
-                if has_asked && self.stall.jobs % PATIENCE == PATIENCE - 1 {
-                    self.widen_focus();
-                }
-                false
-            }
+        if let Some(state) = attempt.accepted.filter(|state| state.potential < self.best().potential) {
+            self.accept(state, &lesson);
+            return true;
         }
+        if has_new_facts {
+            self.make_current(Arc::clone(self.best()), self.current.number);
+        } else if has_asked && self.stall.jobs % PATIENCE == PATIENCE - 1 {
+            self.widen_focus();
+        }
+        false
     }
 
     fn job(&self, task: Task) -> SearchJob {
         SearchJob { generation: Arc::clone(&self.current), task }
     }
 
-    fn is_survey_due(&self) -> bool {
-        if self.best().unit.language != Language::Cpp || self.size() < SURVEY_FROM {
-            return false;
-        }
-        match self.survey {
-            SurveyDue::Now => true,
-            SurveyDue::AtSize(size) => self.size() <= size,
-            SurveyDue::Running => false,
+    /// A job for the step that `due_step` takes from the schedule, if there is one.
+    fn specialising_job(&mut self, due_step: fn(&mut Schedule, &Unit) -> Option<Step>) -> Option<SearchJob> {
+        let step = due_step(self.specialising.as_mut()?, &self.current.state.unit)?;
+        Some(self.job(Task::Specialise(step)))
+    }
+
+    fn release_edits(&mut self, job: &SearchJob) {
+        for proposal in job.proposals() {
+            self.running.remove(&proposal.key);
         }
     }
 
-    /// The next survey is due when a quarter of what this one left has gone.
-    fn next_survey_after(&self, survey: &SearchJob, result: &AttemptResult) -> SurveyDue {
-        let size_left = match &result.accepted {
-            Some(state) if state.potential >= self.best().potential => {
-                tracing::debug!("a survey is repeated, because another job found a simpler unit meanwhile");
-                return SurveyDue::Now;
+    /// Tells the schedule of specialising about a job whose result has not been accepted yet.
+    fn update_schedule(&mut self, job: &SearchJob, result: &AttemptResult) {
+        let Some(schedule) = &mut self.specialising else { return };
+        let best = &self.current.state;
+        let size_before = job.generation.size();
+        let size_after = result.accepted.as_ref().map_or(size_before, |state| state.unit.size());
+        let is_overtaken = result.accepted.as_ref().is_some_and(|state| state.potential >= best.potential);
+        match job.task {
+            Task::Edits(_) if result.queries == 0 => {}
+            Task::Edits(_) => schedule.count_job(size_after.min(best.unit.size())),
+            Task::Specialise(step) if is_overtaken => {
+                tracing::debug!(
+                    "the result of {} is dropped: another job found a simpler unit meanwhile",
+                    step.name()
+                );
+                schedule.interrupt(best.unit.size());
             }
-            Some(state) => state.unit.size(),
-            None => survey.generation.size(),
-        };
-        SurveyDue::AtSize(size_left / 4 * 3)
+            Task::Specialise(step) => schedule.finish(step, size_before, size_after),
+        }
     }
 
     /// Makes the result of a job the best unit.
@@ -183,6 +194,7 @@ impl<'a> Scheduler<'a> {
         let accepted = lesson.tried.iter().filter(|tried| tried.fate == Fate::Accepted);
         self.last_made = accepted.map(|tried| tried.proposal.key).collect();
 
+        self.is_last_chance = false;
         self.make_current(Arc::new(state), self.current.number + 1);
         if self.size() * 20 <= self.stall.size_at_start * 19 {
             self.stall = Stall { jobs: 0, size_at_start: self.size() };
@@ -191,7 +203,7 @@ impl<'a> Scheduler<'a> {
 
     /// Runs the passes on `state`, which becomes the generation with this number.
     fn make_current(&mut self, state: Arc<State>, number: usize) {
-        let proposals = propose(&state.unit, self.reserved, self.focus + state.unit.size() / 10);
+        let proposals = propose(&state.unit, &self.facts, self.reserved, self.focus + state.unit.size() / 10);
         self.tokens = state.unit.tokens.iter().map(|token| token.id).collect();
         self.current = Arc::new(Generation { state, proposals, number });
     }
@@ -207,8 +219,12 @@ impl<'a> Scheduler<'a> {
     }
 
     fn choose_edits(&self) -> Vec<Pick> {
-        let current =
-            CurrentUnit { generation: self.current.number, size: self.size(), tokens: &self.tokens };
+        let current = CurrentUnit {
+            generation: self.current.number,
+            size: self.size(),
+            tokens: &self.tokens,
+            is_last_chance: self.is_last_chance,
+        };
         let mut offers = Vec::new();
         let mut promising = Vec::new();
         for (index, proposal) in self.current.proposals.iter().enumerate() {

@@ -5,11 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::attempt::{AttemptResult, Fate};
-use super::job::SearchJob;
-use crate::pass::PASSES;
-
-/// The name under which surveys are listed among the passes.
-const SURVEY: &str = "remove-idle-code";
+use super::job::{SearchJob, Task};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Statistics {
@@ -49,15 +45,19 @@ pub struct JobRecord {
 impl Statistics {
     /// Adds a job that has ended. `best_size` is the size of the best unit before its result.
     pub(super) fn record(&mut self, job: &SearchJob, result: &AttemptResult, seconds: f64, best_size: usize) {
+        let pass = match &job.task {
+            Task::Edits(picks) => job.generation.proposals[picks[0].index].pass().name,
+            Task::Specialise(step) => step.name(),
+        };
         let record = JobRecord {
-            pass: job.proposals().next().map_or(SURVEY, |proposal| PASSES[proposal.pass].name),
+            pass,
             edits: job.picks().len(),
             seconds,
             tokens_before: job.generation.size(),
             tokens_after: result.accepted.as_ref().map(|state| state.unit.size()),
         };
         let gained = record.tokens_after.map_or(0, |size| best_size.saturating_sub(size)) as f64;
-        if job.is_survey() {
+        if matches!(job.task, Task::Specialise(_)) {
             let totals = self.passes.entry(record.pass).or_default();
             totals.edits += 1;
             totals.accepted += u64::from(result.accepted.is_some());
@@ -79,7 +79,7 @@ impl Statistics {
         }
         let share = 1.0 / job.picks().len() as f64;
         for (proposal, fate) in job.proposals().zip(&result.fates) {
-            let totals = self.passes.entry(PASSES[proposal.pass].name).or_default();
+            let totals = self.passes.entry(proposal.pass().name).or_default();
             totals.edits += 1;
             totals.queries += result.queries as f64 * share;
             totals.seconds += seconds * share;

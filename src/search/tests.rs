@@ -79,6 +79,31 @@ fn puts_back_what_the_compiler_misses() {
 }
 
 #[test]
+fn does_not_stop_while_a_refused_edit_could_pass() {
+    // Each function can lose its call only after the one before has, and that hardly shrinks the unit.
+    let ballast = "1 ".repeat(400);
+    let source =
+        format!("void f() {{ s0(); }} void g() {{ s1(); }} void h() {{ s2(); }} int ballast = {ballast};");
+    let reduced = reduce(&source, 1, |candidate| {
+        let is_in_order =
+            has(candidate, "s0") <= has(candidate, "s1") && has(candidate, "s1") <= has(candidate, "s2");
+        let has_functions =
+            ["void f() {", "void g() {", "void h() {"].iter().all(|head| has(candidate, head));
+        fails_if(is_in_order && has_functions && candidate.len() > 400)
+    });
+    assert!(!has(&reduced.tokens, "s2"), "{}", spell(&reduced.tokens));
+}
+
+#[test]
+fn never_leaves_a_region_without_its_end() {
+    let source = "#pragma omp declare target\nint f() { return bug; }\n#pragma omp end declare target\n";
+    let reduced = reduce(source, 1, |candidate| {
+        fails_if(has(candidate, "#pragma omp declare target") && has(candidate, "int f() { return bug; }"))
+    });
+    assert_eq!(words(&reduced.tokens), words(&tokens(source)));
+}
+
+#[test]
 fn never_accepts_new_undefined_behaviour() {
     let reduced = reduce("void k() { set(); read(); }", 2, |candidate| {
         if has(candidate, "read") && !has(candidate, "set") {

@@ -22,6 +22,7 @@ mod reruns;
 mod resuming;
 mod running;
 mod same_bug;
+mod specialising;
 mod stopping;
 mod true_claims;
 mod workers;

@@ -29,7 +29,8 @@ const CHECKING: [&str; 5] =
     ["-Wuninitialized", "-Wreturn-type", "-Wsystem-headers", "-fno-spell-checking", "-ferror-limit=50"];
 
 /// Shows only the probes' warnings, in system headers too, and keeps each of them short.
-const PROBING: [&str; 5] = [
+const PROBING: [&str; 6] = [
+    "-ferror-limit=0",
     "-Wno-everything",
     "-Wdeprecated-declarations",
     "-Wsystem-headers",

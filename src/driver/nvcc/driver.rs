@@ -117,8 +117,11 @@ impl Driver for Nvcc {
     }
 
     fn probing(&self, _recipe: &Recipe, _file: &str, steps: &[Step]) -> Option<(Probing, Step)> {
-        let cicc = steps.iter().find(|step| step.tool == "cicc")?.clone();
-        Some((Probing::Edg, cicc.with_options(&["--brief_diagnostics", "--context_limit=1"])))
+        // Both tools have the same front end. Only cudafe++ is among the steps if it is the one that fails.
+        let front_end = steps.iter().find(|step| matches!(step.tool.as_str(), "cicc" | "cudafe++"))?.clone();
+        // A context limit of 1 would have no effect, and a probe that does not compile must not end the run.
+        let options = ["--brief_diagnostics", "--context_limit=2", "--error_limit=1000000"];
+        Some((Probing::Edg, front_end.with_options(&options)))
     }
 
     /// Where ptrace is not allowed, only the trace that `-v` prints tells which tool died.

@@ -4,24 +4,22 @@
 //! of `if constexpr` names more of it. A survey plants a probe in each piece of template code. Code
 //! whose probe the compiler does not report is *idle*.
 
-use std::cmp::Reverse;
-
 use rustc_hash::FxHashSet;
 
-use super::attempt::{Attempt, AttemptResult};
-use super::state::State;
-use crate::driver::Probing;
+use super::instantiations::is_in_template;
 use crate::lang::cpp::{Declaration, Form};
 use crate::lang::{Edit, Span, TokenId, Unit, apply, tokens};
 use crate::oracle::Oracle;
-use crate::oracle::probe::{Place, probe};
+use crate::oracle::probe::presence_probe;
 use crate::pass::without_body;
 use crate::process::Cancel;
+use crate::search::attempt::AttemptResult;
+use crate::search::halving::{keep_outermost, make_most_edits};
+use crate::search::state::State;
 
-/// How many times a survey repairs a candidate that does not compile.
-const REPAIRS: usize = 5;
-/// Edits that remove less than this share of the unit are not worth a query of their own.
-const LEAST_SHARE: f64 = 0.01;
+/// How many groups of removals are tested if they do not all work together. That happens if the front
+/// end fails on code that it only parses, or crashes before it reaches the probe of guilty code.
+const MAX_GROUPS: usize = 13;
 
 /// A piece of template code that the compiler may or may not instantiate.
 enum TemplateCode<'a> {
@@ -34,14 +32,14 @@ enum TemplateCode<'a> {
 /// Runs one survey. The result has no fates, because its edits come from no pass.
 pub fn remove_idle_code(base: &State, oracle: &dyn Oracle, cancel: &Cancel) -> AttemptResult {
     let Some(idle) = find_idle_code(&base.unit, oracle, cancel) else { return AttemptResult::default() };
-    let first = test_removals(base, &removals_of(&base.unit, &idle), oracle, cancel);
+    let first = make_most_edits(base, &removals_of(&base.unit, &idle), MAX_GROUPS, oracle, cancel);
     let queries = 1 + first.queries;
     let Some(without_bodies) = &first.accepted else { return AttemptResult { queries, ..first } };
 
     // Most idle functions can go altogether, but one that is only named in `decltype` cannot. So
     // their declarations get a test of their own.
     let declarations = removals_of_declarations(&base.unit, &idle, &without_bodies.unit);
-    let second = test_removals(without_bodies, &declarations, oracle, cancel);
+    let second = make_most_edits(without_bodies, &declarations, 1, oracle, cancel);
     AttemptResult {
         queries: queries + second.queries,
         accepted: second.accepted.or(first.accepted),
@@ -49,12 +47,8 @@ pub fn remove_idle_code(base: &State, oracle: &dyn Oracle, cancel: &Cancel) -> A
     }
 }
 
-/// Returns `None` if the compiler was not asked, or gave no complete answer.
+/// Returns `None` if the compiler was not asked, or gave no answer.
 fn find_idle_code<'a>(unit: &'a Unit, oracle: &dyn Oracle, cancel: &Cancel) -> Option<Vec<TemplateCode<'a>>> {
-    let Some(style) = oracle.probing() else {
-        tracing::debug!("no survey: this compiler does not answer probes");
-        return None;
-    };
     let pieces = template_code(unit);
     if pieces.is_empty() {
         tracing::debug!("no survey: the unit has no template code");
@@ -62,12 +56,14 @@ fn find_idle_code<'a>(unit: &'a Unit, oracle: &dyn Oracle, cancel: &Cancel) -> O
     }
     let mut probes = Edit::default();
     for (number, piece) in pieces.iter().enumerate() {
-        piece.plant_probe(&mut probes, style, number);
+        piece.plant_probe(&mut probes, number);
     }
-    let Some(compiled) = oracle.probes_compiled(&apply(&unit.tokens, [&probes]).tokens, cancel) else {
-        tracing::debug!("a survey is dropped: the front end did not get through the probed unit");
+    let Some(facts) = oracle.facts(&apply(&unit.tokens, [&probes]).tokens, cancel) else {
+        tracing::debug!("a survey is dropped: the front end did not answer the probes");
         return None;
     };
+    let compiled: FxHashSet<usize> = facts.iter().map(|fact| fact.number).collect();
+    tracing::debug!("a survey found {} of {} pieces of template code in use", compiled.len(), pieces.len());
     let idle = pieces.into_iter().enumerate().filter(|(number, _)| !compiled.contains(number));
     Some(idle.map(|(_, piece)| piece).collect())
 }
@@ -98,25 +94,18 @@ fn template_code(unit: &Unit) -> Vec<TemplateCode<'_>> {
     pieces
 }
 
-/// Whether the declaration, or one around it, has template parameters.
-pub fn is_in_template(unit: &Unit, declaration: &Declaration) -> bool {
-    let mut scopes = std::iter::successors(Some(declaration), |inner| unit.parent(inner));
-    scopes.any(|scope| scope.template.is_some_and(|open| !unit.inside(open).is_empty()))
-}
-
 impl TemplateCode<'_> {
-    fn plant_probe(&self, probes: &mut Edit, style: Probing, number: usize) {
-        let (declaration, place) = match self {
-            Self::Function(function) => (function, Place::Function),
-            Self::Class(class) => (class, Place::Class),
-            Self::Branch(branch) => {
-                probes.insert(branch.start, [tokens("{"), probe(style, Place::Branch, number)].concat());
-                probes.insert(branch.end, tokens("}"));
-                return;
+    fn plant_probe(&self, probes: &mut Edit, number: usize) {
+        match self {
+            Self::Function(definition) | Self::Class(definition) => {
+                if let Some(body) = definition.body {
+                    probes.insert(body + 1, presence_probe(number));
+                }
             }
-        };
-        if let Some(body) = declaration.body {
-            probes.insert(body + 1, probe(style, place, number));
+            Self::Branch(branch) => {
+                probes.insert(branch.start, [tokens("{"), presence_probe(number)].concat());
+                probes.insert(branch.end, tokens("}"));
+            }
         }
     }
 
@@ -156,10 +145,7 @@ fn removals_of(unit: &Unit, idle: &[TemplateCode]) -> Vec<Edit> {
             edits.push(Edit::removing(statement.span.clone()));
         }
     }
-    // Where one edit lies inside another, the outer one stays.
-    let span_of = |edit: &Edit| edit.splices()[0].span.clone();
-    edits.sort_by_key(|edit| (span_of(edit).start, Reverse(span_of(edit).end)));
-    edits.dedup_by(|inner, outer| span_of(inner).start < span_of(outer).end);
+    keep_outermost(&mut edits);
     edits
 }
 
@@ -182,26 +168,12 @@ fn removals_of_declarations(surveyed: &Unit, idle: &[TemplateCode], reduced: &Un
     edits
 }
 
-fn test_removals(base: &State, edits: &[Edit], oracle: &dyn Oracle, cancel: &Cancel) -> AttemptResult {
-    let removed: usize = edits.iter().flat_map(Edit::splices).map(|splice| splice.span.len()).sum();
-    if (removed as f64) < LEAST_SHARE * base.unit.size() as f64 {
-        tracing::debug!("a step of a survey is dropped: it would remove only {removed} tokens");
-        return AttemptResult::default();
-    }
-    let is_root = |unit: &Unit, declaration: &Declaration| base.unit.reach().is_root(unit, declaration);
-    let attempt = Attempt { base, edits: edits.iter().collect(), is_root: &is_root, repairs: REPAIRS };
-    let result = attempt.run(oracle, cancel);
-    if result.accepted.is_none() {
-        tracing::debug!("a step of a survey is dropped: its last edit ended as {:?}", result.fates.last());
-    }
-    AttemptResult { fates: Vec::new(), ..result }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::lang::Token;
     use crate::oracle::Verdict;
+    use crate::oracle::probe::Fact;
     use crate::search::testing::{fails_if, has, parse, words};
 
     /// A front end that instantiates exactly the code which starts with the word `used`.
@@ -215,18 +187,14 @@ mod tests {
             fails_if(has(candidate, self.needs))
         }
 
-        fn probing(&self) -> Option<Probing> {
-            Some(Probing::Deprecation)
-        }
-
-        fn probes_compiled(&self, probed: &[Token], _: &Cancel) -> Option<FxHashSet<usize>> {
-            let mut compiled = FxHashSet::default();
+        fn facts(&self, probed: &[Token], _: &Cancel) -> Option<Vec<Fact>> {
+            let mut compiled = Vec::new();
             let mut last_probe = None;
             for token in probed {
                 if let Some(number) = token.text.strip_prefix("offrepro_probe_") {
                     last_probe = number.parse().ok();
                 } else if token.text == "used" {
-                    compiled.insert(last_probe?);
+                    compiled.push(Fact { number: last_probe?, types: String::new() });
                 }
             }
             Some(compiled)

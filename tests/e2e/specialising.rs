@@ -1,0 +1,33 @@
+//! Failures inside template instantiation, where the search asks the compiler about the templates.
+
+use crate::project::{Project, assert_lacks, assert_proved};
+
+/// The front end of gcc 12 crashes on a lambda in the exception specification of a generic lambda,
+/// but only in an instantiation. Here that lies at the bottom of the standard library's tuple code.
+const VISITOR: &str = r"
+#include <tuple>
+
+struct Visitor {
+  template <class Cell> void operator()(int weight, Cell) const {
+    [](auto) noexcept([] { return sizeof(Cell) > 1; }()) {}(weight);
+  }
+};
+
+void visit() { std::apply(Visitor{}, std::tuple_cat(std::make_tuple(1), std::make_tuple(2.0))); }
+";
+
+#[test]
+fn a_front_end_crash_is_lifted_out_of_the_library_that_instantiates_it() {
+    let project = Project::new();
+    project.write("visit.cpp", VISITOR);
+
+    let summary = project.reduce("--stats", "g++ -std=c++20 -c visit.cpp");
+
+    assert_proved(&summary, "reduced");
+    let passes = &summary["stats"]["passes"];
+    for step in ["remove-idle-code", "re-root"] {
+        assert!(passes[step]["accepted"].as_u64() > Some(0), "{step}: {}", passes[step]);
+    }
+    assert_lacks(&project.source(), &["tuple", "invoke"]);
+    project.assert_at_most_tokens(&summary, 60);
+}
