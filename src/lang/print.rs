@@ -7,6 +7,8 @@ use super::{Kind, Printed, Token, Zone, fortran};
 const BLOCK_INDENT: usize = 2;
 const PARENTHESES_INDENT: usize = 4;
 const MAX_INDENT: usize = 40;
+/// CUDA's words for where code runs and where data lives.
+const SPACE_WORDS: [&str; 5] = ["__global__", "__device__", "__host__", "__shared__", "__constant__"];
 
 /// Whom the text is printed for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,7 +17,8 @@ pub enum Spelling {
     Preprocessed,
     /// What a person would write: without the prelude, and with CUDA's words as they are.
     Written,
-    /// Without the prelude, but with CUDA's words expanded, for a driver that does not know them.
+    /// Without the prelude, for a driver that does not know CUDA's words. Those like `__device__` are defined
+    /// as macros at the top, as a person would do, and the others are expanded.
     Expanded,
     /// Fortran in free source form.
     FreeForm,
@@ -31,13 +34,16 @@ pub fn print(tokens: &[Token], spelling: Spelling) -> Printed {
     }
     let mut printer = Printer {
         tokens,
-        expands_cuda_words: spelling != Spelling::Written,
+        spelling,
         printed: Printed::starting(),
         previous: None,
         open_groups: Vec::new(),
         indent: 0,
         attribute_awaits_arguments: false,
     };
+    if spelling == Spelling::Expanded {
+        printer.define_space_words();
+    }
     for (at, token) in tokens.iter().enumerate() {
         if token.zone != Zone::Prelude || spelling == Spelling::Preprocessed {
             printer.print_token(at);
@@ -61,7 +67,7 @@ pub fn spell(tokens: &[Token]) -> String {
 
 struct Printer<'a> {
     tokens: &'a [Token],
-    expands_cuda_words: bool,
+    spelling: Spelling,
     printed: Printed,
     /// The token that was printed last.
     previous: Option<&'a Token>,
@@ -83,6 +89,23 @@ struct OpenGroup {
 }
 
 impl Printer<'_> {
+    /// Writes a `#define` for each of the `SPACE_WORDS` that the text uses.
+    fn define_space_words(&mut self) {
+        let mut used = Vec::new();
+        for token in
+            self.tokens.iter().filter(|token| token.kind == Kind::Keyword && token.zone != Zone::Prelude)
+        {
+            if SPACE_WORDS.contains(&token.text.as_str()) && !used.contains(&token.text) {
+                used.push(token.text);
+            }
+        }
+        for word in used {
+            let Some(expansion) = cuda::expansion(&word) else { continue };
+            self.printed.text.push_str(&format!("#define {word} {}", expansion.expanded));
+            self.printed.break_line(0);
+        }
+    }
+
     fn print_token(&mut self, at: usize) {
         let token = &self.tokens[at];
         let text = token.text.as_str();
@@ -95,7 +118,12 @@ impl Printer<'_> {
             }
         }
 
-        let may_expand = self.expands_cuda_words && token.kind == Kind::Keyword;
+        let may_expand = token.kind == Kind::Keyword
+            && match self.spelling {
+                Spelling::Preprocessed => true,
+                Spelling::Expanded => !SPACE_WORDS.contains(&text),
+                _ => false,
+            };
         let expansion = if may_expand { cuda::expansion(text) } else { None };
         self.printed.text.push_str(expansion.map_or(text, |expansion| expansion.expanded));
         if token.kind != Kind::Punctuation {
@@ -194,5 +222,20 @@ mod tests {
         let printed = print(&tokens("a R\"(\n)\";\nb c"), Spelling::Written);
         assert_eq!(printed.line(3), Some(3..5));
         assert_eq!(printed.line(4), None);
+    }
+
+    #[test]
+    fn defines_the_words_in_use_for_a_driver_that_lacks_them() {
+        let printed = print(&tokens("__device__ int a;\n__device__ __align__(8) int b;"), Spelling::Expanded);
+        let lines: Vec<&str> = printed.text.lines().collect();
+        assert_eq!(
+            lines,
+            [
+                "#define __device__ __attribute__((device))",
+                "__device__ int a;",
+                "__device__ __attribute__((aligned(8))) int b;"
+            ]
+        );
+        assert_eq!(printed.line(2), Some(0..4));
     }
 }
