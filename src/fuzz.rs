@@ -18,7 +18,7 @@ use crate::intake::{database, log};
 use crate::lang::cpp::{Sweep, layout, preprocessed};
 use crate::lang::fortran::{self, Layout};
 use crate::lang::{Language, Spelling, Token, Unit, Zone, apply, count_tokens, ir, print, ptx};
-use crate::pass::{PASSES, View};
+use crate::pass::{PASSES, Safeguards, View};
 use crate::text;
 
 const QUICK_CASES: u32 = 3000;
@@ -140,9 +140,11 @@ fn run_passes(tokens: Vec<Token>, language: Language) {
     let unit = analyse(tokens, language);
     let reserved = UstrSet::default();
     let view = View::new(&unit, &reserved, usize::MAX);
+    let safeguards = Safeguards::new(&view);
     for pass in PASSES.iter().filter(|pass| pass.language == language) {
         let mut edits = Vec::new();
         (pass.propose)(&view, &mut edits);
+        let edits = safeguards.apply(pass, edits);
         for splice in edits.iter().flat_map(|edit| edit.splices()) {
             assert!(splice.span.end <= unit.len(), "{} edits past the end", pass.name);
         }

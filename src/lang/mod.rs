@@ -20,7 +20,7 @@ mod syntax;
 mod token;
 mod unit;
 
-pub use edit::{Edit, Edited, apply};
+pub use edit::{Edit, Edited, Splice, apply};
 pub use lexer::tokens;
 pub use measure::count_tokens;
 pub use origin::Origins;

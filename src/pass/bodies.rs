@@ -1,9 +1,10 @@
 //! Removes the bodies of functions, lambdas and classes.
 
+use super::declared_types::is_scalar;
 use super::view::View;
 use crate::lang::cpp::statements::lambda_start;
 use crate::lang::cpp::{Declaration, Form};
-use crate::lang::{Edit, Syntax, tokens};
+use crate::lang::{Edit, Syntax, Token, tokens};
 
 /// ptxas refuses a call to a device function that has no body. The failure may come before ptxas, so it is
 /// still worth a try, but only in a unit of at most this many tokens, where a query is cheap.
@@ -23,13 +24,13 @@ pub fn remove(view: &View, edits: &mut Vec<Edit>) {
         }
         if !view.inside(body).is_empty() {
             let start = function.colon.unwrap_or(body);
-            edits.push(Edit::replacing(start..function.span.end, tokens(stub_for(view, function))));
+            edits.push(Edit::replacing(start..function.span.end, stub_for(view, function)));
         }
     }
     for body in view.openers("{") {
-        if lambda_start(view, body).is_some() {
-            edits.push(Edit::removing(view.inside(body)));
-        }
+        let Some(start) = lambda_start(view, body) else { continue };
+        let has_result = view.find(start..body, "->").is_some() && view.before(body) != "void";
+        edits.push(Edit::replacing(view.inside(body), tokens(if has_result { "return {};" } else { "" })));
     }
 }
 
@@ -57,18 +58,27 @@ pub fn without_body(syntax: &Syntax, function: &Declaration) -> Option<Edit> {
 }
 
 /// The shortest body that returns what the function promises.
-fn stub_for(view: &View, function: &Declaration) -> &'static str {
-    if !function.returns_value(view) {
-        return "{}";
+fn stub_for(view: &View, function: &Declaration) -> Vec<Token> {
+    if function.returns_value(view) {
+        tokens(&format!("{{ {} }}", plainest_return(view, function)))
+    } else {
+        tokens("{}")
     }
-    let last_word_of_type = function.leading_type(view).map(|span| view.before(span.end));
-    match last_word_of_type {
+}
+
+/// The shortest `return` statement that is likely to suit a function with a result.
+pub fn plainest_return(view: &View, function: &Declaration) -> &'static str {
+    let Some(result) = function.trailing_type(view).or_else(|| function.leading_type(view)) else {
+        return "return {};";
+    };
+    let mentions_this = || view.class_of(function).is_some() && view.mentions(function.span.clone(), "this");
+    match view.before(result.end) {
         // Neither `auto` nor `decltype(auto)` can be deduced from `{}`.
-        Some("auto" | ")") if function.trailing_type(view).is_none() => "{ return 0; }",
-        Some("&") if view.class_of(function).is_some() && view.mentions(function.span.clone(), "this") => {
-            "{ return *this; }"
-        }
-        _ => "{ return {}; }",
+        "auto" | ")" if function.trailing_type(view).is_none() => "return 0;",
+        "&" if mentions_this() => "return *this;",
+        // C has no `return {};`.
+        _ if is_scalar(view, result) => "return 0;",
+        _ => "return {};",
     }
 }
 
@@ -79,7 +89,9 @@ mod tests {
 
     #[test]
     fn never_leaves_a_missing_return() {
-        check(remove, "int f() { g(); return 1; }", &["int f();", "int f() { return {}; }"]);
+        check(remove, "int f() { g(); return 1; }", &["int f();", "int f() { return 0; }"]);
+        check(remove, "S f() { return g(); }", &["S f();", "S f() { return {}; }"]);
+        check(remove, "auto f = []() -> int { return g(); };", &["auto f = []() -> int { return {}; };"]);
     }
 
     #[test]

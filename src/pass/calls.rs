@@ -1,7 +1,5 @@
 //! Finds where a function is called.
 
-use ustr::Ustr;
-
 use super::view::View;
 use crate::lang::Span;
 use crate::lang::cpp::expressions;
@@ -30,11 +28,6 @@ impl Call {
         }
         let span = view.access_start(name)..view.skip(arguments);
         Some(Self { name, span, arguments, is_launch })
-    }
-
-    /// The calls of every function of this name.
-    pub fn all<'a>(view: &'a View, name: Ustr) -> impl Iterator<Item = Self> + 'a {
-        view.uses(name).filter_map(|at| Self::at(view, at))
     }
 
     /// The text before the name: `object.`, `Class::`, or nothing.

@@ -1,9 +1,9 @@
 //! The list of all passes, with what the scheduler assumes about each until it has seen results.
 
 use super::{
-    View, aliases, assembly, bodies, classes, declarations, device_memory, directives, expressions, fortran,
-    fragments, inline, ir, kernels, lists, members, namespaces, parameters, ptx, specifiers, statements,
-    templates, types, variables,
+    View, aliases, assembly, bodies, classes, combined, constants, dataflow, declarations, device_memory,
+    directives, expressions, fortran, fragments, inline, ir, jumps, kernels, lists, members, namespaces,
+    parameters, ptx, specifiers, statements, templates, types, variables,
 };
 use crate::lang::Language::{Fortran, Ir, Ptx};
 use crate::lang::{Edit, Language};
@@ -22,6 +22,9 @@ pub struct Pass {
     /// Whether an edit moves text rather than deleting it. Moved text still uses what it used before, so
     /// such an edit leaves few other declarations unused.
     pub moves_text: bool,
+    /// Whether an edit only writes the same thing in another way, as when a name becomes its definition.
+    /// Only such an edit may change the text that the size of an array depends on.
+    pub keeps_meaning: bool,
     pub propose: Propose,
 }
 
@@ -45,6 +48,7 @@ pub const PASSES: &[Pass] = &[
     cut("remove-region",            Everywhere,  0.90, 0.85, directives::remove_region),
     cut("resolve-conditional",      Everywhere,  0.70, 0.70, directives::resolve_conditional),
     cut("remove-governed",          NearRoots,   0.90, 0.45, directives::remove_governed),
+    cut("drop-directive-words",     NearRoots,   0.85, 0.55, combined::drop_words),
     cut("trim-clause",              NearRoots,   0.70, 0.75, directives::trim_clause),
     cut("remove-orphan",            Everywhere,  0.90, 0.90, declarations::remove_orphan),
     cut("remove-declaration",       Everywhere,  0.60, 0.90, declarations::remove),
@@ -54,13 +58,17 @@ pub const PASSES: &[Pass] = &[
     cut("remove-assertion",         Everywhere,  0.99, 0.99, statements::remove_assertion),
     cut("remove-statement",         Everywhere,  0.85, 0.60, statements::remove),
     cut("keep-statement",           NearRoots,   0.60, 0.25, statements::keep_one),
-    cut("resolve-if-constexpr",     Everywhere,  0.90, 0.95, statements::resolve_choice),
+    cut("remove-with-inputs",       NearRoots,   0.90, 0.50, dataflow::remove_with_inputs),
+    cut("remove-goto",              NearRoots,   0.80, 0.70, jumps::remove),
+    cut("resolve-if-constexpr",     Everywhere,  0.90, 0.95, statements::resolve_choice).exact(),
     cut("unwrap-statement",         NearRoots,   0.70, 0.70, statements::unwrap),
     cut("remove-item",              NearRoots,   0.60, 0.80, lists::remove_item),
     cut("remove-argument",          Below(1500), 0.10, 0.70, lists::remove_argument),
+    cut("fold-constant",            NearRoots,   0.95, 0.95, constants::fold).exact(),
     cut("expression-to-default",    NearRoots,   0.55, 0.60, expressions::to_default),
     cut("expression-to-one",        NearRoots,   0.45, 0.40, expressions::to_one),
     cut("expression-to-operand",    NearRoots,   0.50, 0.60, expressions::to_operand),
+    cut("expression-to-typed",      Below(3000), 0.70, 0.45, constants::to_typed_value),
     cut("expression-to-variable",   NearRoots,   0.35, 0.60, device_memory::from_expression),
     cut("variable-to-memory",       NearRoots,   0.45, 0.60, device_memory::from_object),
     cut("variable-to-parameter",    NearRoots,   0.70, 0.70, variables::to_parameter),
@@ -73,19 +81,22 @@ pub const PASSES: &[Pass] = &[
     cut("simplify-type",            NearRoots,   0.25, 0.80, types::simplify),
     cut("replace-type",             NearRoots,   0.30, 0.70, types::replace_everywhere),
     cut("remove-specifier",         NearRoots,   0.75, 0.90, specifiers::remove),
-    cut("remove-qualifier",         NearRoots,   0.30, 0.90, specifiers::remove_qualifier),
+    cut("remove-qualifier",         NearRoots,   0.30, 0.90, specifiers::remove_qualifier).exact(),
     cut("trim-asm",                 NearRoots,   0.60, 0.60, assembly::trim),
     cut("remove-tokens",            Below(250),  0.04, 0.50, fragments::remove),
-    rewrite("inline-alias",                      0.70, 0.95, aliases::inline),
-    rewrite("resolve-member",                    0.50, 0.90, aliases::resolve_member),
-    rewrite("inline-variable",                   0.65, 0.85, variables::inline),
-    rewrite("inline-call",                       0.50, 0.85, inline::calls),
+    rewrite("inline-alias",                      0.70, 0.95, aliases::inline).exact(),
+    rewrite("resolve-member",                    0.50, 0.90, aliases::resolve_member).exact(),
+    rewrite("inline-variable",                   0.65, 0.85, variables::inline).exact(),
+    rewrite("declare-at-assignment",             0.90, 0.95, dataflow::declare_at_assignment),
+    rewrite("inline-forwarder",                  0.70, 0.90, inline::forwarders).exact(),
+    rewrite("inline-call",                       0.50, 0.85, inline::calls).exact(),
+    rewrite("inline-template-argument",          0.70, 0.95, templates::inline_argument).exact(),
     rewrite("fix-template-parameter",            0.50, 0.90, templates::fix_parameter),
     rewrite("pick-specialisation",               0.45, 0.80, templates::pick_specialisation),
-    rewrite("flatten-namespace",                 0.80, 0.95, namespaces::flatten),
-    rewrite("merge-base",                        0.50, 0.90, classes::merge_base),
+    rewrite("flatten-namespace",                 0.80, 0.95, namespaces::flatten).exact(),
+    rewrite("merge-base",                        0.50, 0.90, classes::merge_base).exact(),
     rewrite("lift-member",                       0.45, 0.85, members::lift),
-    rewrite("unwrap-class",                      0.35, 0.70, classes::unwrap),
+    rewrite("unwrap-class",                      0.35, 0.70, classes::unwrap).exact(),
     cut("ptx-remove-unused",        Everywhere,  0.95, 0.95, ptx::remove_unused).on(Ptx),
     cut("ptx-remove-item",          Everywhere,  0.80, 0.80, ptx::remove_item).on(Ptx),
     cut("ptx-remove-instructions",  Everywhere,  0.95, 0.50, ptx::remove_instructions).on(Ptx),
@@ -112,7 +123,16 @@ pub const PASSES: &[Pass] = &[
 
 /// A C++ pass that deletes text, or replaces it by something shorter.
 const fn cut(name: &'static str, extent: Extent, compiles: f64, keeps: f64, propose: Propose) -> Pass {
-    Pass { name, language: Language::Cpp, extent, compiles, keeps, moves_text: false, propose }
+    Pass {
+        name,
+        language: Language::Cpp,
+        extent,
+        compiles,
+        keeps,
+        moves_text: false,
+        keeps_meaning: false,
+        propose,
+    }
 }
 
 /// A C++ pass that moves text from one place to another, as inlining does.
@@ -121,6 +141,11 @@ const fn rewrite(name: &'static str, compiles: f64, keeps: f64, propose: Propose
 }
 
 impl Pass {
+    /// Marks a pass as one that keeps the meaning of the code.
+    const fn exact(self) -> Self {
+        Self { keeps_meaning: true, ..self }
+    }
+
     /// Marks a pass as one for another language than C++.
     const fn on(self, language: Language) -> Self {
         Self { language, ..self }

@@ -1,6 +1,7 @@
 //! Removes whole declarations.
 
-use super::edits::{base_or_initialiser, remove_statement, removing_declarations_of};
+use super::bodies::plainest_return;
+use super::edits::{base_or_initialiser, remove_statement, removing_all};
 use super::view::View;
 use crate::lang::cpp::{Declaration, Form, Role};
 use crate::lang::{Edit, tokens};
@@ -49,15 +50,17 @@ fn removing_with_uses(view: &View, declaration: &Declaration) -> Option<Edit> {
     if !declaration.other_names.is_empty() || declaration.is_scope() || view.is_constructor(declaration) {
         return None;
     }
-    let name = view.text(view.identifier(declaration)?);
-    if view.occurrences(name).len() > MAX_USES {
+    view.identifier(declaration)?;
+    if view.has_more_mentions(declaration, MAX_USES) {
         return None;
     }
-    // All declarations of the name go in one edit, which is proposed for the first of them.
-    if view.editable(name).next()?.span != declaration.span {
+    // All overloads and redeclarations go in one edit, which is proposed for the first of them.
+    let family = view.family(declaration);
+    if family.first()?.span != declaration.span {
         return None;
     }
-    with_uses_removed(view, removing_declarations_of(view, name), view.uses(name).collect())
+    let edit = removing_all(family.iter().map(|member| member.span.clone()));
+    with_uses_removed(view, edit, view.uses_of(declaration))
 }
 
 /// Whether this is the only declaration of a name that is used elsewhere.
@@ -83,7 +86,7 @@ fn with_uses_removed(view: &View, mut edit: Edit, mut pending: Vec<usize>) -> Op
         }
         if let Some(statement) = view.statement_at(at) {
             match statement.role {
-                Role::Return => edit.replace(statement.span.clone(), tokens("return {};")),
+                Role::Return => edit.replace(statement.span.clone(), tokens(return_in_place_of(view, at))),
                 _ => remove_statement(statement, &mut edit),
             }
             if let Role::Declares(name) = statement.role {
@@ -101,10 +104,19 @@ fn with_uses_removed(view: &View, mut edit: Edit, mut pending: Vec<usize>) -> Op
         }
         edit.remove(owner.span.clone());
         for name in owner.names().filter(|&name| is_needed_by_name(view, owner, name)) {
-            pending.extend(view.uses(view.text(name)));
+            pending.extend(view.uses_of_name(owner, view.text(name)));
         }
     }
     Some(edit)
+}
+
+fn return_in_place_of(view: &View, at: usize) -> &'static str {
+    match view.owner(at) {
+        Some(function) if function.form == Form::Function && function.returns_value(view) => {
+            plainest_return(view, function)
+        }
+        _ => "return {};",
+    }
 }
 
 #[cfg(test)]
@@ -132,6 +144,16 @@ mod tests {
             remove_with_uses,
             "struct S { int a, c; int b; S() : a(1), b(2) { int t = b; a = t; c = 3; } };",
             "struct S { int a, c; S() : a(1) { c = 3; } };",
+        );
+    }
+
+    #[test]
+    fn the_uses_of_another_member_of_that_name_neither_count_nor_go() {
+        let others = format!("struct B {{ int n; }}; void g(B b) {{ {} }}", "b.n++;".repeat(MAX_USES));
+        offers(
+            remove_with_uses,
+            &format!("struct A {{ int n; }}; void f(A a) {{ a.n++; }} {others}"),
+            &format!("struct A {{}}; void f(A a) {{}} {others}"),
         );
     }
 }

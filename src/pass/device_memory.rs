@@ -31,7 +31,8 @@ pub fn from_object(view: &View, edits: &mut Vec<Edit>) {
             let subscripts = accesses.iter().filter_map(|&at| subscript(view, at)).count();
             for scalar in scalar_guesses(view, object.declaration.clone()) {
                 edits.push(replacing_object(view, function, &object, scalar, Shape::Scalar));
-                if subscripts > 1 {
+                // An array of a guessed length and type could be larger than the array that it replaces.
+                if subscripts > 1 && view.at(object.name + 1) != "[" {
                     edits.push(replacing_object(view, function, &object, scalar, Shape::Array));
                 }
             }

@@ -1,5 +1,6 @@
 //! Trims OpenMP and OpenACC directives, and removes the preprocessor's directives.
 
+use super::combined::Combined;
 use super::edits::keeping;
 use super::view::View;
 use crate::lang::cpp::pragmas::{closes_region, is_offload_model, opens_region};
@@ -14,8 +15,12 @@ const MAX_STACKED: usize = 16;
 pub fn trim_clause(view: &View, edits: &mut Vec<Edit>) {
     for at in offload_directives(view) {
         let words = Syntax::new(tokens(&view.at(at)[1..]));
-        // The first two words are `pragma`, and `omp` or `acc`.
-        for span in removable_parts(&words, 2..words.len()).into_iter().take(MAX_TRIMS) {
+        let mut parts = removable_parts(&words, Combined::NAME_START..words.len());
+        // Another pass knows which words of a combined name can go.
+        if let Some(combined) = Combined::parse(view.at(at)).filter(|combined| combined.name().len() > 1) {
+            parts.retain(|part| part.start >= combined.name().end);
+        }
+        for span in parts.into_iter().take(MAX_TRIMS) {
             let shorter = spell(&apply(&words.tokens, [&Edit::removing(span)]).tokens);
             let directive = view.tokens[at].with_text(&format!("#{shorter}"));
             edits.push(Edit::replacing(at..at + 1, vec![directive]));
@@ -146,11 +151,9 @@ mod tests {
     use crate::pass::testing::{check, offers};
 
     #[test]
-    fn a_directive_loses_a_word_a_clause_or_a_part_of_one() {
+    fn a_directive_loses_a_clause_or_a_part_of_one() {
         let with = |rest: &str| format!("void f() {{\n#pragma omp target {rest}\n; }}");
-        for expected in
-            ["map(to: a[0:2], b)", "teams", "teams map(a[0:2], b)", "teams map(to: b)", "teams map(to: a, b)"]
-        {
+        for expected in ["teams", "teams map(a[0:2], b)", "teams map(to: b)", "teams map(to: a, b)"] {
             offers(trim_clause, &with("teams map(to: a[0:2], b)"), &with(expected));
         }
     }

@@ -45,6 +45,31 @@ pub fn values<'a>(view: &'a View) -> impl Iterator<Item = Span> + 'a {
     sites(view).into_iter().filter(is_read).map(|site| site.span)
 }
 
+/// The values that a constant can replace, which an output of `asm` and the operand of `&` or `++` are not.
+pub fn replaceable_values<'a>(view: &'a View) -> impl Iterator<Item = Span> + 'a {
+    values(view).filter(|span| {
+        let gives_address = view.before(span.start) == "&"
+            && matches!(view.before(span.start - 1), "(" | "," | "=" | "return");
+        let is_written =
+            asm_constraint(view, span).is_some_and(|constraint| constraint.starts_with(['=', '+']));
+        !gives_address && !is_written && !matches!(view.before(span.start), "++" | "--")
+    })
+}
+
+/// The constraint, without its quotes, of the `asm` operand that an expression is.
+pub fn asm_constraint(view: &View, span: &Span) -> Option<&'static str> {
+    let is_in_parentheses = view.before(span.start) == "(" && view.at(span.end) == ")";
+    if !is_in_parentheses {
+        return None;
+    }
+    view.before(span.start - 1).strip_prefix('"')?.strip_suffix('"')
+}
+
+/// Whether an expression is an operand that `asm` writes and does not read.
+pub fn is_asm_output(view: &View, span: &Span) -> bool {
+    asm_constraint(view, span).is_some_and(|constraint| constraint.starts_with('='))
+}
+
 /// The expressions directly inside one: its operands, or else its arguments and subscripts.
 pub fn parts(view: &View, span: Span) -> Vec<Span> {
     if let Some(operands) = expressions::operands(view, span.clone()) {

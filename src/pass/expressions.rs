@@ -1,7 +1,7 @@
 //! Replaces an expression by a constant or by a part of itself.
 
 use super::edits::keeping;
-use super::expression_sites::{parts, sites, values};
+use super::expression_sites::{parts, replaceable_values, sites};
 use super::view::View;
 use crate::lang::cpp::expressions;
 use crate::lang::{Edit, Span, tokens};
@@ -11,7 +11,7 @@ const MAX_PARTS: usize = 4;
 
 /// Replaces a value by `0`, or by `{}`, which also suits a class.
 pub fn to_default(view: &View, edits: &mut Vec<Edit>) {
-    for span in values(view) {
+    for span in replaceable_values(view) {
         if span.len() == 1 && view.at(span.start) == "0" {
             continue;
         }
@@ -29,7 +29,7 @@ pub fn to_default(view: &View, edits: &mut Vec<Edit>) {
 
 /// Replaces a value by `1`, for the places where zero is invalid or lets the optimiser drop the code.
 pub fn to_one(view: &View, edits: &mut Vec<Edit>) {
-    for span in values(view) {
+    for span in replaceable_values(view) {
         let is_already_plain = span.len() <= 2 && matches!(view.at(span.start), "0" | "1" | "{");
         if !is_already_plain {
             edits.push(Edit::replacing(span, tokens("1")));

@@ -8,7 +8,7 @@ use super::members::fields_used;
 use super::parameters::discard_results;
 use super::signature::Parameter;
 use super::snippets::{comma_separated, definition, on_one_line, parenthesised};
-use super::substitute::Bindings;
+use super::substitute::{Bindings, has_generic_shared_array};
 use super::view::View;
 use crate::lang::cpp::{Declaration, Form, keywords, pragmas};
 use crate::lang::{Edit, Token, tokens};
@@ -168,6 +168,7 @@ fn from_functions(view: &View, is_promising: impl Fn(&Declaration) -> bool, edit
             && !view.is_prelude(function.span.start)
             && (function.says(view, "__device__") || frame.is_region)
             && is_promising(function)
+            && !has_generic_shared_array(view, function)
     };
     let nearest_first = view.reach().order.iter().map(|&id| &view.outline.declarations[id]);
     for function in nearest_first.filter(is_candidate).take(MAX_FUNCTIONS) {

@@ -2,8 +2,9 @@
 
 use std::iter::successors;
 
-use ustr::{Ustr, UstrMap};
+use ustr::UstrMap;
 
+use crate::lang::cpp::{Declaration, Form};
 use crate::lang::{Span, Unit};
 
 /// All parameters and local variables of a unit. Those that share a name are listed in source order.
@@ -33,9 +34,12 @@ impl Locals {
         Self { by_name }
     }
 
-    /// The declaration of `name` that is in scope at `at`. Declarations before `earliest` are ignored.
-    pub fn declaration(&self, name: Ustr, at: usize, earliest: usize) -> Option<usize> {
-        let same_name = self.by_name.get(&name)?;
+    /// The declaration of the parameter or local variable that is used at a position.
+    pub fn declaration(&self, unit: &Unit, at: usize) -> Option<usize> {
+        let same_name = self.by_name.get(&unit.text(at))?;
+        // A member also sees the template parameters of the classes around it.
+        let class_of = |inner: &&Declaration| unit.parent(inner).filter(|parent| parent.form == Form::Class);
+        let earliest = successors(unit.owner(at), class_of).last()?.span.start;
         let latest = same_name.partition_point(|local| local.name < at).checked_sub(1);
         for index in outwards(same_name, latest) {
             let local = &same_name[index];
@@ -60,6 +64,20 @@ pub fn scope_of(unit: &Unit, name: usize) -> Span {
         _ => owner.end,
     };
     name + 1..end
+}
+
+/// Whether the name at `at` is selected from an object or a scope, by `.`, `->` or `::`.
+pub fn is_selected(unit: &Unit, at: usize) -> bool {
+    let start = if unit.before(at) == "template" { at - 1 } else { at };
+    match unit.before(start) {
+        "." | "::" => true,
+        "->" => {
+            // The arrow before a trailing return type selects nothing.
+            let return_type = unit.owner(at).and_then(|owner| owner.trailing_type(unit));
+            return_type.is_none_or(|span| span.start != at)
+        }
+        _ => false,
+    }
 }
 
 fn outwards(same_name: &[Local], first: Option<usize>) -> impl Iterator<Item = usize> + '_ {

@@ -1,20 +1,19 @@
 //! Takes members out of their classes.
 
-use super::substitute::Bindings;
+use super::substitute::{Bindings, has_generic_shared_array};
 use super::view::View;
 use crate::lang::cpp::{Declaration, Form};
 use crate::lang::{Edit, Token, tokens};
 
-/// A member whose name occurs this often is left for later.
+/// A member that is mentioned more often than this is left for later.
 const MAX_MENTIONS: usize = 40;
 
 /// Makes a member function, type or constant a declaration of the namespace.
 pub fn lift(view: &View, edits: &mut Vec<Edit>) {
     for member in &view.declarations {
         let Some(name) = view.identifier(member) else { continue };
-        let is_affordable =
-            !view.is_in_large_class(member) && view.occurrences(view.text(name)).len() < MAX_MENTIONS;
-        if is_affordable && is_liftable(view, member) {
+        let is_affordable = !view.is_in_large_class(member) && !view.has_more_mentions(member, MAX_MENTIONS);
+        if is_affordable && is_liftable(view, member) && !has_generic_shared_array(view, member) {
             edits.push(lifting(view, member, name));
         }
     }
@@ -36,8 +35,8 @@ fn lifting(view: &View, member: &Declaration, name: usize) -> Edit {
     let new_name =
         if view.is_reserved(old_name) { view.unused_name(&format!("{old_name}_")) } else { old_name };
     let mut edit = Edit::default();
-    for at in view.uses(old_name) {
-        if !member.span.contains(&at) && view.local_declaration(at).is_none() {
+    for at in view.uses_of(member) {
+        if !member.span.contains(&at) {
             edit.replace(view.access_start(at)..at + 1, tokens(&new_name));
         }
     }
@@ -48,7 +47,7 @@ fn lifting(view: &View, member: &Declaration, name: usize) -> Edit {
     } else {
         // The member is defined outside its class. It stays where it is, and its declaration goes.
         edit.replace(member.span.clone(), lifted);
-        for declaration in view.editable(old_name).filter(|declaration| declaration.body.is_none()) {
+        for declaration in view.family(member).into_iter().filter(|declaration| declaration.body.is_none()) {
             edit.remove(declaration.span.clone());
         }
     }
@@ -113,7 +112,7 @@ pub fn fields_used(view: &View, function: &Declaration, bindings: &Bindings) -> 
 }
 
 /// The definition of `S`, for a function that is defined as `S::f`.
-fn class_in_qualifier<'a>(view: &View<'a>, function: &Declaration) -> Option<&'a Declaration> {
+pub fn class_in_qualifier<'a>(view: &View<'a>, function: &Declaration) -> Option<&'a Declaration> {
     let class_name = function.qualifier(view).find(|&at| view.is_name(at))?;
     view.editable(view.text(class_name)).find(|class| class.body.is_some())
 }

@@ -2,18 +2,22 @@
 //!
 //! A pass is a pure function from a [`View`] to a list of edits. It runs no process, reads no file and never
 //! learns a verdict. It knows no types either, so an edit is only a guess, which the search then tests.
-//! `catalogue` lists every pass.
+//! `catalogue` lists every pass, and `safeguards` keeps their edits from making misleading code.
 
 mod catalogue;
+mod safeguards;
 #[cfg(test)]
 mod testing;
 
 // What the passes are built from.
 mod calls;
+mod declared_types;
 mod edits;
 mod evident_types;
 mod expression_sites;
+mod integers;
 mod locals;
+mod mentions;
 mod signature;
 mod snippets;
 mod substitute;
@@ -24,12 +28,17 @@ mod aliases;
 mod assembly;
 mod bodies;
 mod classes;
+mod combined;
+mod constants;
+mod dataflow;
 mod declarations;
 mod device_memory;
 mod directives;
+mod expansion;
 mod expressions;
 mod fragments;
 mod inline;
+mod jumps;
 mod kernels;
 mod lists;
 mod members;
@@ -49,5 +58,6 @@ mod ptx;
 pub use bodies::without_body;
 pub use catalogue::{Extent, PASSES, Pass};
 pub use kernels::without_roots;
+pub use safeguards::Safeguards;
 pub use signature::Parameter;
 pub use view::View;

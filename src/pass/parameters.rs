@@ -12,7 +12,7 @@ use crate::lang::cpp::statements::lambda_start;
 use crate::lang::cpp::{Declaration, Form, Role};
 use crate::lang::{Edit, Span, Token, tokens};
 
-/// A function whose name occurs more often than this is left for later.
+/// A function that is mentioned more often than this is left for later.
 const MAX_MENTIONS: usize = 60;
 
 /// Removes a parameter with its arguments. Where the body uses it, one of the arguments or zero stands in.
@@ -20,16 +20,20 @@ pub fn remove(view: &View, edits: &mut Vec<Edit>) {
     for function in view.of_form(Form::Function) {
         let Some(name) = function.name else { continue };
         let Some(open) = function.parameters else { continue };
-        if view.at(name) == "operator" || view.occurrences(view.text(name)).len() > MAX_MENTIONS {
+        if view.at(name) == "operator" || view.has_more_mentions(function, MAX_MENTIONS) {
             continue;
         }
         let parameters = Parameter::list(view, open);
+        if view.at(name) == "main" && parameters.len() > 1 {
+            edits.push(removing_all_parameters(view, function, parameters.len()));
+            continue;
+        }
         // Without types, overloads of the same length cannot be told apart. So they all lose the parameter
         // in one edit, which is proposed for the first of them.
         let has_same_length = |other: &&Declaration| {
             other.parameters.is_some_and(|open| Parameter::list(view, open).len() == parameters.len())
         };
-        let overloads: Vec<_> = view.editable(view.text(name)).filter(has_same_length).collect();
+        let overloads: Vec<_> = view.family(function).into_iter().filter(has_same_length).collect();
         if overloads.first().is_none_or(|first| first.span != function.span) {
             continue;
         }
@@ -40,7 +44,7 @@ pub fn remove(view: &View, edits: &mut Vec<Edit>) {
                 calls.iter().filter_map(|call| parameter.argument(index, call)).collect();
             for value in stand_ins(view, parameter, &arguments) {
                 let mut edit =
-                    removing_all(arguments.iter().map(|argument| view.with_comma(argument.clone())));
+                    removing_all(arguments.iter().map(|argument| removable_argument(view, argument.clone())));
                 for overload in &overloads {
                     remove_from(view, overload, index, &value, &mut edit);
                 }
@@ -48,6 +52,25 @@ pub fn remove(view: &View, edits: &mut Vec<Edit>) {
             }
         }
     }
+}
+
+/// `main` may have both of its parameters or neither.
+fn removing_all_parameters(view: &View, function: &Declaration, count: usize) -> Edit {
+    let mut edit = Edit::default();
+    for index in 0..count {
+        remove_from(view, function, index, &tokens("0"), &mut edit);
+    }
+    edit
+}
+
+/// An argument with its comma. In `S s(1);` the parentheses go too, as `S s();` would declare a function.
+fn removable_argument(view: &View, argument: Span) -> Span {
+    let open = argument.start - 1;
+    let is_only_argument = view.at(open) == "(" && view.inside(open) == argument;
+    if is_only_argument && view.outline.declares(open.wrapping_sub(1)) {
+        return view.group(open);
+    }
+    view.with_comma(argument)
 }
 
 /// The values to try in the place of a parameter that is removed.
@@ -66,7 +89,7 @@ fn stand_ins(view: &View, parameter: &Parameter, arguments: &[Span]) -> Vec<Vec<
 fn argument_lists(view: &View, function: &Declaration) -> Vec<Vec<Span>> {
     let is_constructor = view.is_constructor(function);
     let mut lists = Vec::new();
-    for at in view.uses(function.key(view).unwrap_or_default()) {
+    for at in view.uses_of(function) {
         if let Some(call) = Call::at(view, at) {
             lists.push(view.items(call.arguments));
         } else if is_constructor && let Some(open) = constructor_arguments(view, at) {
@@ -179,11 +202,7 @@ mod tests {
             "void k(int a, int b) { g(b); } void f(int n) { k<<<1, 1>>>(n, 7); }",
             "void k(int a) { g(7); } void f(int n) { k<<<1, 1>>>(n); }",
         );
-        offers(
-            remove,
-            "struct S { S(int); }; void f() { S s(1); }",
-            "struct S { S(); }; void f() { S s(); }",
-        );
+        offers(remove, "struct S { S(int); }; void f() { S s(1); }", "struct S { S(); }; void f() { S s; }");
     }
 
     #[test]

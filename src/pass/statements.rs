@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::edits::{keeping, remove_statement};
+use super::jumps::is_jump_target;
 use super::view::View;
 use crate::lang::cpp::{Form, Role, Statement};
 use crate::lang::{Edit, Kind, Span, tokens};
@@ -11,13 +12,13 @@ use crate::lang::{Edit, Kind, Span, tokens};
 /// as quick. With more, the proposals take too long to make.
 const KEEP_ONE_AMONG: Range<usize> = 4..200;
 
-/// Removes one statement, unless it declares a name that is used later or is the function's last `return`.
+/// Removes one statement, unless it declares a variable or label in use, or is the function's last `return`.
 pub fn remove(view: &View, edits: &mut Vec<Edit>) {
     for statement in &view.statements {
         let is_needed = match statement.role {
             Role::Declares(name) => is_used_later(view, statement, name),
             Role::Return => ends_function_with_result(view, statement),
-            _ => false,
+            _ => is_jump_target(view, statement),
         };
         if !is_needed {
             let mut edit = Edit::default();

@@ -14,9 +14,16 @@ use crate::lang::{Edit, Span, Token, tokens};
 pub struct Bindings {
     values: UstrMap<Vec<Token>>,
     packs: UstrMap<Vec<Vec<Token>>>,
+    drops_forwarding: bool,
 }
 
 impl Bindings {
+    /// Bindings that also turn `std::forward<T>(x)` and `static_cast<T &&>(x)` into `x`. Those only pass `x` on,
+    /// and `T` is seldom known where a function is inlined.
+    pub fn for_inlining() -> Self {
+        Self { drops_forwarding: true, ..Self::default() }
+    }
+
     /// The bindings that the template arguments after the name at `at` give to a template.
     pub fn at_use(view: &View, template: &Declaration, at: usize) -> Self {
         let mut bindings = Self::default();
@@ -140,6 +147,9 @@ impl Bindings {
     /// Extends `edit` so that it replaces each bound name in `span`.
     pub fn put_into(&self, view: &View, span: Span, edit: &mut Edit) {
         for at in span.clone() {
+            if self.drops_forwarding {
+                remove_forwarding(view, at, edit);
+            }
             if view.at(at) == "..." && !self.packs.is_empty() {
                 self.expand_pack(view, at, span.start, edit);
             }
@@ -175,7 +185,7 @@ impl Bindings {
             edit.remove(view.with_comma(start..end));
             return;
         }
-        let mut element = Self { values: self.values.clone(), packs: UstrMap::default() };
+        let mut element = Self { values: self.values.clone(), packs: UstrMap::default(), ..*self };
         let mut expanded = Vec::new();
         for index in 0..count {
             for &(name, values) in &packs {
@@ -185,6 +195,29 @@ impl Bindings {
         }
         edit.replace(start..dots + 1, comma_separated(expanded));
     }
+}
+
+/// If `forward<T>(x)` or `static_cast<T &&>(x)` stands at a position, removes all of it but `x`.
+fn remove_forwarding(view: &View, at: usize, edit: &mut Edit) {
+    let Some(arguments) = view.template_arguments(at) else { return };
+    let open = view.skip(arguments);
+    let is_forwarding =
+        view.at(at) == "forward" || (view.at(at) == "static_cast" && view.before(open - 1) == "&&");
+    if is_forwarding && view.opens(open, "(") && view.inside(open).len() == 1 {
+        edit.remove(view.name_start(at)..open + 1);
+        edit.remove(open + 2..open + 3);
+    }
+}
+
+/// Whether a function has an array in shared memory whose element type is a template parameter. A guess at
+/// that type could make the array larger.
+pub fn has_generic_shared_array(view: &View, function: &Declaration) -> bool {
+    function.span.clone().any(|at| {
+        view.at(at) == "__shared__"
+            && view.is_name(at + 1)
+            && view.at(at + 3) == "["
+            && view.local_declaration(at + 1).is_some()
+    })
 }
 
 /// The plainest argument for a template parameter: `int` for a type, and zero for a value.

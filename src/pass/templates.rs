@@ -1,6 +1,6 @@
 //! Takes parameters and specialisations from templates until they are plain functions and classes.
 
-use ustr::{Ustr, UstrSet};
+use rustc_hash::FxHashSet;
 
 use super::calls::Call;
 use super::evident_types::evident_type;
@@ -18,12 +18,12 @@ const MAX_VALUES: usize = 3;
 
 /// All that belongs to one template.
 struct Template<'a> {
-    name: Ustr,
     primary: &'a Declaration,
     parameters: Vec<Parameter>,
     /// The primary template with its redeclarations, specialisations and explicit instantiations.
     declarations: Vec<&'a Declaration>,
-    /// The `<` after each mention of its name.
+    uses: Vec<usize>,
+    /// The `<` after each use that has template arguments.
     argument_lists: Vec<usize>,
 }
 
@@ -54,6 +54,28 @@ pub fn fix_parameter(view: &View, edits: &mut Vec<Edit>) {
     }
 }
 
+/// Fixes each parameter to which every use of its template gives the same value. Unlike a guess, that leaves
+/// the meaning of the code as it is.
+pub fn inline_argument(view: &View, edits: &mut Vec<Edit>) {
+    for template in templates(view) {
+        if template.declarations.iter().any(|declaration| declaration.specialises(view).is_some()) {
+            continue;
+        }
+        let indices = 0..template.parameters.len().min(MAX_PARAMETERS);
+        let values: Vec<Option<Value>> = indices.map(|index| template.only_value(view, index)).collect();
+        let mut choices = Vec::new();
+        for (index, value) in values.iter().enumerate() {
+            if let Some(value) = value {
+                edits.push(template.fixing(view, &[Choice { index, value }]));
+                choices.push(Choice { index, value });
+            }
+        }
+        if choices.len() > 1 {
+            edits.push(template.fixing(view, &choices));
+        }
+    }
+}
+
 /// Makes one specialisation the only definition of its template.
 pub fn pick_specialisation(view: &View, edits: &mut Vec<Edit>) {
     for template in templates(view) {
@@ -67,28 +89,28 @@ pub fn pick_specialisation(view: &View, edits: &mut Vec<Edit>) {
 
 /// The templates in view. Each overload of a function is a template of its own.
 fn templates<'a>(view: &'a View) -> Vec<Template<'a>> {
-    let mut seen = UstrSet::default();
+    // The start of each declaration that is part of a class template already found.
+    let mut seen = FxHashSet::default();
     let mut found = Vec::new();
     for &primary in &view.declarations {
         let Some(header) = primary.template else { continue };
-        let Some(name) = primary.key(view) else { continue };
-        let is_primary = primary.specialises(view).is_none() && primary.qualifier(view).is_empty();
-        if !is_primary || view.occurrences(name).len() > MAX_MENTIONS {
+        let is_primary = primary.name.is_some()
+            && primary.specialises(view).is_none()
+            && primary.qualifier(view).is_empty();
+        if !is_primary || view.has_more_mentions(primary, MAX_MENTIONS) {
             continue;
         }
-        if primary.form != Form::Function && !seen.insert(name) {
+        if primary.form != Form::Function && seen.contains(&primary.span.start) {
             continue;
         }
         let is_operator = view.identifier(primary).is_none();
-        let declarations = if is_operator {
-            vec![primary]
-        } else {
-            view.editable(name).filter(|other| belongs_to(view, primary, other)).collect()
-        };
-        let mentions = view.occurrences(name).iter().filter(|&&at| !view.is_prelude(at));
-        let argument_lists = mentions.filter_map(|&at| view.template_arguments(at)).collect();
+        let mut declarations = if is_operator { vec![primary] } else { view.family(primary) };
+        declarations.retain(|other| belongs_to(view, primary, other));
+        seen.extend(declarations.iter().map(|declaration| declaration.span.start));
+        let uses = view.uses_of(primary);
+        let argument_lists = uses.iter().filter_map(|&at| view.template_arguments(at)).collect();
         let parameters = Parameter::list(view, header);
-        found.push(Template { name, primary, parameters, declarations, argument_lists });
+        found.push(Template { primary, parameters, declarations, uses, argument_lists });
     }
     found
 }
@@ -137,6 +159,33 @@ impl Template<'_> {
         values
     }
 
+    /// The value of a parameter, if all uses of the template spell out the same one or take the default.
+    fn only_value(&self, view: &View, index: usize) -> Option<Value> {
+        let parameter = &self.parameters[index];
+        let mut only: Option<Span> = None;
+        for &at in &self.uses {
+            let arguments = view.template_arguments(at).map(|open| view.items(open)).unwrap_or_default();
+            let given = parameter.argument(index, &arguments);
+            let is_own = |own: &&Declaration| own.form != Form::Instantiation && own.span.contains(&at);
+            // Within itself, a template may go by its bare name, or pass its own parameter on.
+            let names_itself = arguments.is_empty()
+                || given
+                    .clone()
+                    .zip(parameter.name)
+                    .is_some_and(|(given, name)| view.same_text(given, name..name + 1));
+            if names_itself && self.declarations.iter().any(is_own) {
+                continue;
+            }
+            let value = given.or_else(|| parameter.default.clone())?;
+            let differs = only.clone().is_some_and(|earlier| !view.same_text(earlier, value.clone()));
+            if differs || !view.is_portable(value.clone()) {
+                return None;
+            }
+            only = Some(value);
+        }
+        Some(copies(view, &view.split(only?, ",")))
+    }
+
     /// The arguments that uses outside the template itself give to one parameter.
     fn explicit_values(&self, view: &View, index: usize) -> Vec<Value> {
         let mut values = Vec::new();
@@ -160,7 +209,7 @@ impl Template<'_> {
         let Some(name) = wanted.name else { return Vec::new() };
         let function_parameters = Parameter::list_if_any(view, self.primary.parameters);
         let mut values = Vec::new();
-        for call in Call::all(view, self.name) {
+        for call in self.uses.iter().filter_map(|&at| Call::at(view, at)) {
             let mut bindings = Bindings::default();
             for (parameter, argument) in function_parameters.iter().zip(view.items(call.arguments)) {
                 let actual = evident_type(view, argument).filter(|span| view.is_portable(span.clone()));
@@ -323,6 +372,30 @@ mod tests {
             pick_specialisation,
             "template <bool, class> struct I; template <class T> struct I<true, T> { T t; }; I<1 < 2, int> i;",
             &["template <class T> struct I { T t; }; I<int> i;"],
+        );
+    }
+
+    #[test]
+    fn only_an_argument_that_all_uses_share_is_inlined() {
+        check(
+            inline_argument,
+            "template <class T, int N> struct A { T a[N]; A *next; }; A<char, 2> x; A<char, 3> y;",
+            &["template <int N> struct A { char a[N]; A *next; }; A<2> x; A<3> y;"],
+        );
+    }
+
+    #[test]
+    fn a_template_of_the_same_name_in_another_namespace_neither_counts_nor_changes() {
+        let other = format!(
+            "namespace b {{ template <int> struct traits; void f() {{ {} }} }}",
+            "traits<1>();".repeat(MAX_MENTIONS)
+        );
+        offers(
+            fix_parameter,
+            &format!(
+                "namespace a {{ template <class T> struct traits {{ T t; }}; }} a::traits<long> x; {other}"
+            ),
+            &format!("namespace a {{ struct traits {{ long t; }}; }} a::traits x; {other}"),
         );
     }
 }

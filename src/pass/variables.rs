@@ -2,8 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
+use super::declared_types::{declaration_start, declared_type, explicit_type};
 use super::edits::replace_each;
-use super::evident_types::{declared_type, explicit_type};
+
 use super::signature::Parameter;
 use super::snippets::{as_operand, on_one_line, parenthesised};
 use super::view::View;
@@ -35,15 +36,25 @@ pub fn inline(view: &View, edits: &mut Vec<Edit>) {
     }
     for declaration in view.declarations.iter().filter(|declaration| declaration.template.is_none()) {
         if declaration.form == Form::Enum {
-            for (index, &name) in declaration.other_names.iter().enumerate().take(MAX_ENUMERATORS) {
-                let value = initial_value(view, name).unwrap_or_else(|| tokens(&index.to_string()));
-                edits.extend(inlining_constant(view, declaration, name, &value));
-            }
+            inline_enumerators(view, declaration, edits);
         } else if is_constant(view, declaration) {
             for name in declaration.names() {
                 let Some(value) = initial_value(view, name) else { continue };
                 edits.extend(inlining_constant(view, declaration, name, &value));
             }
+        }
+    }
+}
+
+fn inline_enumerators(view: &View, enumeration: &Declaration, edits: &mut Vec<Edit>) {
+    // An enumerator without a value is worth its index, unless an earlier one has a value.
+    let mut counts_from_zero = true;
+    for (index, &name) in enumeration.other_names.iter().enumerate().take(MAX_ENUMERATORS) {
+        if let Some(value) = initial_value(view, name) {
+            counts_from_zero &= view.at(name + 2) == index.to_string() && value.len() == 1;
+            edits.extend(inlining_constant(view, enumeration, name, &value));
+        } else if counts_from_zero {
+            edits.extend(inlining_constant(view, enumeration, name, &tokens(&index.to_string())));
         }
     }
 }
@@ -88,7 +99,7 @@ fn inlining_constant(view: &View, declaration: &Declaration, name: usize, value:
         return None;
     }
     let mut edit = Edit::default();
-    for at in view.uses_in(view.text(name), scope).filter(|&at| view.local_declaration(at).is_none()) {
+    for at in view.uses_of_name(declaration, view.text(name)).into_iter().filter(|at| scope.contains(at)) {
         edit.replace(view.access_start(at)..at + 1, value.to_vec());
     }
     Some(edit)
@@ -105,6 +116,10 @@ pub fn merge(view: &View, edits: &mut Vec<Edit>) {
             }
             let mut earlier: Vec<usize> = variables[..index].iter().map(|other| other.name).collect();
             earlier.retain(|&other| view.scope_of(other).contains(&name));
+            // Otherwise the reads of this variable could become reads of one that is not set yet.
+            if !is_declared_unset(view, name) {
+                earlier.retain(|&other| !is_declared_unset(view, other));
+            }
             earlier.sort_by_cached_key(|&other| !have_same_type(view, name, other));
             for other in earlier.into_iter().take(MAX_MERGES) {
                 let mut edit = Edit::default();
@@ -119,6 +134,10 @@ pub fn merge(view: &View, edits: &mut Vec<Edit>) {
             }
         }
     }
+}
+
+fn is_declared_unset(view: &View, name: usize) -> bool {
+    view.at(name + 1) == ";" && !view.mentions(declaration_start(view, name)..name, "__shared__")
 }
 
 fn have_same_type(view: &View, name: usize, other_name: usize) -> bool {

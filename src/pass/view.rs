@@ -3,21 +3,23 @@
 //! Throughout the passes, a `usize` called `at`, `name`, `open` or `body` is the position of a token. A pair
 //! of brackets is given by the position of its opening bracket.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::iter::successors;
 use std::ops::Deref;
+use std::rc::Rc;
 
-use ustr::{Ustr, UstrSet, ustr};
+use ustr::{Ustr, UstrMap, UstrSet, ustr};
 
 use super::locals::{self, Locals};
+use super::mentions::{Home, Mention};
 use crate::lang::cpp::{Declaration, Form, Statement};
 use crate::lang::{Span, Token, Unit};
 
 /// Text inside more brackets than this is hidden, or the work would grow with the square of the depth.
 /// It comes into view as the outer brackets are removed.
 const MAX_DEPTH: usize = 200;
-/// With more declarations of one name than this, tracing each to every use of the name takes too long.
-const MAX_SAME_NAME: usize = 200;
+/// A name that occurs more often than this is not worth resolving for each of its declarations.
+const MAX_RESOLVED: usize = 2000;
 /// Moving one member out of its class looks at all the others, which takes too long in a larger class.
 const MAX_MEMBERS: usize = 1000;
 /// The most tokens that inlining one name may write.
@@ -35,9 +37,14 @@ pub struct View<'a> {
     /// The positions of the tokens of those declarations, in ascending order.
     pub positions: Vec<usize>,
     locals: OnceCell<Locals>,
+    /// The names that have been resolved so far.
+    mentions: RefCell<UstrMap<Rc<[Mention]>>>,
 }
 
 impl<'a> View<'a> {
+    /// With more declarations of one name than this, tracing each to every use of the name takes too long.
+    pub const MAX_SAME_NAME: usize = 200;
+
     /// Takes the declarations nearest to the roots, up to about `budget` tokens.
     pub fn new(unit: &'a Unit, reserved: &'a UstrSet, budget: usize) -> Self {
         let all = &unit.outline.declarations;
@@ -62,7 +69,15 @@ impl<'a> View<'a> {
         positions.sort_unstable();
         let is_in_view = |statement: &&Statement| positions.binary_search(&statement.span.start).is_ok();
         let statements = unit.statements().iter().filter(is_in_view).collect();
-        Self { unit, reserved, declarations, statements, positions, locals: OnceCell::new() }
+        Self {
+            unit,
+            reserved,
+            declarations,
+            statements,
+            positions,
+            locals: OnceCell::new(),
+            mentions: RefCell::default(),
+        }
     }
 
     /// The declarations in view that have this form.
@@ -109,16 +124,7 @@ impl<'a> View<'a> {
 
     /// Whether the name at `at` is selected from an object or a scope, by `.`, `->` or `::`.
     pub fn is_selected(&self, at: usize) -> bool {
-        let start = if self.before(at) == "template" { at - 1 } else { at };
-        match self.before(start) {
-            "." | "::" => true,
-            "->" => {
-                // The arrow before a trailing return type selects nothing.
-                let return_type = self.owner(at).and_then(|owner| owner.trailing_type(self));
-                return_type.is_none_or(|span| span.start != at)
-            }
-            _ => false,
-        }
+        locals::is_selected(self.unit, at)
     }
 
     /// The `<` of the template arguments that follow a name, if there are any.
@@ -148,9 +154,69 @@ impl<'a> View<'a> {
 
     /// The declaration of the parameter or local variable that is used at a position.
     pub fn local_declaration(&self, at: usize) -> Option<usize> {
-        let earliest = self.outermost(self.owner(at)?).span.start;
-        let locals = self.locals.get_or_init(|| Locals::new(self.unit));
-        locals.declaration(self.text(at), at, earliest)
+        self.locals().declaration(self.unit, at)
+    }
+
+    fn locals(&self) -> &Locals {
+        self.locals.get_or_init(|| Locals::new(self.unit))
+    }
+
+    /// The places outside the prelude that may use a declaration. Those that plainly mean something else
+    /// of the same name are left out.
+    pub fn uses_of(&self, declaration: &Declaration) -> Vec<usize> {
+        self.uses_of_name(declaration, declaration.key(self).unwrap_or_default())
+    }
+
+    /// Like [`Self::uses_of`], for any one of the names that a declaration declares.
+    pub fn uses_of_name(&self, declaration: &Declaration, name: Ustr) -> Vec<usize> {
+        let mut uses = self.mentions_of(declaration, name, usize::MAX);
+        uses.retain(|&at| !self.outline.declares(at) && !self.is_prelude(at));
+        uses
+    }
+
+    /// Whether more than `limit` places may declare or use the same thing as a declaration.
+    pub fn has_more_mentions(&self, declaration: &Declaration, limit: usize) -> bool {
+        let name = declaration.key(self).unwrap_or_default();
+        let spelled = self.occurrences(name).len();
+        spelled > limit
+            && (spelled > MAX_RESOLVED || self.mentions_of(declaration, name, limit + 1).len() > limit)
+    }
+
+    /// The declarations outside the prelude that have the same name and scope as this one: itself, and its
+    /// redeclarations, overloads and specialisations.
+    pub fn family(&self, declaration: &Declaration) -> Vec<&'a Declaration> {
+        let same_name = self.editable(declaration.key(self).unwrap_or_default());
+        let home = Home::of(self, declaration);
+        same_name.filter(|other| other.name.is_some_and(|name| self.may_mean_home(name, home))).collect()
+    }
+
+    /// Whether the name at a position may refer to a declaration of that name.
+    pub fn may_mean(&self, at: usize, declaration: &Declaration) -> bool {
+        self.may_mean_home(at, Home::of(self, declaration))
+    }
+
+    fn may_mean_home(&self, at: usize, home: Home) -> bool {
+        let mentions = self.resolved(self.text(at));
+        mentions
+            .binary_search_by_key(&at, |mention| mention.at)
+            .is_ok_and(|index| mentions[index].may_mean(home))
+    }
+
+    /// The first `limit` mentions of a name that may refer to a declaration.
+    fn mentions_of(&self, declaration: &Declaration, name: Ustr, limit: usize) -> Vec<usize> {
+        let home = Home::of(self, declaration);
+        let mentions = self.resolved(name);
+        mentions
+            .iter()
+            .filter(|mention| mention.may_mean(home))
+            .take(limit)
+            .map(|mention| mention.at)
+            .collect()
+    }
+
+    fn resolved(&self, name: Ustr) -> Rc<[Mention]> {
+        let mut cache = self.mentions.borrow_mut();
+        Rc::clone(cache.entry(name).or_insert_with(|| Mention::all(self.unit, self.locals(), name).into()))
     }
 
     /// Whether a span means the same outside the declaration that it stands in. It does not if it uses
@@ -201,7 +267,7 @@ impl<'a> View<'a> {
 
     /// Whether so many declarations share the name at a position that its uses are left for later.
     pub fn is_crowded(&self, name: usize) -> bool {
-        self.declarations_of(self.text(name)).len() > MAX_SAME_NAME
+        self.declarations_of(self.text(name)).len() > Self::MAX_SAME_NAME
     }
 
     pub fn is_in_large_class(&self, member: &Declaration) -> bool {
@@ -241,11 +307,7 @@ impl Deref for View<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::lang::{Language, tokens};
-
-    fn with_view(source: &str, check: impl Fn(&View)) {
-        check(&View::new(&Unit::new(tokens(source), Language::Cpp), &UstrSet::default(), usize::MAX));
-    }
+    use crate::pass::testing::with_view;
 
     #[test]
     fn a_use_means_the_innermost_declaration_in_scope() {

@@ -11,7 +11,7 @@ use super::profiles::{FOLD, ISOLATE, PROFILES, PassProfile, TYPED_VARIABLE};
 use super::specialise::{Facts, isolate_computations};
 use crate::lang::cpp::pragmas::{closes_region, opens_region};
 use crate::lang::{Edit, Kind, Unit};
-use crate::pass::{Extent, PASSES, Pass, View};
+use crate::pass::{Extent, PASSES, Pass, Safeguards, View};
 
 /// An edit that moves text is expected to free this share of what the old text kept alive.
 const FREED_BY_REWRITE: f64 = 0.15;
@@ -59,6 +59,7 @@ pub fn propose(unit: &Unit, facts: &Facts, reserved: &UstrSet, focus: usize) -> 
     list.add(TYPED_VARIABLE, replacements.unwrap_or_default());
     let isolations = survive_panic("isolating", || isolate_computations(&everywhere, facts));
     list.add(ISOLATE, isolations.unwrap_or_default());
+    let safeguards = survive_panic("the safeguards", || Safeguards::new(&everywhere));
     for (pass_index, pass) in PASSES.iter().enumerate() {
         let view = match pass.extent {
             _ if pass.language != unit.language => continue,
@@ -66,16 +67,17 @@ pub fn propose(unit: &Unit, facts: &Facts, reserved: &UstrSet, focus: usize) -> 
             Extent::NearRoots => &near_roots,
             _ => &everywhere,
         };
-        list.add(pass_index, edits_of(pass, view));
+        list.add(pass_index, edits_of(pass, view, safeguards.as_ref()));
     }
     list.proposals
 }
 
 /// If the pass panics, the edits that it has proposed until then are kept.
-fn edits_of(pass: &Pass, view: &View) -> Vec<Edit> {
+fn edits_of(pass: &Pass, view: &View, safeguards: Option<&Safeguards>) -> Vec<Edit> {
     let mut edits = Vec::new();
     survive_panic(pass.name, || (pass.propose)(view, &mut edits));
-    edits
+    let Some(safeguards) = safeguards else { return edits };
+    survive_panic(pass.name, || safeguards.apply(pass, edits)).unwrap_or_default()
 }
 
 /// An edit must change something, stay inside the unit, and replace nothing in the prelude.

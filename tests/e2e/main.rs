@@ -5,6 +5,7 @@ mod bad_input;
 mod build_logs;
 mod bundles;
 mod drivers;
+mod end_game;
 mod failures;
 mod finding_commands;
 mod flattening;
