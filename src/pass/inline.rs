@@ -267,8 +267,8 @@ mod tests {
     fn a_forwarding_template_goes_with_its_forwarding() {
         check(
             forwarders,
-            "template <class... A> auto call(A &&...a) { return g(std::forward<A>(a)...); } void k() { x = call(1, y); call(z); }",
-            &["void k() { x = g(1, y); g(z); }"],
+            "template <class T> T forward(T); template <class... A> auto call(A &&...a) { return g(std::forward<A>(a)...); } void k() { x = call(1, y); call(z); }",
+            &["template <class T> T forward(T); void k() { x = g(1, y); g(z); }"],
         );
         check(
             forwarders,

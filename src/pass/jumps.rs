@@ -13,7 +13,7 @@ struct Jump<'a> {
     condition: Option<Span>,
 }
 
-/// Removes a label with all the jumps to it. A label with one jump is also tried as structured code that
+/// Removes a label with all the jumps to it. Where it can be, a jump is also tried as structured code that
 /// does the same.
 pub fn remove(view: &View, edits: &mut Vec<Edit>) {
     for label in view.statements.iter().filter(|statement| is_label(view, statement)) {
@@ -23,6 +23,7 @@ pub fn remove(view: &View, edits: &mut Vec<Edit>) {
             remove_statement(jump.statement, &mut without_jumps);
         }
         edits.push(without_jumps);
+        edits.extend(jumps.iter().filter_map(|jump| jump.as_else(view, label, jumps.len())));
         let [jump] = &jumps[..] else { continue };
         let is_in_same_block = view.enclosing(jump.statement.span.start) == view.enclosing(label.span.start);
         if !is_in_same_block || !jump.statement.in_block {
@@ -85,6 +86,29 @@ impl<'a> Jump<'a> {
         edit
     }
 
+    /// Turns `if (c) { …; goto end; } … end:` into `if (c) { … } else { … }`. The label stays if it has more
+    /// jumps than this one.
+    fn as_else(&self, view: &View, label: &Statement, jump_count: usize) -> Option<Edit> {
+        let jump = self.statement.span.clone();
+        let block = &view.statements()[self.statement.parent?];
+        let choice = &view.statements()[block.parent?];
+        let ends_branch =
+            self.condition.is_none() && block.role == Role::Block && block.span.end == jump.end + 1;
+        let is_plain_if = view.at(choice.span.start) == "if" && choice.branches.len() == 1 && choice.in_block;
+        let label_follows = choice.span.end <= label.span.start
+            && view.enclosing(choice.span.start) == view.enclosing(label.span.start);
+        if !ends_branch || !is_plain_if || !label_follows {
+            return None;
+        }
+        let mut edit = Edit::replacing(jump.start..block.span.end, tokens("} else {"));
+        if jump_count == 1 {
+            edit.replace(label.span.clone(), tokens("}"));
+        } else {
+            edit.insert(label.span.start, tokens("}"));
+        }
+        Some(edit)
+    }
+
     /// Turns `again: … if (c) goto again;` into `do { … } while (c);`.
     fn as_loop(&self, label: &Statement) -> Edit {
         let jump = self.statement.span.clone();
@@ -134,6 +158,15 @@ mod tests {
             remove,
             "void f() { if (a) goto x; else g(); while (b) { goto x; } x:; } void h() { goto x; }",
             &["void f() { if (a); else g(); while (b) {} ; } void h() { goto x; }"],
+        );
+    }
+
+    #[test]
+    fn a_jump_at_the_end_of_a_branch_becomes_an_else() {
+        check(
+            remove,
+            "void f() { if (a) { g(); goto end; } h(); end: i(); }",
+            &["void f() { if (a) { g(); } h(); i(); }", "void f() { if (a) { g(); } else { h(); } i(); }"],
         );
     }
 }

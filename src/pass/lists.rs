@@ -2,7 +2,7 @@
 
 use super::edits::base_or_initialiser;
 use super::view::View;
-use crate::lang::cpp::{Form, Role};
+use crate::lang::cpp::{Form, Role, keywords};
 use crate::lang::{Edit, Span};
 
 /// Removes an item from a list that may have any length: initialisers, enumerators, bases or declarators.
@@ -44,7 +44,12 @@ pub fn remove_argument(view: &View, edits: &mut Vec<Edit>) {
             }
         } else if view.opens(open, "(") {
             let is_in_asm = view.statement_at(open).is_some_and(|statement| statement.role == Role::Asm);
-            if !is_in_asm {
+            // A condition, a cast or a group with one item cannot be left empty.
+            let follows_callee = view.is_name(open.wrapping_sub(1))
+                || matches!(view.before(open), ">" | ")" | "]")
+                || keywords::is_type(view.before(open))
+                || keywords::is_specifier(view.before(open));
+            if !is_in_asm && (follows_callee || view.items(open).len() > 1) {
                 remove_each(view, view.items(open), edits);
             }
         }
@@ -105,5 +110,6 @@ mod tests {
     fn removes_initialisers_and_arguments() {
         offers(remove_item, "int a[] = {1, f(2, 3)};", "int a[] = {f(2, 3)};");
         offers(remove_argument, "int a = f(2, 3);", "int a = f(2);");
+        check(remove_argument, "void f() { if (a) b = (long)c; }", &[]);
     }
 }

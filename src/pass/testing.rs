@@ -10,7 +10,12 @@ use crate::lang::{Edit, Language, Token, Unit, apply, ptx, tokens};
 #[track_caller]
 pub fn check(pass: Propose, source: &str, expected: &[&str]) {
     let expected: Vec<_> = expected.iter().map(|text| words(&tokens(text))).collect();
-    assert_eq!(results(pass, Unit::new(tokens(source), Language::Cpp)), expected);
+    assert_eq!(results_of(pass, source), expected);
+}
+
+/// What the pass makes of a C++ source. A result has a space between its tokens.
+pub fn results_of(pass: Propose, source: &str) -> Vec<String> {
+    results(pass, Unit::new(tokens(source), Language::Cpp))
 }
 
 /// Asserts that the pass proposes this result, among others.
