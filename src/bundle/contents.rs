@@ -28,6 +28,8 @@ impl File {
 
     /// Whether a compiler or a linker wrote the file, so that a person cannot read it.
     pub fn is_binary(&self) -> bool {
-        matches!(self.extension(), "mod" | "o" | "obj" | "a" | "so" | "cubin" | "fatbin")
+        // The extension of a shared library may be its version, as in `libm.so.6`.
+        self.text.starts_with("\x7fELF")
+            || matches!(self.extension(), "mod" | "o" | "obj" | "a" | "so" | "cubin" | "fatbin")
     }
 }

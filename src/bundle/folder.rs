@@ -50,8 +50,13 @@ impl Folder {
         self.path.join(STATE).join(name).exists()
     }
 
+    /// The name below which the tarball has the files.
+    pub fn name(&self) -> String {
+        text::from_os(self.path.file_name().unwrap_or("repro".as_ref()))
+    }
+
     pub fn write_tarball(&self, files: &Files) -> io::Result<()> {
-        let folder_name = text::from_os(self.path.file_name().unwrap_or("repro".as_ref()));
+        let folder_name = self.name();
         let parent = self.tarball.parent().filter(|parent| !parent.as_os_str().is_empty());
         let staging = parent.unwrap_or(Path::new("."));
         replace_file(staging, &self.tarball, 0o644, |file| archive::pack(files, &folder_name, file))

@@ -25,7 +25,7 @@ pub use contents::{Bundle, File};
 pub use conversion::failure_json;
 pub use folder::{Folder, UNFINISHED, replace_file};
 pub use format_version::Versioned;
-pub use layout::{MANIFEST, SCRIPT};
+pub use layout::{MANIFEST, MARKDOWN_REPORT, PLAIN_REPORT, SCRIPT, SOURCES};
 pub use manifest::{Findings, Manifest};
 pub use proof::{Proof, prove};
 pub use script::command_line;

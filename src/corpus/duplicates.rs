@@ -40,10 +40,10 @@ pub fn fails_in_same_place(new: &Manifest, other: &Manifest) -> bool {
 /// A name that the file only uses, such as that of a library function, says what the code does, and so stays.
 fn tokens_with_numbered_names(file: &File) -> Vec<Ustr> {
     let unit = parse(file);
-    let names = secrets::find(&unit.tokens, unit.language).into_iter();
+    let names = secrets::find(&unit, |_| true).into_iter();
     let declared = names.filter(|name| is_declared_in(&unit, name));
     let renaming: Renaming = declared.zip(1..).map(|(name, number)| (name, format!("n{number}"))).collect();
-    secrets::renamed(&unit.tokens, unit.language, &renaming).iter().map(|token| token.text).collect()
+    secrets::renamed(&unit, &renaming).iter().map(|token| token.text).collect()
 }
 
 fn parse(file: &File) -> Unit {

@@ -19,6 +19,8 @@ pub struct Finisher<'a> {
     pub original: Original<'a>,
     /// How often the user's build may be run to confirm workarounds.
     pub workaround_builds: usize,
+    /// The name of the output folder, which the tarball holds too.
+    pub folder_name: &'a str,
     /// Writes a bundle to the output folder, so that it is of use while the workarounds are searched.
     pub deliver: &'a dyn Fn(&mut Bundle) -> Result<()>,
 }
@@ -64,11 +66,11 @@ impl Finisher<'_> {
 
     fn proved_bundle(&self, mut case: TestCase, completion: Completion) -> Result<Bundle, Stopped> {
         let context = self.context;
-        let mut kept_words = None;
+        let mut disclosure = None;
         if self.packager.options.anonymizes {
             let anonymized = anonymize::anonymized(case, completion, context)?;
             case = anonymized.case;
-            kept_words = Some(anonymized.kept_words);
+            disclosure = Some(anonymized.disclosure);
         }
         let mut bundle = self.packager.bundle(&case, completion);
         if let Some(stage) = stage::reduced(&case, context)? {
@@ -76,12 +78,12 @@ impl Finisher<'_> {
             bundle.manifest.stage_command = Some(stage.command);
         }
         context.session.enter("package");
-        if let Some(kept_words) = kept_words {
-            anonymize::list_what_is_kept(&mut bundle, kept_words);
-        }
         // After an interrupt nothing can be run, and the bundle says that it is not proved.
         if interruption().is_none() {
             proof::prove(&mut bundle, &case, &context.session.scratch)?;
+        }
+        if let Some(disclosure) = &disclosure {
+            disclosure.record(&mut bundle, self.folder_name)?;
         }
         // A test script may need files beside it, which only its author knows of. Its options are unknown too.
         if interruption().is_some() || case.test_script().is_some() {
@@ -92,6 +94,10 @@ impl Finisher<'_> {
         }
         if completion == Completion::Reduced {
             self.add_triggers_and_workarounds(&mut bundle, &case)?;
+            // A workaround is worded after the user's own command.
+            if let Some(disclosure) = &disclosure {
+                disclosure.record(&mut bundle, self.folder_name)?;
+            }
         }
         Ok(bundle)
     }

@@ -89,6 +89,10 @@ impl<'a> Packager<'a> {
         if !self.options.anonymizes {
             manifest.passes_with = case.must_pass().map(|must_pass| must_pass.described(&sources[0].name));
         }
+        // With --match, the message is only an example from the user's build. The pattern says all that counts.
+        if self.options.anonymizes && manifest.failure.pattern.is_some() {
+            manifest.failure.message = None;
+        }
         self.record_cost(&mut manifest);
         let test_script =
             case.test_script().map(|script| File { name: "test".to_owned(), ..as_file(&script.copy) });

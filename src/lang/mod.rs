@@ -19,6 +19,7 @@ pub mod secrets;
 mod syntax;
 mod token;
 mod unit;
+pub mod vocabulary;
 
 pub use edit::{Edit, Edited, Splice, apply};
 pub use lexer::tokens;

@@ -1,194 +1,280 @@
-//! The names and strings of a text that may tell of its author's code, and the text without them.
+//! Finds and replaces the *secrets* of a source: the names, strings and comments that may tell of its
+//! author's code.
+//!
+//! This is a best effort, which knows where each language keeps such things. Whatever it misses is caught
+//! by the scan of the finished bundle.
 
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 use rustc_hash::{FxHashMap, FxHashSet};
-
-use ustr::UstrSet;
+use ustr::{UstrSet, ustr};
 
 use super::cpp::keywords;
+use super::vocabulary::{DIRECTIVES, FORTRAN, IR, PTX, is_built_in};
 use super::{Kind, Language, Token, Unit, Zone};
 
-/// In a larger text, only the names that the project's own files have count.
-const ALL_NAMES_BELOW: usize = 20_000;
-const FORTRAN_WORDS: &str = "\
-    program module submodule subroutine function end enddo endif contains use only implicit none integer \
-    real double precision complex logical character type class kind len dimension intent in out inout \
-    parameter allocatable pointer target save value optional public private interface procedure abstract \
-    extends result recursive pure elemental call do while if then else elseif select case default where \
-    forall block associate allocate deallocate return stop print write read continue cycle exit bind c \
-    common data external intrinsic import go to goto size sum abs max min mod sqrt exp sin cos int \
-    iso_c_binding iso_fortran_env";
-const DIRECTIVE_WORDS: &str = "\
-    pragma omp acc define undef if ifdef ifndef elif else endif include defined target teams distribute \
-    parallel for do simd loop kernels serial data enter exit update declare end begin map to from tofrom \
-    alloc delete private firstprivate shared reduction collapse is_device_ptr copy copyin copyout create \
-    present gang worker vector seq routine unroll atomic mapper default none num_teams num_threads \
-    thread_limit nowait device if schedule static dynamic";
+/// In a text with fewer tokens than this, the names from the toolchain's headers are renamed too. A larger
+/// one holds so many that finding those which must stay would take too long.
+const SMALL_TEXT: usize = 20_000;
 
 /// What each secret becomes.
 pub type Renaming = FxHashMap<String, String>;
 
-/// In the order of their first use.
-pub fn find(tokens: &[Token], language: Language) -> Vec<String> {
-    let unit = Unit::new(tokens.to_vec(), language);
-    let of_prelude = prelude_names(&unit);
-    let (mut found, mut seen) = (Vec::new(), FxHashSet::default());
-    for at in (0..unit.len())
-        .filter(|&at| tokens[at].zone == Zone::Own || (unit.size() < ALL_NAMES_BELOW && !unit.is_prelude(at)))
-    {
-        let is_foreign = |word: &str| of_prelude.contains(&word.into()) && !unit.outline.declares(at);
-        rewritten(&unit, at, &mut |secret| {
-            found.extend((!is_foreign(secret) && seen.insert(secret.to_owned())).then(|| secret.to_owned()));
+/// Gives the text that takes a secret's place, or `None` to leave it.
+type Replace<'a> = &'a mut dyn FnMut(&str) -> Option<String>;
+
+/// The secrets of a unit, in the order of their first use.
+///
+/// `is_public` says whether a text has only words of the language or the toolchain. The zone of a token
+/// cannot say that, because a user's header counts as a library if the build reaches it by `-isystem`.
+pub fn find(unit: &Unit, is_public: impl Fn(&str) -> bool) -> Vec<String> {
+    let prelude_names = prelude_names(unit);
+    let mut secrets = Vec::new();
+    let mut seen = FxHashSet::default();
+    let mut known_public = FxHashSet::default();
+    for (at, token) in unit.tokens.iter().enumerate() {
+        if token.zone == Zone::Prelude {
+            continue;
+        }
+        let is_declared_here = unit.outline.declares(at);
+        let is_in_large_library = token.zone == Zone::Library && unit.size() >= SMALL_TEXT;
+        rewrite(unit, at, &mut |secret| {
+            let is_provided =
+                !is_declared_here && (is_built_in(secret) || prelude_names.contains(&ustr(secret)));
+            if is_provided || seen.contains(secret) {
+                return None;
+            }
+            if is_in_large_library && (known_public.contains(secret) || is_public(secret)) {
+                known_public.insert(secret.to_owned());
+                return None;
+            }
+            seen.insert(secret.to_owned());
+            secrets.push(secret.to_owned());
             None
         });
     }
-    found
+    secrets
 }
 
-pub fn renamed(tokens: &[Token], language: Language, renaming: &Renaming) -> Vec<Token> {
-    let unit = Unit::new(tokens.to_vec(), language);
-    let of_prelude = prelude_names(&unit);
-    let rename = |at: usize| {
+/// The unit's tokens, with each secret of the renaming replaced.
+pub fn renamed(unit: &Unit, renaming: &Renaming) -> Vec<Token> {
+    let prelude_names = prelude_names(unit);
+    let mut tokens = unit.tokens.clone();
+    for (at, token) in tokens.iter_mut().enumerate() {
         // The `x` of `threadIdx.x` is not the user's variable.
-        let is_foreign = unit.is_prelude(at)
-            || (unit.before(at) == "." && of_prelude.contains(&unit.text(at.saturating_sub(2))));
-        let text = (!is_foreign)
-            .then(|| rewritten(&unit, at, &mut |secret| renaming.get(secret).cloned()))
-            .flatten();
-        text.map_or(tokens[at], |text| tokens[at].with_text(&text))
-    };
-    (0..unit.len()).map(rename).collect()
+        let is_member_of_prelude =
+            unit.before(at) == "." && prelude_names.contains(&unit.text(at.saturating_sub(2)));
+        if token.zone == Zone::Prelude || is_member_of_prelude {
+            continue;
+        }
+        if let Some(text) = rewrite(unit, at, &mut |secret| renaming.get(secret).cloned()) {
+            *token = token.with_text(&text);
+        }
+    }
+    tokens
+}
+
+/// What takes the place of a secret: nothing for a comment, an empty string for a string, and for a name
+/// `n` with the given number.
+pub fn stand_in(secret: &str, number: usize) -> String {
+    if secret.starts_with('/') {
+        return String::new();
+    }
+    // The length of an array of characters in LLVM IR is part of its type. An escape is `\` and two digits.
+    if let Some(contents) = secret.strip_prefix("c\"") {
+        let length = contents.len().saturating_sub(1 + 2 * contents.matches('\\').count());
+        return format!("c\"{}\"", "0".repeat(length));
+    }
+    if let Some(open) = secret.find(['"', '\'']) {
+        // The prefix of a wide string is kept, but not the `R` of a raw one.
+        let prefix = secret[..open].trim_end_matches('R');
+        let quote = &secret[open..=open];
+        return format!("{prefix}{quote}{quote}");
+    }
+    // The suffix of a user-defined literal must keep its underscore.
+    if secret.starts_with('_') && !secret.starts_with("__") {
+        return format!("_n{number}");
+    }
+    format!("n{number}")
 }
 
 fn prelude_names(unit: &Unit) -> UstrSet {
-    let declared = unit.outline.declarations.iter().filter(|it| unit.is_prelude(it.span.start));
-    declared.flat_map(|it| it.names()).map(|at| unit.text(at)).collect()
+    let mut names = UstrSet::default();
+    for declaration in &unit.outline.declarations {
+        if unit.is_prelude(declaration.span.start) {
+            names.extend(declaration.names().map(|at| unit.text(at)));
+        }
+    }
+    names
 }
 
-/// Other names with two underscores may well be the user's.
-fn is_built_in(name: &str) -> bool {
-    let families = ["__builtin", "__nvvm_", "__nv_", "__sync_", "__atomic_", "__is_", "__has_"];
-    name.starts_with("__") && (name.ends_with("__") || families.iter().any(|it| name.starts_with(it)))
-}
-
-/// What stands for the secret with this number.
-pub fn stand_in(secret: &str, number: usize) -> String {
-    match secret.find(['"', '\'']) {
-        _ if secret.starts_with('/') => String::new(),
-        Some(open) => format!("{0}{1}{1}", secret[..open].trim_end_matches('R'), &secret[open..=open]),
-        // The suffix of a user's literal must keep its underscore.
-        None if secret.starts_with('_') && !secret.starts_with("__") => format!("_n{number}"),
-        None => format!("n{number}"),
+/// Offers each secret of a token to `replace`, and returns the token's new text if it may have changed.
+fn rewrite(unit: &Unit, at: usize, replace: Replace) -> Option<String> {
+    match unit.language {
+        Language::Cpp => rewrite_cpp(unit, at, replace),
+        Language::Fortran => rewrite_fortran(&unit.tokens[at], replace),
+        Language::Ptx => rewrite_ptx(&unit.tokens[at], replace),
+        Language::Ir => rewrite_ir(unit, at, replace),
     }
 }
 
-/// Gives what a secret becomes, if anything.
-type Replace<'a> = &'a mut dyn FnMut(&str) -> Option<String>;
-
-/// The token's text with its secrets replaced; `None` if it holds none.
-fn rewritten(unit: &Unit, at: usize, replace: Replace) -> Option<String> {
-    let (text, kind) = (unit.at(at), unit.kind(at)?);
-    let is_asm = || {
-        unit.enclosing(at)
-            .is_some_and(|open| (1..3).any(|back| keywords::is_asm(unit.at(open.wrapping_sub(back)))))
-    };
-    let is_attribute = || {
-        unit.at(at + 1) == "=" || (unit.before(at) == "=" && unit.at(at.wrapping_sub(2)) != "source_filename")
-    };
-    match (unit.language, kind) {
-        (Language::Cpp, Kind::Directive) => Some(in_directive(text, replace)),
-        // A constraint is no secret, and of the instructions only their names and comments are.
-        (Language::Cpp, Kind::Quoted) if is_asm() && unit.at(at + 1) == "(" => None,
-        (Language::Cpp, Kind::Quoted) if is_asm() => Some(in_assembly(text, replace)),
-        (Language::Cpp, Kind::Quoted) if unit.before(at) == "extern" => None,
-        (Language::Cpp, Kind::Quoted) if text.ends_with('\'') => {
-            let letters =
-                text.trim_start_matches(|it| it != '\'').chars().filter(|it| it.is_alphabetic()).count();
-            (letters > 1 && !text.contains('\\')).then(|| replace(text))?.map(|_| "'0'".to_owned())
-        }
-        (Language::Cpp, Kind::Number) => {
+fn rewrite_cpp(unit: &Unit, at: usize, replace: Replace) -> Option<String> {
+    let text = unit.at(at);
+    match unit.tokens[at].kind {
+        Kind::Name if text != "main" => replace(text),
+        Kind::Directive => Some(rewrite_directive(text, replace)),
+        Kind::Number => {
             let (digits, suffix) = text.split_at(text.find('_')?);
             Some(format!("{digits}{}", replace(suffix)?))
         }
-        (Language::Ir, Kind::Quoted) if is_attribute() => None,
-        (_, Kind::Quoted) if text.len() > 2 => replace(text),
-        (Language::Cpp, Kind::Name) if !is_built_in(text) && text != "main" => replace(text),
-        (Language::Fortran, Kind::Name)
-            if !is_listed(FORTRAN_WORDS, text) && !is_listed(DIRECTIVE_WORDS, text) =>
-        {
-            replace(text)
-        }
-        (Language::Ptx, Kind::Name) => {
-            let is_opcode = matches!(unit.before(at), ";" | "{" | "}" | ":") && unit.at(at + 1) != ":";
-            let is_fixed = text.starts_with("sm_") || matches!(text, "function_name" | "inlined_at");
-            (!is_opcode && !is_fixed).then(|| assembly_word(text, replace))?
-        }
-        (Language::Ir, _) if unit.at(at + 1) == ":" && unit.tokens[at].starts_line => replace(text),
-        (Language::Ir, Kind::Name) if text.starts_with(['%', '@', '$']) && !text.starts_with("@llvm.") => {
-            replace(text[1..].trim_matches('"')).map(|name| format!("{}{name}", &text[..1]))
-        }
+        // The constraint of an operand, as in `"r"(value)`, is no secret.
+        Kind::Quoted if is_in_asm(unit, at) && unit.at(at + 1) == "(" => None,
+        Kind::Quoted if is_in_asm(unit, at) => Some(rewrite_inline_assembly(text, replace)),
+        Kind::Quoted if unit.before(at) == "extern" => None,
+        Kind::Quoted if text.ends_with('\'') => rewrite_character_literal(text, replace),
+        Kind::Quoted => rewrite_string(text, replace),
         _ => None,
     }
 }
 
-fn in_directive(line: &str, replace: Replace) -> String {
+/// Whether a token is in the parentheses of `asm (...)` or `asm volatile (...)`.
+fn is_in_asm(unit: &Unit, at: usize) -> bool {
+    let Some(open) = unit.enclosing(at) else { return false };
+    keywords::is_asm(unit.before(open)) || keywords::is_asm(unit.before(open.wrapping_sub(1)))
+}
+
+fn rewrite_string(literal: &str, replace: Replace) -> Option<String> {
+    let is_empty = literal.len() <= 2;
+    if is_empty { None } else { replace(literal) }
+}
+
+/// Only a literal of several letters, such as `'RIFF'`, is a secret. It cannot be made empty.
+fn rewrite_character_literal(literal: &str, replace: Replace) -> Option<String> {
+    let without_prefix = literal.trim_start_matches(|character| character != '\'');
+    let letters = without_prefix.chars().filter(|character| character.is_alphabetic()).count();
+    if letters <= 1 || literal.contains('\\') {
+        return None;
+    }
+    replace(literal)?;
+    Some("'0'".to_owned())
+}
+
+fn rewrite_directive(line: &str, replace: Replace) -> String {
+    // The name of a system header, a comment of either kind, a string, or a word.
     static PIECE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"include\s*<[^>]*>|//.*|(?s:/\*.*?\*/)|"(?:\\.|[^"\\])+"|[\w$]+"#).expect("valid")
     });
-    let each = |found: &Captures| {
-        let piece = &found[0];
-        let is_fixed = piece.starts_with(|it: char| it.is_ascii_digit())
-            || piece.ends_with('>')
-            || is_listed(DIRECTIVE_WORDS, piece)
-            || keywords::is_keyword(piece)
-            || is_built_in(piece);
-        (!is_fixed).then(|| replace(piece)).flatten().unwrap_or(piece.to_owned())
-    };
-    PIECE.replace_all(line, each).into_owned()
+    rewrite_pieces(&PIECE, line, |piece| {
+        let is_number = piece.starts_with(|first: char| first.is_ascii_digit());
+        let is_system_header = piece.starts_with("include") && piece.ends_with('>');
+        let is_reserved = keywords::is_keyword(piece) || is_directive_word(piece);
+        if is_number || is_system_header || is_reserved { None } else { replace(piece) }
+    })
 }
 
-fn in_assembly(literal: &str, replace: Replace) -> String {
+/// The preprocessor tells the cases apart, so a macro named `TARGET` is the user's.
+fn is_directive_word(word: &str) -> bool {
+    DIRECTIVES.contains(word) && !word.contains(|letter: char| letter.is_ascii_uppercase())
+}
+
+/// The instructions stay. Only the names and the comments among them are secrets.
+fn rewrite_inline_assembly(literal: &str, replace: Replace) -> String {
+    // The literal's prefix, an escape, a comment of either kind, or a word.
     static PIECE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"^\w*"|\\.|//(?:[^\\"\n]|\\[^n\n])*|/\*.*?\*/|[%.]?[A-Za-z_$][\w.$]*(?:::[\w.]+)*"#)
             .expect("valid")
     });
-    let each = |found: &Captures| match &found[0] {
-        comment if comment.starts_with('/') => replace(comment).unwrap_or(comment.to_owned()),
-        fixed if fixed.starts_with('\\') || fixed.ends_with('"') || matches!(fixed, "memory" | "cc") => {
-            fixed.to_owned()
-        }
-        word => assembly_word(word, replace).unwrap_or(word.to_owned()),
-    };
-    PIECE.replace_all(literal, each).into_owned()
+    rewrite_pieces(&PIECE, literal, |piece| match piece {
+        comment if comment.starts_with('/') => replace(comment),
+        "memory" | "cc" => None,
+        _ if piece.starts_with('\\') || piece.ends_with('"') => None,
+        word => rewrite_assembly_word(word, replace),
+    })
 }
 
-/// A word with a dot is an instruction, a type or a special register. `%r12` and `%rax` say nothing.
-fn assembly_word(word: &str, replace: Replace) -> Option<String> {
-    match word.strip_prefix('%') {
-        _ if word.contains(['.', ':']) || is_built_in(word) => None,
-        Some(name) if name.trim_end_matches(|it: char| it.is_ascii_digit()).len() <= 3 => None,
-        Some(name) => Some(format!("%{}", replace(name)?)),
-        None => replace(word),
+/// Replaces each match of a pattern for which `rewrite_piece` gives a new text.
+fn rewrite_pieces(
+    pattern: &Regex,
+    text: &str,
+    mut rewrite_piece: impl FnMut(&str) -> Option<String>,
+) -> String {
+    let replacement = |piece: &Captures| rewrite_piece(&piece[0]).unwrap_or_else(|| piece[0].to_owned());
+    pattern.replace_all(text, replacement).into_owned()
+}
+
+fn rewrite_assembly_word(word: &str, replace: Replace) -> Option<String> {
+    // A word with a dot is an instruction, a type or a special register.
+    if word.contains(['.', ':'])
+        || word.starts_with("sm_")
+        || PTX.contains_numbered(word.trim_start_matches('%'))
+    {
+        return None;
+    }
+    let Some(register) = word.strip_prefix('%') else { return replace(word) };
+    // Names like `%r12` and `%rax` say nothing.
+    if register.trim_end_matches(|character: char| character.is_ascii_digit()).len() <= 3 {
+        return None;
+    }
+    Some(format!("%{}", replace(register)?))
+}
+
+fn rewrite_fortran(token: &Token, replace: Replace) -> Option<String> {
+    let text = token.text.as_str();
+    match token.kind {
+        Kind::Name if !FORTRAN.contains(text) && !DIRECTIVES.contains(text) => replace(text),
+        Kind::Quoted => rewrite_string(text, replace),
+        Kind::Directive => Some(rewrite_directive(text, replace)),
+        _ => None,
     }
 }
 
-fn is_listed(list: &str, word: &str) -> bool {
-    list.split_whitespace().any(|it| it == word)
+fn rewrite_ptx(token: &Token, replace: Replace) -> Option<String> {
+    match token.kind {
+        Kind::Name => rewrite_assembly_word(&token.text, replace),
+        Kind::Quoted => rewrite_string(&token.text, replace),
+        _ => None,
+    }
+}
+
+fn rewrite_ir(unit: &Unit, at: usize, replace: Replace) -> Option<String> {
+    let token = &unit.tokens[at];
+    let text = token.text.as_str();
+    let is_label = token.starts_line && unit.at(at + 1) == ":";
+    let is_source_name = unit.before(at.wrapping_sub(1)) == "source_filename";
+    let is_key_or_value = unit.at(at + 1) == "=" || (unit.before(at) == "=" && !is_source_name);
+    match token.kind {
+        // LLVM's own attributes, such as `"target-cpu"="sm_70"`, and its own metadata, such as `!dbg`, stay.
+        Kind::Quoted if is_key_or_value && IR.explains(text) => None,
+        Kind::Quoted => rewrite_string(text, replace),
+        Kind::Keyword if text.starts_with('!') && !IR.explains(text) => rewrite_after_sigil(text, replace),
+        Kind::Name if text.starts_with(['%', '@', '$']) && !text.starts_with("@llvm.") => {
+            rewrite_after_sigil(text, replace)
+        }
+        _ if is_label => replace(text),
+        _ => None,
+    }
+}
+
+/// `%name`, `@name` and the label `name` are renamed alike, so that a branch still finds its label.
+fn rewrite_after_sigil(text: &str, replace: Replace) -> Option<String> {
+    let (sigil, name) = text.split_at(1);
+    Some(format!("{sigil}{}", replace(name.trim_matches('"'))?))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::lang::{Spelling, fortran, print, tokens};
+    use crate::lang::{Spelling, fortran, ir, print, ptx, tokens};
 
-    fn hidden(tokens: &[Token], language: Language, spelling: Spelling) -> String {
-        let numbered = find(tokens, language)
-            .into_iter()
-            .zip(1..)
-            .map(|(secret, number)| (secret.clone(), stand_in(&secret, number)));
-        print(&renamed(tokens, language, &numbered.collect()), spelling).text
+    fn hidden(tokens: Vec<Token>, language: Language) -> String {
+        let unit = Unit::new(tokens, language);
+        let mut renaming = Renaming::default();
+        for (secret, number) in find(&unit, |_| false).into_iter().zip(1..) {
+            renaming.insert(secret.clone(), stand_in(&secret, number));
+        }
+        let spelling = if language == Language::Fortran { Spelling::FreeForm } else { Spelling::Written };
+        print(&renamed(&unit, &renaming), spelling).text
     }
 
     #[test]
@@ -196,7 +282,7 @@ mod tests {
         let source = "void fuse(int yield) {\n#pragma omp target map(yield)\n\
             asm(\".reg .pred armed; not.pred armed, %0;\" :: \"r\"(yield)); log(L\"key\"); }";
         assert_eq!(
-            hidden(&tokens(source), Language::Cpp, Spelling::Written),
+            hidden(tokens(source), Language::Cpp),
             "void n1(int n2) {\n#pragma omp target map(n2)\n  asm(\".reg .pred n3; not.pred n3, %0;\" :: \"r\"(n2)); n4(L\"\"); }\n"
         );
     }
@@ -206,28 +292,57 @@ mod tests {
         for source in [
             r#"asm("mov.b32 %plugh, 0; // plugh\nplugh_label:\tbra plugh_label;");"#,
             "#pragma omp declare mapper(plugh: S v) map(v.plugh_field, plugh::x)",
-            "#define X \"plugh.h\" // \"plugh\"",
+            "#define X \"plugh.h\" // \"plugh\" -> <plugh>",
             r#"auto a = 'plugh', b = R"x(plugh)x", c = 1.0_plugh, d = "a"_plugh;"#,
+            "int __plugh__; bool __is_plugh(int); bool b = __is_plugh(__plugh__);",
         ] {
-            let result = hidden(&tokens(source), Language::Cpp, Spelling::Written);
+            let result = hidden(tokens(source), Language::Cpp);
             assert!(!result.contains("plugh") && result.matches('"').count().is_multiple_of(2), "{result}");
         }
-        let module = crate::lang::ir::tokens("source_filename = \"plugh.cu\"\ntarget triple = \"nvptx64\"\n");
+    }
+
+    #[test]
+    fn leaves_what_the_compiler_provides() {
+        let source = "__attribute__((__noinline__, __cold__)) int main() { return __builtin_clz(__LINE__); }";
+        assert_eq!(hidden(tokens(source), Language::Cpp).trim_end(), source);
+    }
+
+    #[test]
+    fn hides_the_users_metadata_and_attributes_but_not_llvms() {
+        let module = "source_filename = \"plugh.cu\"\ntarget triple = \"nvptx64\"\n@plugh = constant [6 x i8] c\"plugh\\00\"\n\
+            attributes #0 = { \"plugh-mode\"=\"plugh\" \"target-cpu\"=\"sm_70\" }\n!plugh.notes = !{!0}\n!llvm.ident = !{!0}\n!0 = !{!\"plugh\"}\n";
         assert_eq!(
-            hidden(&module, Language::Ir, Spelling::Written),
-            "source_filename = \"\"\ntarget triple = \"nvptx64\"\n"
+            hidden(ir::tokens(module), Language::Ir),
+            "source_filename = \"\"\ntarget triple = \"nvptx64\"\n@n2 = constant [6 x i8] c\"000000\"\n\
+            attributes #0 = { \"\"=\"\" \"target-cpu\"=\"sm_70\" }\n!n6 = !{!0}\n!llvm.ident = !{!0}\n!0 = !{!\"\"}\n"
+        );
+    }
+
+    #[test]
+    fn tells_the_names_in_ptx_from_its_instructions() {
+        let module = ".entry plugh() { mov.b64 {low_half, %r2}, %clock64; again: @%p1 bra again; ret; }";
+        assert_eq!(
+            hidden(ptx::tokens(module), Language::Ptx).trim_end(),
+            ".entry n1() { mov.b64 {n2, %r2}, %clock64; n3: @%p1 bra n3; ret; }"
         );
     }
 
     #[test]
     fn leaves_fortrans_own_words() {
-        let source = fortran::tokens(
-            "subroutine fuse(yield)\n!$omp target map(yield)\nprint *, 'key'\nend",
-            fortran::Layout::Free,
-        );
+        let source =
+            "#define YIELD 1\nsubroutine fuse(yield)\n!$omp target map(yield)\nPRINT *, 'key', YIELD\nend";
         assert_eq!(
-            hidden(&source, Language::Fortran, Spelling::FreeForm),
-            "subroutine n1(n2)\n  !$omp target map(n2)\n  print *, ''\nend\n"
+            hidden(fortran::tokens(source, fortran::Layout::Free), Language::Fortran),
+            "#define n1 1\nsubroutine n2(n3)\n  !$omp target map(n3)\n  PRINT *, '', n1\nend\n"
         );
+    }
+
+    #[test]
+    fn a_large_library_keeps_only_the_toolchains_names() {
+        let mut source = tokens(&"int size_type, plugh;".repeat(SMALL_TEXT / 5));
+        for token in &mut source {
+            token.zone = Zone::Library;
+        }
+        assert_eq!(find(&Unit::new(source, Language::Cpp), |text| text == "size_type"), ["plugh"]);
     }
 }

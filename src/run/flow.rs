@@ -164,6 +164,7 @@ impl Steps<'_> {
             packager: self.packager,
             original,
             workaround_builds: self.settings.workaround_builds,
+            folder_name: &self.recorder.folder_name(),
             deliver: &|bundle| self.recorder.deliver(bundle),
         };
         if !self.settings.reduces {

@@ -88,6 +88,10 @@ impl<'a> Recorder<'a> {
         self.last_gain.borrow().clone()
     }
 
+    pub fn folder_name(&self) -> String {
+        self.store.claim.folder.name()
+    }
+
     /// Writes a finished bundle, and its tarball.
     pub fn deliver(&self, bundle: &mut Bundle) -> Result<()> {
         self.packager.record_cost(&mut bundle.manifest);
