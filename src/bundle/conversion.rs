@@ -103,6 +103,7 @@ impl From<Findings> for v1::Findings {
             not_anonymized: findings.not_anonymized,
             versions: findings.versions,
             report_format: findings.report_format,
+            refused_line: findings.refused_line,
         }
     }
 }
@@ -120,6 +121,7 @@ impl From<v1::Findings> for Findings {
             not_anonymized: stored.not_anonymized,
             versions: stored.versions,
             report_format: stored.report_format,
+            refused_line: stored.refused_line,
         }
     }
 }

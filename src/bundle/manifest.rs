@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::v1::{Completion, Format, Host, Signs, Sizes, Tool, VersionResult, Workaround};
-use crate::failure::Failure;
+use super::v1::{Completion, Format, GeneratedLine, Host, Signs, Sizes, Tool, VersionResult, Workaround};
+use crate::failure::{BAD_HOST_CODE, BAD_PTX, Failure};
 use crate::oracle::Odds;
 
 /// The manifest as offrepro works with it. `v1.rs` has its stored form.
@@ -62,12 +62,19 @@ pub struct Findings {
     pub versions: Vec<VersionResult>,
     /// The vendor that the user chose with `--format`.
     pub report_format: Option<Format>,
+    /// The generated line that the failing tool refuses, if that is the failure.
+    pub refused_line: Option<GeneratedLine>,
 }
 
 impl Manifest {
     /// Whether the user's own script, from `--test`, decides what the failure is.
     pub fn has_test_script(&self) -> bool {
         self.signature == "test"
+    }
+
+    /// Whether the failing tool only refuses what the driver has generated, so that the driver is at fault.
+    pub fn is_about_generated_input(&self) -> bool {
+        self.signature == BAD_PTX || self.signature == BAD_HOST_CODE
     }
 
     /// The program that the bundle's commands start.

@@ -8,7 +8,9 @@ use super::script::{command_line, uses_toolkit};
 use super::v1::{Completion, Tool};
 use super::vendor;
 use super::versions::version_table;
+use crate::failure::BAD_PTX;
 use crate::oracle::Odds;
+use crate::process::tool_name;
 
 /// The whole text of a bundle's report.
 pub fn render(bundle: &Bundle, style: Style) -> String {
@@ -102,6 +104,14 @@ impl Report<'_> {
             self.paragraph("The command prints:");
             self.block("text", &findings.output);
         }
+        if let Some(line) = &findings.refused_line {
+            let driver = self.manifest.driver().map_or("the driver", |driver| &driver.name);
+            self.paragraph(format!(
+                "{} refuses this line of {} that {driver} wrote:",
+                failure.tool, line.file
+            ));
+            self.block("text", &line.text);
+        }
         if let Some(runs) = findings.runs {
             self.paragraph(how_often(runs));
         }
@@ -118,6 +128,8 @@ impl Report<'_> {
             self.block("sh", accepting_command);
         } else if self.bundle.test_script.is_some() {
             self.paragraph("The script does not exit 0.");
+        } else if self.manifest.is_about_generated_input() {
+            self.paragraph("The file compiles, or the front end refuses it with a diagnostic.");
         } else if failure.exceeds.is_some() {
             self.paragraph("The file compiles in ordinary time and memory.");
         } else if failure.signal.is_some() {
@@ -231,8 +243,15 @@ fn title(bundle: &Bundle) -> String {
     if bundle.test_script.is_some() {
         return "A reduced test case".to_owned();
     }
-    let Manifest { failure, tools, signature, .. } = &bundle.manifest;
-    let version = tools.iter().rev().find_map(|tool| tool.version.as_deref()).unwrap_or("of unknown version");
+    let manifest = &bundle.manifest;
+    let Manifest { failure, signature, .. } = manifest;
+    let failing_tool = manifest.failing_tool().map_or_else(|| failure.tool.clone(), name_and_version);
+    if manifest.is_about_generated_input()
+        && let Some(driver) = manifest.driver()
+    {
+        let generated = if signature == BAD_PTX { "PTX" } else { "host code" };
+        return format!("{} writes {generated} that {failing_tool} refuses", name_and_version(driver));
+    }
     let what_happens = if let Some(threshold) = failure.exceeds {
         format!("takes more than {threshold}")
     } else if let Some(signal) = &failure.signal {
@@ -244,7 +263,12 @@ fn title(bundle: &Bundle) -> String {
     } else {
         "fails with an unexpected error".to_owned()
     };
-    format!("{} {version} {what_happens}", failure.tool)
+    format!("{failing_tool} {what_happens}")
+}
+
+/// Such as `clang 19.1.7`, for a tool that is installed as `clang++-19`.
+fn name_and_version(tool: &Tool) -> String {
+    format!("{} {}", tool_name(&tool.name), tool.version.as_deref().unwrap_or("of unknown version"))
 }
 
 /// What the reader must know if the source is not a finished, readable reproducer.

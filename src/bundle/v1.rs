@@ -51,6 +51,8 @@ pub struct Findings {
     pub not_anonymized: Option<Vec<String>>,
     pub versions: Vec<VersionResult>,
     pub report_format: Option<Format>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refused_line: Option<GeneratedLine>,
 }
 
 /// The stored form of [`crate::failure::Failure`].
@@ -111,6 +113,14 @@ pub struct Signs {
     pub phrases: Vec<String>,
     /// The exit status of a driver that does not say which signal killed its tool.
     pub status: Option<i32>,
+}
+
+/// A line that a compiler wrote, and the next tool refused.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct GeneratedLine {
+    /// What the line is part of, such as `the PTX`.
+    pub file: String,
+    pub text: String,
 }
 
 /// A driver, or the tool that fails.

@@ -2,11 +2,19 @@
 
 use super::manifest::Manifest;
 use super::v1::Format;
+use crate::driver::{Vendor, driver_of};
 
-/// The vendor that the user chose, or else that of the failing tool. `None` if offrepro does not know whose it is.
+/// The vendor that the user chose, or else that of the tool at fault. `None` if offrepro does not know whose it is.
 pub fn of(manifest: &Manifest) -> Option<Format> {
     if manifest.findings.report_format.is_some() {
         return manifest.findings.report_format;
+    }
+    if manifest.is_about_generated_input() {
+        return of_driver(manifest);
+    }
+    // GCC brings its own compiler and linker for each kind of GPU.
+    if manifest.signature.starts_with("gcc-") {
+        return Some(Format::Gcc);
     }
     let is_for_amd = manifest.command_words().any(|word| word.contains("=gfx") || word.contains("amdgcn"));
     match manifest.failure.tool.as_str() {
@@ -17,6 +25,14 @@ pub fn of(manifest: &Manifest) -> Option<Format> {
         "cc1" | "cc1plus" | "f951" | "lto1" | "gcc" | "g++" | "gfortran" => Some(Format::Gcc),
         _ => None,
     }
+}
+
+fn of_driver(manifest: &Manifest) -> Option<Format> {
+    Some(match driver_of(&manifest.driver()?.name).traits().vendor? {
+        Vendor::Nvidia => Format::Nvidia,
+        Vendor::Llvm => Format::Llvm,
+        Vendor::Gcc => Format::Gcc,
+    })
 }
 
 /// The paragraph of the report that says where and how to file it.
@@ -35,8 +51,7 @@ pub fn filing_advice(manifest: &Manifest) -> &'static str {
              comes after the front end, so lead with the file of `stage/` and its command."
         }
         Some(Format::Llvm) => {
-            "File this at https://github.com/llvm/llvm-project/issues, and say where the compiler came from. The source is \
-             reduced, and needs no header."
+            "File this at https://github.com/llvm/llvm-project/issues, and say where the compiler came from."
         }
         Some(Format::Gcc) => {
             "File this as https://gcc.gnu.org/bugs/ describes. GCC takes no archives: paste `REPORT.txt`, which holds every \
@@ -47,13 +62,13 @@ pub fn filing_advice(manifest: &Manifest) -> &'static str {
              compile failure: give the GPU target above, and the version of the ROCm that holds the compiler."
         }
         None => {
-            "Send this to the vendor of the tool that fails, or to your computing centre's help desk with your job's id."
+            "Send this to the vendor of the tool at fault, or to your computing centre's help desk with your job's id."
         }
     }
 }
 
 /// NVIDIA takes reports on its HPC compilers in another place than those on the CUDA toolkit.
 fn is_from_hpc_sdk(manifest: &Manifest) -> bool {
-    let is_hpc_compiler = |name: &str| name.starts_with("nvc+") || name == "nvfortran";
+    let is_hpc_compiler = |name: &str| driver_of(name).traits().reads_nvhpc_cuda_home;
     manifest.signature.starts_with("nvhpc-") || manifest.tools.iter().any(|tool| is_hpc_compiler(&tool.name))
 }

@@ -57,6 +57,11 @@ impl Expectation {
         }
     }
 
+    /// Whether the failure is that one tool refuses what another has generated.
+    pub fn is_about_generated_input(&self) -> bool {
+        self.failure_id().is_some_and(|id| matches!(id.detector, Detector::BadInput(_)))
+    }
+
     pub fn failure(&self) -> Option<&Failure> {
         self.failure_id().map(|id| &id.failure)
     }

@@ -12,7 +12,7 @@ use super::observe::{failure_on_trivial_input, observe};
 use super::request::DiagnoseRequest;
 use crate::case::SourceBuild;
 use crate::driver::{Command, Source};
-use crate::failure::{self, Failure};
+use crate::failure::{self, BAD_HOST_CODE, Failure};
 use crate::intake::{self, Build, CommandSource};
 use crate::problem::Problem;
 use crate::process::{Cancel, Limits, tool_name};
@@ -90,7 +90,7 @@ fn failing_run_of_sound_set_up(
             Some(_) if runs_alongside => receiver.recv_timeout(patience).unwrap_or(Ok(None))?,
             Some(source) => try_trivial(&failing.command, source, &give_up.within(2 * patience))?,
         };
-        if trivial.is_some_and(|trivial| failing.failure.recurs_as(&trivial)) {
+        if trivial.is_some_and(|trivial| is_shown_by_trivial_input(&failing, &trivial)) {
             return Err(set_up_at_fault(&failing).into());
         }
         Ok(failing)
@@ -105,6 +105,12 @@ fn failing_run_of_sound_set_up(
     });
     check_interrupt()?;
     result
+}
+
+fn is_shown_by_trivial_input(failing: &FailingRun, trivial: &Failure) -> bool {
+    // The host compiler's refusal of trivial input is read as an ordinary error, which has no message.
+    let is_refused_too = failing.signature.name == BAD_HOST_CODE && trivial.tool == failing.failure.tool;
+    is_refused_too || failing.failure.recurs_as(trivial)
 }
 
 fn set_up_at_fault(failing: &FailingRun) -> Problem {

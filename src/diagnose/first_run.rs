@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
+use super::generated_input::{error_in_host_code, nvcc_behind_wrapper};
 use super::observe::{Observation, observe};
 use super::refusal::{Classified, Reason, Refusal, classify};
 use super::request::DiagnoseRequest;
@@ -79,7 +80,14 @@ fn first_failing(
         }
         for thread in threads {
             let observation = thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-            match conclude(request, observation) {
+            let hidden_nvcc = nvcc_behind_wrapper(&observation);
+            let mut conclusion = conclude(request, observation);
+            if conclusion.is_err()
+                && let Some(nvcc) = hidden_nvcc
+            {
+                conclusion = conclude(request, observe(&nvcc, detector, scratch, limits)?).or(conclusion);
+            }
+            match conclusion {
                 Ok(failing) => {
                     limits.cancel.set();
                     return Ok(Some(failing));
@@ -106,8 +114,9 @@ fn explaining_guesses(problem: Problem, guesses: &[Command]) -> Problem {
 
 /// Reads from one run what failed, or why the run is of no use.
 pub fn conclude(request: &DiagnoseRequest, observation: Observation) -> Result<FailingRun, Refusal> {
+    let host_error = error_in_host_code(&observation);
     let Observation { command, started, run, temporaries } = observation;
-    let Classified { signature, failure, process } = classify(request, &command, &run)?;
+    let Classified { signature, failure, process } = classify(request, &command, &run, host_error)?;
     let first = FirstRun { failure: &failure, run: &run, process, reads_diagnostics: false };
     let is_link = LinkEvidence { command: &command, first }.needs_its_inputs();
     let source = if is_link { None } else { Some(failing_source(&command, &run, process)) };

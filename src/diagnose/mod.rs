@@ -3,6 +3,7 @@
 mod build;
 mod diagnosis;
 mod first_run;
+mod generated_input;
 mod missing_inputs;
 mod must_pass;
 mod observe;

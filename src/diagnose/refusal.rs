@@ -1,8 +1,9 @@
 //! Decides whether a run shows the failure that the user asks about, and says why if it does not.
 
+use super::generated_input::is_in_inline_asm;
 use super::request::DiagnoseRequest;
 use crate::driver::Command;
-use crate::failure::{self, Detector, Failure, Signature};
+use crate::failure::{self, BAD_HOST_CODE, BAD_PTX, Detector, Failure, Signature};
 use crate::problem::Problem;
 use crate::process::{Process, Run};
 
@@ -26,19 +27,25 @@ pub enum Reason {
     Environment,
 }
 
+/// `host_error` is the host compiler's error, if that is about code which the driver has generated.
 pub fn classify<'a>(
     request: &DiagnoseRequest,
     command: &Command,
     run: &'a Run,
+    host_error: Option<String>,
 ) -> Result<Classified<'a>, Refusal> {
     let refuse = |reason, problem| Refusal { reason, problem: with_what_happened(problem, command, run) };
-    let Some((failure, process)) = request.detector.read(run) else {
+    let detector = match (&request.detector, &host_error) {
+        (Detector::Catalogue | Detector::Error(_), Some(error)) => Detector::BadInput(error.clone()),
+        (asked, _) => asked.clone(),
+    };
+    let Some((failure, process)) = detector.read(run) else {
         return Err(refuse(Reason::Succeeds, nothing_fails(&request.detector)));
     };
     if let Some(problem) = fault_of_environment(&failure, run) {
         return Err(refuse(Reason::Environment, problem));
     }
-    let Some(seen) = Signature::of(&failure) else {
+    let Some(seen) = signature_of(&failure, process, run, host_error.is_some(), &detector) else {
         let is_driver = run.processes.last().is_some_and(|root| root.name() == process.name());
         if is_driver && failure::errors(&run.output).is_empty() {
             let problem = Problem::unusable(
@@ -64,6 +71,30 @@ pub fn classify<'a>(
         return Err(refuse(Reason::OtherCrash, problem));
     }
     Ok(Classified { signature: request.signature.unwrap_or(seen), failure, process })
+}
+
+/// The signature that the output suggests, corrected by what is known of who wrote the refused line.
+fn signature_of(
+    failure: &Failure,
+    process: &Process,
+    run: &Run,
+    has_bad_host_code: bool,
+    detector: &Detector,
+) -> Option<&'static Signature> {
+    // With --match, the line that the user asks about may be another than the host compiler's error.
+    if has_bad_host_code && failure::is_compiler_error(failure, &run.output) {
+        return Signature::named(BAD_HOST_CODE).ok();
+    }
+    let signature = Signature::of(failure)?;
+    if signature.name != BAD_PTX || !is_in_inline_asm(process, run) {
+        return Some(signature);
+    }
+    // The user wrote the line, so it is an ordinary error unless an option says otherwise.
+    match detector {
+        Detector::Message(_) => Signature::named("message").ok(),
+        Detector::Error(_) => Signature::named("compile-error").ok(),
+        _ => None,
+    }
 }
 
 /// Adds what failed and what it printed, or the command if nothing failed.

@@ -75,6 +75,7 @@ impl Recipe {
             raw: plain.clone(),
             plain,
             is_lenient: false,
+            skips_device_code: false,
             local_variables: Vec::new(),
             host_folder: None,
             source_options: Vec::new(),

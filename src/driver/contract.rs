@@ -7,7 +7,9 @@ use super::command::Command;
 use super::evidence::Evidence;
 use super::flags::Options;
 use super::gnu_options;
+use super::host_check::HostCheck;
 use super::recipe::{FileForm, Recipe};
+use super::refused_line::{RefusedLine, refused_ptx};
 use super::step::Step;
 use super::traits::Traits;
 use super::variables::Variables;
@@ -67,6 +69,29 @@ pub trait Driver: Sync {
     /// later in the file, so it cannot keep the candidates valid by itself.
     fn second_front_end(&self, _recipe: &Recipe, _file: &str, _folder: &Path) -> Option<Step> {
         None
+    }
+
+    /// Whether the host compiler's error in this run of `command` is the driver's fault, and not the user's.
+    /// `folder` holds what the run wrote.
+    fn wrote_bad_host_code(&self, _command: &Command, _run: &Run, _folder: &Path) -> bool {
+        false
+    }
+
+    /// If `steps` end in a host compiler that reads generated code, the check in which that compiler reads
+    /// `file` itself. `steps` are those of `fast_steps`.
+    fn host_check(&self, _steps: &[Step], _file: &str) -> Option<HostCheck> {
+        None
+    }
+
+    /// Builds `file`, which is in `folder`, and returns the generated line that a tool refuses.
+    fn refused_line(
+        &self,
+        recipe: &Recipe,
+        form: &FileForm,
+        file: &str,
+        folder: &Path,
+    ) -> Option<RefusedLine> {
+        refused_ptx(&recipe.step(form, &[file]), folder)
     }
 
     /// A step whose warnings tell which templates are instantiated. `steps` are those of `fast_steps`.

@@ -10,7 +10,7 @@ use super::flags::starts_with_any;
 use super::recipe::{FileForm, Recipe};
 use super::source::Dialect;
 use super::step::Step;
-use super::traits::Traits;
+use super::traits::{Traits, Vendor};
 use super::variables::{Variables, include_options};
 use crate::failure::without_folders;
 use crate::lang::Spelling;
@@ -45,7 +45,7 @@ impl Driver for Gcc {
     }
 
     fn traits(&self) -> &'static Traits {
-        &Traits { borrows_toolkit: true, ..Traits::USUAL }
+        &Traits { vendor: Some(Vendor::Gcc), borrows_toolkit: true, ..Traits::USUAL }
     }
 
     fn with_variables(&self, arguments: Vec<String>, variables: Variables) -> Vec<String> {

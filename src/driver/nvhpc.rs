@@ -10,7 +10,7 @@ use super::evidence::Evidence;
 use super::flags::starts_with_any;
 use super::recipe::Recipe;
 use super::toolkit::Toolkit;
-use super::traits::Traits;
+use super::traits::{Traits, Vendor};
 use super::variables::{Variables, include_options};
 use crate::process::tool_name;
 use crate::text;
@@ -38,7 +38,7 @@ impl Driver for Nvhpc {
     }
 
     fn traits(&self) -> &'static Traits {
-        &Traits { reads_nvhpc_cuda_home: true, ..Traits::USUAL }
+        &Traits { vendor: Some(Vendor::Nvidia), reads_nvhpc_cuda_home: true, ..Traits::USUAL }
     }
 
     fn with_variables(&self, arguments: Vec<String>, variables: Variables) -> Vec<String> {

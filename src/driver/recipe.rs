@@ -35,6 +35,8 @@ pub struct Recipe {
     pub plain: FileForm,
     /// Whether the text compiles only as a system header, in which compilers allow more.
     pub is_lenient: bool,
+    /// Whether the host compiler fails without what the device compiler writes, so that need not run.
+    pub skips_device_code: bool,
     /// Variables that are unset or hold paths, and so cannot go into a bundle.
     pub local_variables: Vec<(String, Option<String>)>,
     /// The folder of the host compiler, if the user chose one. It is put first on `PATH`.

@@ -36,8 +36,14 @@ impl Step {
 
     /// What a driver prints when `options` ask it to list its steps. Its temporaries are put in `folder`.
     pub(super) fn listing(&self, options: &[&str], folder: &Path) -> std::io::Result<String> {
-        let mut invocation = self.clone().with_options(options).invocation.with_variable("TMPDIR", folder);
-        invocation.directory = folder.to_owned();
+        let invocation = self.clone().with_options(options).in_folder(folder);
         Ok(process::run(&invocation, &Limits::brief())?.output)
+    }
+
+    /// The step's command, set to run in `folder` and to put its temporaries there.
+    pub(super) fn in_folder(&self, folder: &Path) -> Invocation {
+        let mut invocation = self.invocation.clone().with_variable("TMPDIR", folder);
+        invocation.directory = folder.to_owned();
+        invocation
     }
 }

@@ -2,6 +2,8 @@
 
 /// What sets one driver apart from the others.
 pub struct Traits {
+    /// Who gets the report if the driver generates code that another tool refuses.
+    pub vendor: Option<Vendor>,
     /// False for a program that offrepro knows nothing of, which may be no compiler at all.
     pub is_known: bool,
     /// It can write a source as LLVM IR, which is then reduced further.
@@ -31,9 +33,18 @@ pub struct Traits {
     pub fixed_program_name: Option<&'static str>,
 }
 
+/// The maker of a compiler.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Vendor {
+    Nvidia,
+    Llvm,
+    Gcc,
+}
+
 impl Traits {
     /// Those of a driver that behaves like gcc. Each driver states how it differs from these.
     pub(super) const USUAL: Self = Self {
+        vendor: None,
         is_known: true,
         emits_llvm_ir: false,
         reads_llvm_ir: false,

@@ -5,18 +5,42 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::process::{self, tool_name};
+use crate::process::{self, Run, tool_name};
 use crate::text;
 
-/// These would take `--version` for a file to compile. Each has the version of the driver that it comes with.
-const CANNOT_BE_ASKED: [&str; 6] = ["cicc", "cudafe++", "cc1", "cc1plus", "f951", "lto1"];
+/// The compilers that GCC's driver runs.
+const GCC_STAGES: [&str; 4] = ["cc1", "cc1plus", "f951", "lto1"];
+const GCC_DRIVERS: [&str; 5] = ["gcc", "g++", "gfortran", "cc", "c++"];
+const NVCC_STAGES: [&str; 2] = ["cicc", "cudafe++"];
 
 /// The version, such as `12.0.76`, of any tool that answers `--version`.
 pub fn version_of(tool: &Path) -> Option<String> {
-    if CANNOT_BE_ASKED.contains(&tool_name(&text::from_os(tool))) {
+    let path = text::from_os(tool);
+    let name = tool_name(&path);
+    // These would take the question for a file to compile. Each has the version of its own driver.
+    if GCC_STAGES.contains(&name) || NVCC_STAGES.contains(&name) {
         return None;
     }
     version_in(&process::ask(tool, "--version")?)
+}
+
+/// Whether a tool is part of GCC, which other drivers run too.
+pub fn is_part_of_gcc(tool: &str) -> bool {
+    GCC_STAGES.contains(&tool)
+        || GCC_DRIVERS.contains(&tool)
+        || matches!(tool, "collect2" | "lto-wrapper" | "mkoffload")
+}
+
+/// The version of one of GCC's compilers that has failed in `run`, from the gcc that started it.
+pub fn gcc_version_behind(stage: &str, run: &Run) -> Option<String> {
+    if !GCC_STAGES.contains(&stage) {
+        return None;
+    }
+    // Processes are listed as they end, so a parent comes after its child.
+    let mut from_stage =
+        run.processes.iter().skip_while(|process| process.name() != stage || !process.has_failed());
+    let driver = from_stage.find(|process| GCC_DRIVERS.contains(&process.name()))?;
+    version_of(&driver.executable)
 }
 
 fn version_in(banner: &str) -> Option<String> {

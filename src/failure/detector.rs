@@ -1,5 +1,6 @@
 //! Decides what counts as a failure, as the user's options define it.
 
+use super::bad_input::{self, BAD_HOST_CODE, BAD_PTX};
 use super::cause::Cause;
 use super::messages::{errors, is_nvcc_trace, without_echoes};
 use super::normalise::{Numbers, normalise};
@@ -21,6 +22,8 @@ pub enum Detector {
     Message(Pattern),
     /// A tool that takes too much time or memory.
     Threshold(Watchdog),
+    /// This error, from a tool whose input another tool has generated.
+    BadInput(String),
 }
 
 impl Detector {
@@ -30,11 +33,20 @@ impl Detector {
             Self::Catalogue | Self::Threshold(_) => Failure::of(run),
             Self::Error(pinned) => read_error(run, pinned.as_ref()),
             Self::Message(pattern) => read_message(run, pattern),
+            Self::BadInput(message) => bad_input::read(run, message),
         }
     }
 
     /// The detector for the runs that follow the one which showed `failure`.
     pub fn pinned_to(&self, failure: &Failure) -> Self {
+        // The catalogue knows such an error only by what the driver adds to it. With this detector,
+        // the tool can be run without the driver.
+        if matches!(failure.cause, Some(Cause::Signature(BAD_PTX | BAD_HOST_CODE)))
+            && failure.pattern.is_none()
+            && let Some(message) = &failure.message
+        {
+            return Self::BadInput(message.clone());
+        }
         match self {
             Self::Error(_) => Self::Error(failure.message.clone()),
             Self::Threshold(watchdog) => {
@@ -42,6 +54,18 @@ impl Detector {
             }
             other => other.clone(),
         }
+    }
+
+    /// The ordinary errors that may show a candidate to be invalid. Once a tool has refused generated
+    /// input, its further errors only follow from that, and they change with every edit.
+    pub fn errors_that_count(&self, output: &str) -> Vec<String> {
+        let mut errors = errors(output);
+        if let Self::BadInput(message) = self
+            && let Some(position) = bad_input::position_of(message, &errors)
+        {
+            errors.truncate(position);
+        }
+        errors
     }
 
     /// The limit at which a run must be stopped, if passing it is the failure.

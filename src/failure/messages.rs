@@ -35,19 +35,23 @@ pub fn errors(output: &str) -> Vec<String> {
         Regex::new(r"aborted due to errors|Compiler failed to translate|(?i:internal (?:compiler )?error)|error in backend")
             .expect("valid")
     });
-    // The object that an error is in, gfortran's marker, the warning's option, and a suggestion.
-    static ADDITIONS: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r" in '[^']*'.*| at \(\d\)| \[-W.*\]$|; did you mean .*").expect("valid")
-    });
     let mut errors = Vec::new();
     for found in ERROR.captures_iter(&without_echoes(output)) {
         let error = found.name("undefined").map_or(&found["message"], |undefined| undefined.as_str());
         if !NOT_ORDINARY.is_match(error) {
-            let bare = ADDITIONS.replace_all(error, "");
-            errors.push(normalise(&bare, Numbers::Ignored).trim().to_owned());
+            errors.push(bare_error(error));
         }
     }
     errors
+}
+
+/// The text of an ordinary error, normalised and without what the tool adds to it.
+pub fn bare_error(error: &str) -> String {
+    // The object that an error is in, gfortran's marker, the warning's option, and a suggestion.
+    static ADDITIONS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r" in '[^']*'.*| at \(\d\)| \[-W.*\]$|; did you mean .*").expect("valid")
+    });
+    normalise(&ADDITIONS.replace_all(error, ""), Numbers::Ignored).trim().to_owned()
 }
 
 /// The mangled name of the function that LLVM says it was working on.

@@ -1,5 +1,6 @@
 //! Tells what failed in a run, whether two failures are the same, and which signature a failure is listed under.
 
+mod bad_input;
 mod catalogue;
 mod cause;
 mod classify;
@@ -15,9 +16,9 @@ mod signature;
 #[cfg(test)]
 mod tests;
 
+pub use bad_input::{BAD_HOST_CODE, BAD_PTX, CompilerError, compiler_errors, is_compiler_error};
 pub use catalogue::Catalogue;
 pub use detector::Detector;
-#[allow(unused_imports)]
 pub use excerpt::{excerpt, excerpt_with_message};
 pub use messages::{errors, guilty_function};
 pub use normalise::{portable_parts, without_folders, without_names};

@@ -42,7 +42,7 @@ pub struct Signature {
     /// Whether it fits every failure of its tool.
     #[serde(default, skip_serializing)]
     pub(super) is_family: bool,
-    /// Whether a failure gets this signature from offrepro's options, and not from a pattern or a signal.
+    /// Whether a failure gets this signature from offrepro's options or checks, and not from a pattern or a signal.
     #[serde(default, skip_serializing)]
     is_chosen: bool,
     /// All the programs that count as the tool, for a signature that was made from a `[[tool]]`.

@@ -4,6 +4,7 @@ mod anonymize;
 mod finisher;
 mod package;
 mod proof;
+mod refused_line;
 mod stage;
 mod tools;
 mod workarounds;

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::bundle::{self, Bundle, Proof, Stored};
+use super::refused_line;
+use crate::bundle::{self, Bundle, Manifest, Proof, Stored};
 use crate::case::TestCase;
 use crate::failure;
 use crate::oracle::{Odds, fixed_file};
@@ -44,6 +45,7 @@ pub fn prove(bundle: &mut Bundle, case: &TestCase, scratch: &Scratch) -> Result<
         match bundle::prove(&stored, with_our_tools, &Limits::default(), scratch)? {
             Proof::Reproduced(output) => {
                 record_proof(bundle, &output, tried);
+                bundle.manifest.findings.refused_line = refused_line::find(bundle, case, scratch)?;
                 return Ok(());
             }
             Proof::Clean if clock::since(start) < PROOF_TIME => {}
@@ -62,7 +64,7 @@ pub fn prove(bundle: &mut Bundle, case: &TestCase, scratch: &Scratch) -> Result<
 fn record_proof(bundle: &mut Bundle, output: &str, tried: usize) {
     let manifest = &mut bundle.manifest;
     manifest.proved = true;
-    manifest.findings.output = printed_by_tools(output, &manifest.commands);
+    manifest.findings.output = printed_by_tools(output, manifest);
     let before = manifest.findings.runs.unwrap_or_default();
     // The script of a flaky failure repeats its build, so one run of it says nothing about the rate.
     if before.is_flaky() {
@@ -77,13 +79,16 @@ fn record_proof(bundle: &mut Bundle, output: &str, tried: usize) {
 }
 
 /// Takes from the output of `repro.sh` what the last command printed.
-fn printed_by_tools(output: &str, commands: &[Vec<String>]) -> String {
-    let program = commands.last().and_then(|command| command.first()).map_or("", String::as_str);
+fn printed_by_tools(output: &str, manifest: &Manifest) -> String {
+    let program = manifest.commands.last().and_then(|command| command.first()).map_or("", String::as_str);
     let is_from_script =
         |line: &str| line.starts_with("reproduced: ") || line.starts_with("Cuda compilation tools");
     let lines: Vec<&str> = output.lines().filter(|line| !is_from_script(line)).collect();
     // The script prints each command before it runs it.
     let last_command = lines.iter().rposition(|line| line.starts_with(&format!("{program} ")));
     let printed = lines[last_command.map_or(0, |index| index + 1)..].join("\n");
-    text::printable(&failure::excerpt(&failure::without_folders(&printed)))
+    text::printable(&failure::excerpt_with_message(
+        &failure::without_folders(&printed),
+        manifest.failure.message.as_deref(),
+    ))
 }

@@ -11,7 +11,7 @@ use crate::bundle::File;
 use crate::case::{Expectation, FailureId, FileId, TestCase, TextForm};
 use crate::context::Context;
 use crate::driver::{Recipe, Step};
-use crate::failure::{Detector, Failure};
+use crate::failure::{BAD_PTX, Detector, Failure};
 use crate::lang::{Language, Spelling, Unit, ir, print, ptx};
 use crate::oracle::{Input, Oracle, Replay};
 use crate::process::{Cancel, Invocation, interruption, tool_beside};
@@ -31,6 +31,10 @@ pub fn reduced(case: &TestCase, context: &Context) -> Result<Option<StageInput>>
     let (Some(compile), Some(failure)) = (case.compile(id), case.expected.failure()) else { return Ok(None) };
     let source = case.source(id);
     if source.form == TextForm::Raw || source.unit.language == Language::Ptx || interruption().is_some() {
+        return Ok(None);
+    }
+    // Bad PTX matters as the compiler wrote it. Reduced, it would be any text that ptxas refuses.
+    if context.diagnosis.signature.name == BAD_PTX {
         return Ok(None);
     }
     if failure.tool == "ptxas" {

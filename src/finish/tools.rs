@@ -1,9 +1,14 @@
 //! The names and versions of the tools, for the report.
 
+use std::path::Path;
+
 use crate::bundle::Tool;
 use crate::diagnose::Diagnosis;
-use crate::driver::{CUDA_HOME, Recipe, Toolkit, version_of};
+use crate::driver::{
+    CUDA_HOME, Driver, Recipe, Toolkit, Vendor, gcc_version_behind, is_part_of_gcc, version_of,
+};
 use crate::process::tool_name;
+use crate::text;
 
 /// Lists the drivers and then the failing tool, with no path of this machine. The last recipe is the one
 /// that fails. A test script has no recipes.
@@ -28,15 +33,33 @@ pub fn tools(diagnosis: &Diagnosis, recipes: &[&Recipe]) -> Vec<Tool> {
 fn failing_tool(diagnosis: &Diagnosis, recipe: &Recipe, driver: &Tool) -> Tool {
     let name = &diagnosis.failure.tool;
     let executable = &diagnosis.process.executable;
-    let comes_with_driver = recipe.driver.traits().brings_own_toolkit || !Toolkit::holds(name);
-    let mut failing = tool(name.clone(), version_of(executable));
-    if !comes_with_driver {
-        failing.note = recipe.driver.note_on_tool(&recipe.program, executable);
-    } else if failing.version.is_none() {
-        // Some stages cannot be asked for their version.
-        failing.version.clone_from(&driver.version);
+    let mut version = version_of(executable).or_else(|| gcc_version_behind(name, &diagnosis.run));
+    // Some of a driver's own stages cannot be asked for their version.
+    if version.is_none() && comes_with(recipe.driver, name) {
+        version.clone_from(&driver.version);
     }
-    failing
+    let note = recipe.driver.note_on_tool(&recipe.program, executable);
+    Tool { note, ..tool(real_name(name, executable), version) }
+}
+
+/// Whether a tool that the driver runs is part of the same release.
+fn comes_with(driver: &dyn Driver, tool: &str) -> bool {
+    if Toolkit::holds(tool) {
+        return driver.traits().brings_own_toolkit;
+    }
+    if matches!(tool, "as" | "ld") {
+        return false;
+    }
+    is_part_of_gcc(tool) == (driver.traits().vendor == Some(Vendor::Gcc))
+}
+
+/// A compiler runs every assembler as `as` and every linker as `ld`, through links. The program behind
+/// GCC's `ld` for NVIDIA's GPUs is `nvptx-none-ld`, which is not from binutils.
+fn real_name(name: &str, executable: &Path) -> String {
+    if matches!(name, "as" | "ld") && executable.is_file() {
+        return tool_name(&text::from_os(executable)).to_owned();
+    }
+    name.to_owned()
 }
 
 fn tool(name: String, version: Option<String>) -> Tool {

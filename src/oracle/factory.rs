@@ -129,6 +129,9 @@ impl<'a> Oracles<'a> {
         if case.source(source).is_preprocessed {
             oracle.probing = recipe.driver.probing(recipe, file, &tools);
         }
+        if case.expected.is_about_generated_input() {
+            oracle.host_check = recipe.driver.host_check(&tools, file);
+        }
         if !needs_driver {
             oracle.steps.splice(..1, tools);
         }

@@ -7,7 +7,7 @@ use super::input::Input;
 use super::verdict::{CompileError, Verdict};
 use crate::case::FailureId;
 use crate::driver::{Diagnostic, diagnostics};
-use crate::failure::{self, Failure};
+use crate::failure::{self, CompilerError, Failure};
 use crate::lang::Printed;
 use crate::process::{Cancel, Ending, Fault, Invocation, Run};
 
@@ -64,7 +64,9 @@ impl Judge<'_> {
             return Verdict::Rejected(Vec::new());
         }
         let messages = self.messages(run);
-        if let Some(error) = failure::errors(&run.output).iter().find(|error| !id.allows_error(error)) {
+        if let Some(error) =
+            id.detector.errors_that_count(&run.output).iter().find(|error| !id.allows_error(error))
+        {
             tracing::trace!("the candidate has a new error: {error}");
             return Verdict::Rejected(messages.errors);
         }
@@ -76,6 +78,21 @@ impl Judge<'_> {
         }
         // If the reruns were cut short, it is still open whether the fault site belongs to the same bug.
         if cancel.is_set() { Verdict::Inconclusive(CANCELLED.to_owned()) } else { Verdict::Lost }
+    }
+
+    /// Judges the host compiler's run on the candidate's own text. Its errors are returned as warnings, of
+    /// which a candidate may not gain any, because CUDA's headers cause some even in valid source.
+    pub fn host_check(&self, run: &Run, id: &FailureId) -> Result<Vec<CompileError>, Verdict> {
+        if let Some(trouble) = trouble(run) {
+            return Err(Verdict::Inconclusive(trouble));
+        }
+        let errors = self.messages(run).errors;
+        let is_the_failure = |error: &CompilerError| id.failure.message.as_ref() == Some(&error.message);
+        if failure::compiler_errors(&run.output).iter().any(is_the_failure) {
+            tracing::debug!("the candidate is invalid: its own text has the error of the generated code");
+            return Err(Verdict::Rejected(errors));
+        }
+        Ok(errors)
     }
 
     fn messages(&self, run: &Run) -> Messages {

@@ -15,7 +15,7 @@ use super::odds::Odds;
 use super::probe::{self, Fact};
 use super::runner::{Attention, Runner};
 use super::verdict::{Audit, CompileError, Oracle, Verdict};
-use crate::driver::{Probing, Step};
+use crate::driver::{HostCheck, Probing, Step};
 use crate::failure::Failure;
 use crate::lang::{Printed, Token, print, ptx};
 use crate::process::{Cancel, Invocation, Process, clock};
@@ -31,6 +31,8 @@ pub struct Replay<'a> {
     /// A second compiler that checks each candidate. A front end that crashes never sees the errors
     /// later in the file.
     pub(super) second_front_end: Option<Step>,
+    /// Makes sure that the host compiler refuses only what nvcc made of a candidate, and not the candidate.
+    pub(super) host_check: Option<HostCheck>,
     /// The command of `--passes-with`, which must accept the candidate too.
     pub must_pass: Option<Box<Replay<'a>>>,
     /// The step that reports which templates are instantiated.
@@ -97,6 +99,7 @@ impl<'a> Replay<'a> {
             input,
             steps,
             second_front_end: None,
+            host_check: None,
             must_pass: None,
             probing: None,
             link_guard: None,
@@ -254,6 +257,16 @@ impl<'a> Replay<'a> {
             let run = self.runner.run(step, folder, cancel, Attention::None)?;
             match query.judge.earlier_step(&run) {
                 Ok(of_second) => warnings = of_second,
+                Err(verdict) => return Ok(verdict),
+            }
+        }
+        if let Some(check) = &self.host_check
+            && let Some(id) = self.runner.expected.failure_id()
+        {
+            check.prepare(folder)?;
+            let run = self.runner.run(&check.step, folder, cancel, Attention::None)?;
+            match query.judge.host_check(&run, id) {
+                Ok(more) => warnings.extend(more),
                 Err(verdict) => return Ok(verdict),
             }
         }

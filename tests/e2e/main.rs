@@ -10,6 +10,7 @@ mod end_game;
 mod failures;
 mod finding_commands;
 mod flattening;
+mod generated_input;
 mod hostile;
 mod languages;
 mod large;

@@ -107,6 +107,7 @@ pub enum Detector {
     },
     /// Version 1 stored this for a test script, which has no failure to detect.
     Success,
+    BadInput(String),
 }
 
 impl From<&failure::Detector> for Detector {
@@ -114,6 +115,7 @@ impl From<&failure::Detector> for Detector {
         match detector.clone() {
             failure::Detector::Catalogue => Self::Catalogue,
             failure::Detector::Error(message) => Self::Error(message),
+            failure::Detector::BadInput(message) => Self::BadInput(message),
             failure::Detector::Message(pattern) => Self::Message(pattern.regex().as_str().to_owned()),
             failure::Detector::Threshold(watchdog) => {
                 Self::Threshold { threshold: watchdog.threshold.into(), tool: watchdog.tool }
@@ -129,6 +131,7 @@ impl TryFrom<Detector> for failure::Detector {
         Ok(match detector {
             Detector::Catalogue | Detector::Success => Self::Catalogue,
             Detector::Error(message) => Self::Error(message),
+            Detector::BadInput(message) => Self::BadInput(message),
             Detector::Message(pattern) => {
                 Self::Message(failure::Pattern::new(&pattern).map_err(|error| Unreadable(error.to_string()))?)
             }

@@ -15,7 +15,7 @@ use crate::driver::flags::starts_with_any;
 use crate::driver::recipe::{FileForm, Recipe};
 use crate::driver::step::Step;
 use crate::driver::toolkit::Toolkit;
-use crate::driver::traits::Traits;
+use crate::driver::traits::{Traits, Vendor};
 use crate::driver::variables::{Variables, include_options};
 use crate::failure::excerpt;
 use crate::lang::Spelling;
@@ -55,6 +55,7 @@ impl Driver for Clang {
 
     fn traits(&self) -> &'static Traits {
         &Traits {
+            vendor: Some(Vendor::Llvm),
             emits_llvm_ir: true,
             borrows_toolkit: true,
             reads_flag_variables: true,

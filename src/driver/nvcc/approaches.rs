@@ -4,6 +4,7 @@
 use std::path::Path;
 
 use super::culprit::Culprit;
+use super::host_code::STUB_SUFFIX;
 use super::stage::Stage;
 use crate::driver::approach::{Approach, TextSource};
 use crate::driver::command::Command;
@@ -11,6 +12,7 @@ use crate::driver::evidence::{Evidence, FirstRun, Product};
 use crate::driver::flags::Purpose;
 use crate::driver::recipe::{FileForm, Recipe};
 use crate::driver::toolkit::Toolkit;
+use crate::failure::{compiler_errors, is_compiler_error};
 use crate::lang::Spelling;
 use crate::text;
 
@@ -22,7 +24,7 @@ pub fn approaches(evidence: &Evidence) -> Vec<Approach> {
         return for_device_link(evidence, architecture);
     }
     let culprits = culprits(&evidence.first);
-    let mut approaches = Vec::new();
+    let mut approaches = for_host_compiler(evidence);
     for culprit in &culprits {
         approaches.push(Approach {
             recipe: stage_recipe(evidence, culprit.stage, &culprit.architecture),
@@ -54,12 +56,36 @@ fn for_device_link(evidence: &Evidence, architecture: &str) -> Vec<Approach> {
     ]
 }
 
+/// The approaches to a failure of the host compiler. There are none for any other failure.
+///
+/// The stub comes from cicc, and the rest of the host code from cudafe++. Each was given its own
+/// preprocessed text, but a candidate is one text, so each of the two is tried for both.
+fn for_host_compiler(evidence: &Evidence) -> Vec<Approach> {
+    let run = evidence.first.run;
+    let Some(host) = Culprit::before_host_compiler(run, Stage::HostFrontEnd) else { return Vec::new() };
+    let Some(device) = Culprit::before_host_compiler(run, Stage::DeviceCompiler) else { return Vec::new() };
+    let mut recipe = stage_recipe(evidence, device.stage, &device.architecture);
+    recipe.phase = vec!["-c".to_owned()];
+
+    let mut approaches = Vec::new();
+    let is_in_stub =
+        compiler_errors(&run.output).first().is_some_and(|error| error.file.ends_with(STUB_SUFFIX));
+    if !is_in_stub {
+        let host_only = Recipe { skips_device_code: true, ..recipe.clone() };
+        approaches.push(Approach::new(host_only, TextSource::Kept(host.preprocessed.clone(), None)));
+    }
+    for text in [host.preprocessed, device.preprocessed] {
+        approaches.push(Approach::new(recipe.clone(), TextSource::Kept(text, None)));
+    }
+    approaches
+}
+
 /// The stages in which the failure may be, the likeliest first.
 fn culprits(first: &FirstRun) -> Vec<Culprit> {
     if let Some(culprit) = Culprit::find(first.run, first.process) {
         return vec![culprit];
     }
-    if first.failure.pattern.is_none() {
+    if first.failure.pattern.is_none() || is_compiler_error(first.failure, &first.run.output) {
         return Vec::new();
     }
     // The line that the user's pattern matches may come from any stage, also from one that succeeds.

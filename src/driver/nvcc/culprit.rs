@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::host_code::has_failed_on_host;
 use super::stage::Stage;
 use super::steps::steps;
 use crate::process::{Invocation, Process, Run};
@@ -39,6 +40,14 @@ impl Culprit {
             invocation: invocations.find(|invocation| invocation.words[1..] == failed.words[1..]),
             architecture: architecture_options(run, front_end, failed),
         })
+    }
+
+    /// If the host compiler has failed, the last run of a stage before it, which wrote part of its input.
+    pub fn before_host_compiler(run: &Run, stage: Stage) -> Option<Self> {
+        if !has_failed_on_host(run) {
+            return None;
+        }
+        Self::find(run, run.processes.iter().rfind(|process| process.name() == stage.tool())?)
     }
 }
 

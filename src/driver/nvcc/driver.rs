@@ -2,28 +2,29 @@
 
 use std::path::Path;
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 
 use super::approaches::approaches;
 use super::culprit::Culprit;
+use super::generated_line;
+use super::host_code::{self, HOST_COMPILERS};
 use super::options::OPTIONS;
 use super::stage::Stage;
-use super::steps::steps;
+use super::steps::listed_steps;
 use crate::driver::approach::Approach;
 use crate::driver::command::Command;
 use crate::driver::contract::{Driver, Probing};
 use crate::driver::evidence::Evidence;
 use crate::driver::flags::{Options, starts_with_any};
+use crate::driver::host_check::HostCheck;
 use crate::driver::recipe::{FileForm, Recipe};
+use crate::driver::refused_line::RefusedLine;
 use crate::driver::step::Step;
-use crate::driver::traits::Traits;
+use crate::driver::traits::{Traits, Vendor};
 use crate::driver::variables::{Variables, include_options, split};
 use crate::driver::version::version_of;
-use crate::failure::excerpt;
 use crate::process::{Process, Run};
 use crate::text;
-
-const HOST_COMPILERS: [&str; 6] = ["gcc", "g++", "c++", "clang", "nvc++", "icpx"];
 
 /// Each variable that holds options for one tool, and the option of nvcc that passes one on to that tool.
 const TOOL_VARIABLES: [(&str, &str); 4] = [
@@ -51,6 +52,7 @@ impl Driver for Nvcc {
 
     fn traits(&self) -> &'static Traits {
         &Traits {
+            vendor: Some(Vendor::Nvidia),
             takes_pic_option: false,
             brings_own_toolkit: true,
             reports_tool_crashes: false,
@@ -90,7 +92,9 @@ impl Driver for Nvcc {
     }
 
     fn failing_source(&self, run: &Run, process: &Process) -> Option<String> {
-        Culprit::find(run, process).map(|culprit| culprit.source)
+        let culprit =
+            Culprit::find(run, process).or_else(|| Culprit::before_host_compiler(run, Stage::HostFrontEnd));
+        culprit.map(|culprit| culprit.source)
     }
 
     fn fast_steps(
@@ -101,19 +105,42 @@ impl Driver for Nvcc {
         folder: &Path,
     ) -> anyhow::Result<Vec<Step>> {
         let whole = recipe.step(form, &[file]);
+        if is_preprocessed(form) && host_code::is_for_host_compiler(recipe) {
+            return host_code::steps_to_host_compiler(recipe, &whole, folder);
+        }
         match Stage::of_phase(&recipe.phase) {
             Some(stage) if is_preprocessed(form) => steps_of_stage(stage, &whole, folder),
             _ => Ok(vec![whole]),
         }
     }
 
-    /// When cudafe++ is the one that fails, cicc checks the candidates.
+    /// cicc checks the candidates if it is not among the fast steps.
     fn second_front_end(&self, recipe: &Recipe, file: &str, folder: &Path) -> Option<Step> {
-        if Stage::of_phase(&recipe.phase) != Some(Stage::HostFrontEnd) || !is_preprocessed(&recipe.raw) {
+        let skips_cicc =
+            Stage::of_phase(&recipe.phase) == Some(Stage::HostFrontEnd) || recipe.skips_device_code;
+        if !skips_cicc || !is_preprocessed(&recipe.raw) {
             return None;
         }
         let device = recipe.with_phase([Stage::DeviceCompiler.phase()]);
         self.fast_steps(&device, &device.raw, file, folder).ok()?.pop()
+    }
+
+    fn wrote_bad_host_code(&self, command: &Command, run: &Run, folder: &Path) -> bool {
+        host_code::is_nvcc_at_fault(command, run, folder).unwrap_or(false)
+    }
+
+    fn host_check(&self, steps: &[Step], file: &str) -> Option<HostCheck> {
+        host_code::host_check(steps, file)
+    }
+
+    fn refused_line(
+        &self,
+        recipe: &Recipe,
+        form: &FileForm,
+        file: &str,
+        folder: &Path,
+    ) -> Option<RefusedLine> {
+        generated_line::refused_line(recipe, form, file, folder)
     }
 
     fn probing(&self, _recipe: &Recipe, _file: &str, steps: &[Step]) -> Option<(Probing, Step)> {
@@ -132,8 +159,9 @@ impl Driver for Nvcc {
     fn is_essential(&self, recipe: &Recipe, option: &str) -> bool {
         let name = option.trim_start_matches('-');
         let is_architecture = starts_with_any(name, &["arch", "gencode", "gpu-arch", "generate-code"]);
-        let compiles_for_device = Stage::of_phase(&recipe.phase) != Some(Stage::HostFrontEnd);
-        name.starts_with("std") || (is_architecture && compiles_for_device)
+        let fails_on_host = Stage::of_phase(&recipe.phase) == Some(Stage::HostFrontEnd)
+            || host_code::is_for_host_compiler(recipe);
+        name.starts_with("std") || (is_architecture && !fails_on_host)
     }
 
     fn is_prelude(&self, path: &str, _is_forced: bool) -> bool {
@@ -153,16 +181,11 @@ fn is_preprocessed(form: &FileForm) -> bool {
 
 /// Asks nvcc what it would run for `whole`, and keeps only the steps that the stage needs.
 fn steps_of_stage(stage: Stage, whole: &Step, folder: &Path) -> anyhow::Result<Vec<Step>> {
-    let listing = whole.listing(&["--dryrun", "--keep"], folder).context("cannot run nvcc")?;
-    let mut steps = steps(&listing);
+    let mut steps = listed_steps(whole, folder)?;
     let Some(last) = steps.iter().position(|step| step.tool == stage.tool()) else {
-        bail!("nvcc lists no {} step for preprocessed input: {}", stage.tool(), excerpt(&listing));
+        bail!("nvcc lists no {} step for preprocessed input", stage.tool());
     };
     steps.truncate(last + 1);
     steps.retain(|step| stage.needs(&step.tool));
-    for step in &mut steps {
-        // The variables that nvcc sets come last, so that they win over those that it was given.
-        step.invocation.environment.splice(0..0, whole.invocation.environment.clone());
-    }
     Ok(steps)
 }

@@ -3,6 +3,8 @@
 mod approaches;
 mod culprit;
 mod driver;
+mod generated_line;
+mod host_code;
 mod options;
 mod stage;
 mod steps;

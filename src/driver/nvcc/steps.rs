@@ -2,7 +2,10 @@
 
 use std::path::Path;
 
+use anyhow::{Context, ensure};
+
 use crate::driver::step::Step;
+use crate::failure::excerpt;
 use crate::process::{Ending, Invocation, Process, Run};
 use crate::text;
 
@@ -26,6 +29,18 @@ pub fn steps(log: &str) -> Vec<Step> {
         steps.push(Step::new(invocation));
     }
     steps
+}
+
+/// Asks nvcc what it would run for `whole`. The steps name their files as they would be kept in `folder`.
+pub fn listed_steps(whole: &Step, folder: &Path) -> anyhow::Result<Vec<Step>> {
+    let listing = whole.listing(&["--dryrun", "--keep"], folder).context("cannot run nvcc")?;
+    let mut steps = steps(&listing);
+    ensure!(!steps.is_empty(), "nvcc lists no step: {}", excerpt(&listing));
+    for step in &mut steps {
+        // The variables that nvcc sets come last, so that they win over those that it was given.
+        step.invocation.environment.splice(0..0, whole.invocation.environment.clone());
+    }
+    Ok(steps)
 }
 
 /// If ptrace could not show nvcc's children, takes them from its output. The last one is the one that failed.
