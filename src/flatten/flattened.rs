@@ -7,8 +7,8 @@ use super::ladder::Rung;
 use super::parameters::{split_captures, split_structs};
 use super::program::Program;
 use super::read::read;
-use super::setting::Addressing;
-use super::simplify::simplify;
+
+use super::simplify::{count_effects, keep_effects, simplify};
 use super::translate::translate;
 use crate::lang::{Origins, Token, tokens};
 
@@ -40,12 +40,19 @@ impl Lowered {
         Ok(Self { program, input })
     }
 
-    /// `origins` knows the user's tokens in the unit.
-    pub fn flattened(&self, addressing: Addressing, origins: &Origins) -> Result<Flattened> {
+    /// A number for each store, call and other effect.
+    pub fn effects(&self) -> Vec<usize> {
+        (0..count_effects(&self.program)).collect()
+    }
+
+    /// The code with only these of its effects, in their order. `origins` knows the user's tokens in the unit.
+    pub fn flattened(&self, effects: &[usize], origins: &Origins) -> Result<Flattened> {
+        let mut program = self.program.clone();
+        keep_effects(&mut program, effects);
         let place_of =
             |line| self.input.own_tokens(line).find_map(|token| origins.places(token).first().copied());
         let mut flattened = Flattened { tokens: Vec::new(), origins: Origins::default() };
-        for line in translate(&self.program, &self.input.setting, addressing)? {
+        for line in translate(&program, &self.input.setting)? {
             let on_line = tokens(&format!("\n{}", line.text));
             if let Some(place) = line.origin.and_then(place_of) {
                 for token in &on_line {

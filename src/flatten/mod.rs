@@ -33,4 +33,3 @@ pub use flattened::{Flattened, Lowered};
 pub use input::ClangInput;
 pub use ladder::{LADDER, Rung, plain_options};
 pub use prepare::Reading;
-pub use setting::Addressing;

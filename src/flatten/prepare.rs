@@ -11,7 +11,7 @@ use super::prelude;
 use super::setting::{Model, Region, Setting};
 use crate::lang::cpp::statements::lambda_start;
 use crate::lang::cpp::{Form, is_emitted, pragmas};
-use crate::lang::{Edit, Kind, Span, Token, Unit, Zone, apply, tokens};
+use crate::lang::{Edit, Kind, Span, Token, Unit, Zone, apply, spell, tokens};
 
 /// The language in which clang is to read the text.
 #[derive(Clone, Copy, PartialEq)]
@@ -35,6 +35,10 @@ pub fn prepare(unit: &Unit, reading: Reading, reserved: &UstrSet) -> (Vec<Token>
     let mut preparer = Preparer { unit, reading, edit: Edit::default(), regions: Vec::new() };
     let prototypes = prelude::keep_calls(unit, &mut preparer.edit);
     preparer.insert(0, &format!("{INDICES}\n{}\n", region_runner()));
+    if reading == Reading::Kernels {
+        // Without its device libraries, clang launches kernels through this function of older toolkits.
+        preparer.insert(0, "int cudaConfigureCall(...);\n");
+    }
     preparer.mark_functions(model);
     for at in 0..unit.len() {
         match unit.kind(at) {
@@ -162,8 +166,11 @@ impl Preparer<'_> {
     fn integer_pack(&mut self, at: usize) {
         let unit = self.unit;
         let Some(open) = unit.enclosing(at).filter(|&open| unit.at(open) == "<") else { return };
-        let start = unit.name_start(open.saturating_sub(1));
-        let spelled = |span: Span| crate::lang::spell(&unit.tokens[span]);
+        let mut start = unit.name_start(open.saturating_sub(1));
+        if unit.at(start) == "typename" {
+            start += 1;
+        }
+        let spelled = |span: Span| spell(&unit.tokens[span]);
         let template = spelled(start..open);
         let length = spelled(unit.group(at + 1));
         let replacement = if at == open + 1 {
@@ -226,7 +233,7 @@ impl Preparer<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::lang::{Language, spell};
+    use crate::lang::Language;
 
     /// Compares without spaces, and without the helpers that every text starts with.
     fn check(before: &str, after: &str) {

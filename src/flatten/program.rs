@@ -177,9 +177,15 @@ impl Instruction {
             Operation::Load { is_volatile } => *is_volatile,
             Operation::Builtin(builtin) => !builtin.is_pure,
             Operation::Store { .. } | Operation::Call | Operation::Assembly(_) => true,
-            Operation::Branch | Operation::Switch(_) | Operation::Return | Operation::Unreachable => true,
-            _ => false,
+            _ => self.ends_block(),
         }
+    }
+
+    pub fn ends_block(&self) -> bool {
+        matches!(
+            self.operation,
+            Operation::Branch | Operation::Switch(_) | Operation::Return | Operation::Unreachable
+        )
     }
 
     pub fn used_values(&self) -> impl Iterator<Item = ValueId> + '_ {

@@ -14,17 +14,6 @@ pub enum Model {
     Host,
 }
 
-/// How an address with a variable index is written.
-///
-/// The two give a compiler different chains of instructions, and the place of a crash can depend on that.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Addressing {
-    /// `p[i]`
-    Elements,
-    /// `*(float *)((char *)p + i * 4)`
-    Bytes,
-}
-
 /// A statement that a directive sends to the device.
 #[derive(Clone)]
 pub struct Region {

@@ -15,8 +15,34 @@ pub fn simplify(program: &mut Program) {
         propagate_copies(function, &mut program.values);
         rewrite_instructions(function, &program.values, &globals);
         propagate_copies(function, &mut program.values);
-        drop_unused(function);
+        drop_unused(function, || true);
     }
+}
+
+/// The number of stores, calls and other instructions that run for their effect.
+pub fn count_effects(program: &Program) -> usize {
+    program
+        .functions
+        .iter()
+        .flat_map(Function::instructions)
+        .filter(|instruction| is_optional_effect(instruction))
+        .count()
+}
+
+/// Removes the effects whose numbers are not in the sorted list `kept`, and all that only they need.
+/// One whose result is still needed stays, so no value is ever left unset.
+pub fn keep_effects(program: &mut Program, kept: &[usize]) {
+    let mut number = 0;
+    for function in &mut program.functions {
+        drop_unused(function, || {
+            number += 1;
+            kept.binary_search(&(number - 1)).is_ok()
+        });
+    }
+}
+
+fn is_optional_effect(instruction: &Instruction) -> bool {
+    instruction.has_effect() && !instruction.ends_block()
 }
 
 pub fn count_uses(function: &Function) -> FxHashMap<ValueId, usize> {
@@ -203,27 +229,26 @@ impl Rewriter<'_> {
     }
 }
 
-fn drop_unused(function: &mut Function) {
+/// `keeps_effect` is asked about each optional effect in turn.
+fn drop_unused(function: &mut Function, mut keeps_effect: impl FnMut() -> bool) {
+    let instructions: Vec<&Instruction> = function.instructions().collect();
     let mut definitions = FxHashMap::default();
     let mut pending = Vec::new();
-    for instruction in function.instructions() {
-        definitions.extend(instruction.results.iter().map(|&result| (result, instruction)));
-        if instruction.has_effect() {
-            pending.extend(instruction.used_values());
+    for (position, instruction) in instructions.iter().enumerate() {
+        definitions.extend(instruction.results.iter().map(|&result| (result, position)));
+        if instruction.ends_block() || (is_optional_effect(instruction) && keeps_effect()) {
+            pending.push(position);
         }
     }
-    let mut needed = FxHashSet::default();
-    while let Some(value) = pending.pop() {
-        if needed.insert(value)
-            && let Some(definition) = definitions.get(&value)
-        {
-            pending.extend(definition.used_values());
+    let mut is_needed = vec![false; instructions.len()];
+    while let Some(position) = pending.pop() {
+        if !is_needed[position] {
+            is_needed[position] = true;
+            pending.extend(instructions[position].used_values().filter_map(|value| definitions.get(&value)));
         }
     }
-    let is_needed = |instruction: &Instruction| {
-        instruction.has_effect() || instruction.results.iter().any(|result| needed.contains(result))
-    };
+    let mut is_needed = is_needed.into_iter();
     for block in &mut function.blocks {
-        block.instructions.retain(is_needed);
+        block.instructions.retain(|_| is_needed.next() == Some(true));
     }
 }

@@ -2,7 +2,7 @@
 
 use ustr::UstrSet;
 
-use super::{Addressing, ClangInput, Lowered, Reading, Rung};
+use super::{ClangInput, Lowered, Reading, Rung};
 use crate::lang::{Language, Origins, Spelling, Token, Unit, Zone, print, tokens};
 
 /// Marks `@k` as a kernel, as clang does for an annotation.
@@ -12,12 +12,12 @@ const KERNEL: &str = r#"
 "#;
 
 /// `prelude` and `source` stand for the unit that the IR was made of.
-fn flattened(prelude: &str, source: &str, ir: &str, addressing: Addressing) -> String {
+fn flattened(prelude: &str, source: &str, ir: &str) -> String {
     let prelude = tokens(prelude).into_iter().map(|token| Token { zone: Zone::Prelude, ..token });
     let unit = Unit::new(prelude.chain(tokens(source)).collect(), Language::Cpp);
     let input = ClangInput::new(&unit, Reading::PlainCpp, &UstrSet::default());
     let lowered = Lowered::new(ir, input, Rung::Optimised).unwrap();
-    print(&lowered.flattened(addressing, &Origins::default()).unwrap().tokens, Spelling::Written).text
+    print(&lowered.flattened(&lowered.effects(), &Origins::default()).unwrap().tokens, Spelling::Written).text
 }
 
 #[track_caller]
@@ -28,12 +28,12 @@ fn assert_same_words(printed: &str, expected: &str) {
 
 #[track_caller]
 fn check(ir: &str, expected: &str) {
-    assert_same_words(&flattened("", "", ir, Addressing::Elements), expected);
+    assert_same_words(&flattened("", "", ir), expected);
 }
 
 #[track_caller]
 fn check_kernel(prelude: &str, ir: &str, expected: &str) {
-    let printed = flattened(prelude, "__global__ void k();", &[KERNEL, ir].concat(), Addressing::Elements);
+    let printed = flattened(prelude, "__global__ void k();", &[KERNEL, ir].concat());
     assert_same_words(&printed, expected);
 }
 
@@ -71,8 +71,6 @@ fn both_spellings_of_an_address_give_the_same_subscript() {
     for address in [by_member, by_bytes] {
         let ir = format!("define void @f(ptr %p, i64 %i) {{\n{address}\nstore i32 7, ptr %at\nret void\n}}");
         check(&ir, "void f(int *p, long i) { p[i * 4 + 3] = 7; }");
-        let in_bytes = flattened("", "", &ir, Addressing::Bytes);
-        assert_same_words(&in_bytes, "void f(int *p, long i) { *(int *)((char *)p + (i * 16 + 12)) = 7; }");
     }
 }
 
@@ -280,7 +278,7 @@ fn a_region_is_left_only_at_its_end() {
         end:
           ret void
         }"#;
-    let printed = flattened("", "void fill() {\n#pragma omp target teams\n{}\n}", ir, Addressing::Elements);
+    let printed = flattened("", "void fill() {\n#pragma omp target teams\n{}\n}", ir);
     assert_same_words(&printed, "void fill(long *out) { #pragma omp target { if (*out != 0) *out = 0; } }");
 }
 
@@ -305,7 +303,7 @@ fn names_and_lines_come_from_the_users_source() {
          !3 = !DILocalVariable(name: \"twice\", scope: !9, line: {own_line})"
     );
     let lowered = Lowered::new(&ir, input, Rung::Optimised).unwrap();
-    let flattened = lowered.flattened(Addressing::Elements, &origins).unwrap();
+    let flattened = lowered.flattened(&lowered.effects(), &origins).unwrap();
     assert!(print(&flattened.tokens, Spelling::Written).text.contains("int twice = x << 1;"));
     assert_eq!(flattened.origins.described(&flattened.tokens), ["own.cpp: 3"]);
 }
@@ -316,4 +314,27 @@ fn an_entry_point_that_cannot_be_printed_is_left_out() {
         "define void @bad(ptr %list) {\n %x = va_arg ptr %list, i32\n ret void\n}\ndefine void @good() {\n ret void\n}",
         "void good() { }",
     );
+}
+
+#[test]
+fn an_effect_goes_with_the_loop_and_the_values_that_only_it_needs() {
+    let ir = "define void @f(ptr %p, i32 %n) {
+              entry:
+                br label %head
+              head:
+                %i = phi i32 [ 0, %entry ], [ %next, %head ]
+                store i32 %i, ptr %p
+                %next = add i32 %i, 1
+                %more = icmp slt i32 %next, %n
+                br i1 %more, label %head, label %end
+              end:
+                store i32 %n, ptr %p
+                ret void
+              }";
+    let input =
+        ClangInput::new(&Unit::new(Vec::new(), Language::Cpp), Reading::PlainCpp, &UstrSet::default());
+    let lowered = Lowered::new(ir, input, Rung::Optimised).unwrap();
+    assert_eq!(lowered.effects(), [0, 1]);
+    let last_only = lowered.flattened(&[1], &Origins::default()).unwrap();
+    assert_same_words(&print(&last_only.tokens, Spelling::Written).text, "void f(int *p, int n) { *p = n; }");
 }

@@ -1,6 +1,7 @@
 //! What a run learns about the failure as it goes: how often it shows, and where it faults.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -8,10 +9,14 @@ use super::odds::Odds;
 use super::verdict::Verdict;
 use crate::case::FailureId;
 use crate::failure::Failure;
-use crate::process::{Invocation, Site};
+use crate::process::{Invocation, Site, clock};
 
 /// Once a fluke has been accepted, a candidate must show the failure this often.
 const SIGHTINGS_AFTER_A_FLUKE: usize = 3;
+/// A crash can show one of its sites in only one run of five. A small candidate is therefore run more often
+/// than a large one, as missing the pinned site there costs several runs of the user's whole input.
+const QUICK_RERUNS: usize = 32;
+const QUICK_RERUN_TIME: Duration = Duration::from_secs(4);
 
 /// All oracles of a run share one history. A clone refers to the same one.
 #[derive(Clone, Default)]
@@ -93,7 +98,9 @@ impl FailureHistory {
             return false;
         }
         if self.deserves_reruns(site) {
-            let mut reruns = (0..Site::RERUNS).map_while(|_| rerun(None));
+            let start = clock::now();
+            let is_allowed = |&run: &usize| run < Site::RERUNS || clock::since(start) < QUICK_RERUN_TIME;
+            let mut reruns = (0..QUICK_RERUNS).take_while(is_allowed).map_while(|_| rerun(None));
             if reruns.any(|again| self.is_known(id, &again)) {
                 self.lessons().equivalent_sites.insert(site.clone());
             }

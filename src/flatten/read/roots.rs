@@ -35,11 +35,16 @@ fn roots<'a>(module: &Module<'a>) -> Vec<&'a str> {
 }
 
 fn add_root<'a>(root: &'a str, module: &Module<'a>, linked: &mut Linked<'a>) -> Result<()> {
-    linked.address_of(root, module)?;
+    let root_address = linked.address_of(root, module)?;
     while let Some((symbol, address)) = linked.unread.pop() {
         let function =
             function::read(symbol, address, module, linked).with_context(|| format!("in {symbol}"))?;
         linked.program.functions.push(function);
+    }
+    for function in &mut linked.program.functions {
+        if function.address == root_address && function.role == Role::Internal {
+            function.role = Role::Exported;
+        }
     }
     let size: usize = linked.program.functions.iter().map(|function| function.instructions().count()).sum();
     ensure!(size <= MAX_INSTRUCTIONS, "the program would have {size} instructions");

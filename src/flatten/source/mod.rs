@@ -1,6 +1,7 @@
 //! The syntax tree of the plain C++ that flattening writes, and how it is tidied and printed.
 
 mod ctype;
+mod dead_code;
 mod declare;
 mod expression;
 mod operators;
@@ -9,6 +10,7 @@ mod statement;
 mod tidy;
 
 pub use ctype::CType;
+pub use dead_code::remove_dead_code;
 pub use declare::declare_variables;
 pub use expression::{Expression, Shape, string_literal};
 pub use print::{Line, Listing};

@@ -2,8 +2,8 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::scope::Scope;
-use super::signature::{Signature, member_name};
+use super::scope::{Scope, Signature};
+use super::signature::member_name;
 use crate::flatten::program::{Builtin, Function, Instruction, Operand, Operation, ValueId};
 use crate::flatten::source::{Action, CType, Expression, Shape};
 use crate::flatten::symbols;

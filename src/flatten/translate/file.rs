@@ -8,20 +8,20 @@ use ustr::{Ustr, UstrSet};
 
 use super::names::Names;
 use super::scope::{FileScope, Scope};
-use super::signature::{Signature, WORDS, word_of};
+use super::signature::{WORDS, signature_of, word_of};
 use crate::flatten::pointers::Pointers;
 use crate::flatten::program::{
     Function, Global, Initializer, Instruction, Memory, Operand, Program, Role, ValueId,
 };
-use crate::flatten::setting::{Addressing, Model, Setting};
+use crate::flatten::setting::{Model, Setting};
 use crate::flatten::source::{CType, Expression, Line, Listing, Shape};
 
-pub fn translate(program: &Program, setting: &Setting, addressing: Addressing) -> Result<Vec<Line>> {
+pub fn translate(program: &Program, setting: &Setting) -> Result<Vec<Line>> {
     let mut writer = FileWriter {
         file: FileScope {
             program,
             setting,
-            addressing,
+
             pointers: Pointers::new(program),
             signatures: FxHashMap::default(),
             addresses: FxHashMap::default(),
@@ -66,7 +66,7 @@ struct FileWriter<'a> {
 
 impl FileWriter<'_> {
     fn add_signature(&mut self, function: &Function) {
-        let FileScope { program, setting, pointers, .. } = &self.file;
+        let FileScope { program, setting, .. } = self.file;
         let own_name = Ustr::from(&program.values[function.address].name);
         let is_declared_only = function.blocks.is_empty();
         let is_in_prelude = is_declared_only && setting.prototypes.contains_key(&own_name);
@@ -80,13 +80,8 @@ impl FileWriter<'_> {
         self.global_names.reserve(name);
         self.local_names.reserve(name);
         if !is_in_prelude {
-            let signature = Signature::new(
-                function,
-                name,
-                (program, pointers),
-                &mut self.global_names,
-                &mut self.listing,
-            );
+            let signature =
+                signature_of(function, name, &self.file, &mut self.global_names, &mut self.listing);
             self.file.signatures.insert(function.address, signature);
         }
         self.file
@@ -229,7 +224,7 @@ fn uses(function: &Function, value: ValueId) -> bool {
     function.instructions().flat_map(Instruction::used_values).any(|used| used == value)
 }
 
-/// Each function comes after those that it calls, unless they call it too.
+/// The functions that the entry points reach. Each comes after those that it calls, unless they call it too.
 fn callees_first(program: &Program) -> Vec<&Function> {
     fn visit<'a>(
         function: &'a Function,
@@ -249,7 +244,7 @@ fn callees_first(program: &Program) -> Vec<&Function> {
     }
     let mut seen = FxHashSet::default();
     let mut order = Vec::new();
-    for function in &program.functions {
+    for function in program.functions.iter().filter(|function| function.role != Role::Internal) {
         visit(function, program, &mut seen, &mut order);
     }
     order

@@ -6,7 +6,7 @@ use super::scope::Scope;
 use crate::flatten::graph::reverse_postorder;
 use crate::flatten::program::{BlockId, Instruction, Operand, Operation, Role, ValueId};
 use crate::flatten::source::{
-    Action, CType, Expression, Shape, Statement, declare_variables, form_for_loops, tidy,
+    Action, CType, Expression, Shape, Statement, declare_variables, form_for_loops, remove_dead_code, tidy,
 };
 use crate::flatten::structure::{Edge, Node, Target, structure};
 
@@ -27,8 +27,9 @@ impl Scope<'_> {
             nodes[block] = self.node(block)?;
         }
         let may_return = !matches!(function.role, Role::Region(_));
-        let mut statements =
-            tidy(structure(nodes, may_return, &mut || self.new_variable("skip", CType::Bool))?);
+        let mut statements = structure(nodes, may_return, &mut || self.new_variable("skip", CType::Bool))?;
+        remove_dead_code(&mut statements, &self.variables);
+        let mut statements = tidy(statements);
         declare_variables(&mut statements, &self.variables);
         form_for_loops(&mut statements);
         self.arrays.extend(statements);

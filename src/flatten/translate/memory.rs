@@ -2,7 +2,7 @@
 
 use super::scope::Scope;
 use crate::flatten::program::Operand;
-use crate::flatten::setting::Addressing;
+
 use crate::flatten::source::{CType, Expression, Shape};
 
 impl Scope<'_> {
@@ -11,9 +11,9 @@ impl Scope<'_> {
         let base = self.operand(operands[0]);
         let wanted = base.ty.clone();
         let divides = |size: i64| scales.iter().chain([&offset]).all(|bytes| bytes % size == 0);
-        let counts_elements = scales.is_empty() || self.file.addressing == Addressing::Elements;
+
         let (base, unit) = match base.ty.element().and_then(CType::size) {
-            Some(size) if counts_elements && divides(size) && base.as_integer().is_none() => (base, size),
+            Some(size) if divides(size) && base.as_integer().is_none() => (base, size),
             _ => (Expression::new(Shape::Cast(Box::new(base)), CType::CHAR.pointer()), 1),
         };
         let mut terms = Vec::new();

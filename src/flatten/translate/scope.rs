@@ -7,18 +7,27 @@ use ustr::Ustr;
 
 use super::folding::folded_values;
 use super::names::Names;
-use super::signature::Signature;
+
 use crate::flatten::pointers::Pointers;
 use crate::flatten::program::{Extent, Function, Operand, Program, ValueId};
-use crate::flatten::setting::{Addressing, Setting};
+use crate::flatten::setting::Setting;
 use crate::flatten::simplify::count_uses;
 use crate::flatten::source::{Action, CType, Expression, Shape, Statement, Variable};
+
+/// The name and the types by which a flattened function is called.
+pub struct Signature {
+    pub name: Ustr,
+    pub result: CType,
+    /// The types of the members of `result`, if the function returns several values.
+    pub members: Vec<CType>,
+    pub parameters: Vec<CType>,
+}
 
 /// What all functions share.
 pub struct FileScope<'a> {
     pub program: &'a Program,
     pub setting: &'a Setting,
-    pub addressing: Addressing,
+
     pub pointers: Pointers,
     /// By the address of the function. Those of the prelude have none.
     pub signatures: FxHashMap<ValueId, Signature>,

@@ -3,60 +3,51 @@
 use ustr::Ustr;
 
 use super::names::Names;
-use crate::flatten::pointers::Pointers;
-use crate::flatten::program::{Extent, Function, Program, Type};
+use super::scope::{FileScope, Signature};
+use crate::flatten::program::{Extent, Function, Type};
 use crate::flatten::source::{CType, Listing};
 
 /// The member that holds the bytes of a struct which is passed by value.
 pub const WORDS: &str = "words";
 
-pub struct Signature {
-    pub name: Ustr,
-    pub result: CType,
-    /// The types of the members of `result`, if the function returns several values.
-    pub members: Vec<CType>,
-    pub parameters: Vec<CType>,
-}
-
-impl Signature {
-    /// Adds the structs that the signature needs to `listing`.
-    pub fn new(
-        function: &Function,
-        name: Ustr,
-        (program, pointers): (&Program, &Pointers),
-        names: &mut Names,
-        listing: &mut Listing,
-    ) -> Self {
-        let mut define_struct = |wish: String, members: Vec<String>| {
-            let name = names.fresh(&capitalised(&wish));
-            listing.line(format!("struct {name} {{ {}; }};", members.join("; ")), None);
-            CType::Named(name.to_string())
-        };
-        let mut members: Vec<_> =
-            function.results.iter().map(|&result| pointers.type_of(result, program)).collect();
-        let result = match members.len() {
-            0 => CType::Void,
-            1 => members.remove(0),
-            _ => {
-                let declarations =
-                    members.iter().enumerate().map(|(index, ty)| ty.declaring(&member_name(index)));
-                define_struct("result".to_owned(), declarations.collect())
-            }
-        };
-        let mut parameters = Vec::new();
-        for parameter in &function.parameters {
-            parameters.push(match parameter.by_value {
-                Some(extent) => {
-                    let word = word_of(extent);
-                    let length = (extent.size / word.size().unwrap_or(1)).max(1);
-                    let wish = format!("{}_type", program.values[parameter.value].name);
-                    define_struct(wish, vec![format!("{word} {WORDS}[{length}]")])
-                }
-                None => pointers.type_of(parameter.value, program),
-            });
+/// Adds the structs that the signature needs to `listing`.
+pub fn signature_of(
+    function: &Function,
+    name: Ustr,
+    file: &FileScope,
+    names: &mut Names,
+    listing: &mut Listing,
+) -> Signature {
+    let mut define_struct = |wish: &str, members: Vec<String>| {
+        let name = names.fresh(&capitalised(wish));
+        listing.line(format!("struct {name} {{ {}; }};", members.join("; ")), None);
+        CType::Named(name.to_string())
+    };
+    let mut members: Vec<_> = function.results.iter().map(|&result| file.type_of(result)).collect();
+    let result = match members.len() {
+        0 => CType::Void,
+        1 => members.remove(0),
+        _ => {
+            let declarations =
+                members.iter().enumerate().map(|(index, ty)| ty.declaring(&member_name(index)));
+            define_struct("result", declarations.collect())
         }
-        Self { name, result, members, parameters }
+    };
+    let mut parameters = Vec::new();
+    for parameter in &function.parameters {
+        parameters.push(match parameter.by_value {
+            Some(extent) => {
+                let word = word_of(extent);
+                let length = (extent.size / word.size().unwrap_or(1)).max(1);
+                define_struct(
+                    &file.program.values[parameter.value].name,
+                    vec![format!("{word} {WORDS}[{length}]")],
+                )
+            }
+            None => file.type_of(parameter.value),
+        });
     }
+    Signature { name, result, members, parameters }
 }
 
 pub fn member_name(index: usize) -> String {

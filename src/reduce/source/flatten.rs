@@ -3,24 +3,27 @@
 //! The search could only take a library apart by guessing its types. The flattened text is one more
 //! candidate, so a wrong translation costs a query and does no other harm.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use anyhow::{Result, bail};
+use anyhow::{Context as _, Result, ensure};
+use rayon::ThreadPool;
 use ustr::UstrSet;
 
 use super::clang::Clang;
 use crate::case::{FileId, SourceProgress, SourceText, TestCase};
 use crate::context::{Context, Stopped};
-use crate::flatten::{Addressing, ClangInput, Flattened, LADDER, Lowered, Rung};
+use crate::flatten::{ClangInput, Flattened, LADDER, Lowered, Rung};
 use crate::lang::cpp::Declaration;
 use crate::lang::{Language, Origins, Token, Unit, Zone};
-use crate::minimise::first_in_order;
+use crate::minimise::{first_in_order, minimise};
 use crate::oracle::Oracle;
 use crate::process::{Cancel, Limits, Scratch};
 use crate::search::{Attempt, State};
 
 /// The search is through a smaller unit sooner than clang is, and it keeps more of what the user wrote.
 const FLATTEN_FROM: usize = 1000;
+/// Smaller flattened code goes straight to the search.
+const PRUNE_FROM: usize = 500;
 /// How often a part of the prelude that was wrongly removed is put back.
 const REPAIRS: usize = 4;
 
@@ -42,7 +45,7 @@ pub fn run(mut case: TestCase, id: FileId, context: &Context) -> Result<TestCase
     session.enter("flatten");
     let oracle = context.oracles.fast(&case, id)?;
     let origins = session.origins.borrow();
-    let climb = Climb {
+    let flattener = Flattener {
         unit: &source.unit,
         prelude_names: &source.prelude_names,
         origins: &origins,
@@ -55,18 +58,11 @@ pub fn run(mut case: TestCase, id: FileId, context: &Context) -> Result<TestCase
             ..Limits::default()
         },
     };
-    let rungs: Vec<Rung> = LADDER.into_iter().filter(|rung| rung.suits(&source.unit)).collect();
-    let attempt = |&rung: &Rung, cancel: &Cancel| {
-        let result = climb.try_rung(rung, cancel);
-        result
-            .inspect_err(|error| tracing::debug!("the rung {rung:?} of flattening is dropped: {error:#}"))
-            .ok()
-    };
-    let found = first_in_order(&rungs, attempt, context.workers, cancel);
+    let found = flattener.run(context.workers, cancel);
     drop(origins);
-    let Some((state, new_origins)) = found else { return Ok(case) };
+    let Some(Accepted { state, origins }) = found else { return Ok(case) };
 
-    session.origins.borrow_mut().extend(new_origins);
+    session.origins.borrow_mut().extend(origins);
     let source = case.source_mut(id);
     source.unit = Arc::clone(&state.unit);
     source.warnings = Some(state.warnings);
@@ -86,7 +82,7 @@ fn is_worth_flattening(source: &SourceText) -> bool {
 }
 
 /// What every rung of the ladder works with.
-struct Climb<'a> {
+struct Flattener<'a> {
     unit: &'a Unit,
     prelude_names: &'a UstrSet,
     origins: &'a Origins,
@@ -96,34 +92,76 @@ struct Climb<'a> {
     limits: Limits,
 }
 
-impl Climb<'_> {
-    /// Returns the flattened unit with the lines that it comes from, if it shows the failure.
-    fn try_rung(&self, rung: Rung, cancel: &Cancel) -> Result<(State, Origins)> {
+/// A flattened unit that shows the failure.
+struct Accepted {
+    state: State,
+    /// The user's lines that its tokens come from.
+    origins: Origins,
+}
+
+impl Flattener<'_> {
+    fn run(&self, workers: &ThreadPool, cancel: &Cancel) -> Option<Accepted> {
+        let rungs: Vec<Rung> = LADDER.into_iter().filter(|rung| rung.suits(self.unit)).collect();
+        let attempt = |&rung: &Rung, cancel: &Cancel| match self.try_rung(rung, cancel) {
+            Ok(found) => Some(found),
+            Err(_) if cancel.is_set() => None,
+            Err(error) => {
+                tracing::debug!("the rung {rung:?} of flattening is dropped: {error:#}");
+                None
+            }
+        };
+        let (lowered, whole) = first_in_order(&rungs, attempt, workers, cancel)?;
+        if whole.state.unit.size() < PRUNE_FROM {
+            return Some(whole);
+        }
+        Some(self.pruned(&lowered, whole, workers, cancel))
+    }
+
+    fn try_rung(&self, rung: Rung, cancel: &Cancel) -> Result<(Lowered, Accepted)> {
         let input = ClangInput::new(self.unit, self.clang.reading, self.prelude_names);
         let limits = Limits { cancel: cancel.clone(), ..self.limits.clone() };
         let (ir, input) = self.clang.compile(input, rung, self.scratch, &limits)?;
         let lowered = Lowered::new(&ir, input, rung)?;
-        for addressing in [Addressing::Elements, Addressing::Bytes] {
-            let Flattened { tokens, origins } = lowered.flattened(addressing, self.origins)?;
-            let size = tokens.len();
-            if size >= self.unit.size() {
-                bail!("its {size} tokens are no fewer than those of the slice");
+        let flattened = lowered.flattened(&lowered.effects(), self.origins)?;
+        let size = flattened.tokens.len();
+        ensure!(size < self.unit.size(), "its {size} tokens are no fewer than those of the slice");
+        let accepted = self.tested(flattened, cancel).context("it does not show the failure")?;
+        tracing::debug!("the rung {rung:?} of flattening keeps the failure, with {size} tokens");
+        Ok((lowered, accepted))
+    }
+
+    /// Halves the list of stores and calls. Each takes along all the code that only it needs, and every
+    /// candidate compiles, so this removes in a few queries what the search would take one variable at a time.
+    fn pruned(&self, lowered: &Lowered, whole: Accepted, workers: &ThreadPool, cancel: &Cancel) -> Accepted {
+        let most_warnings = whole.state.warnings;
+        let smallest = Mutex::new(whole);
+        let is_enough = |effects: &[usize]| {
+            let flattened = lowered.flattened(effects, self.origins);
+            let Some(accepted) = flattened.ok().and_then(|flattened| self.tested(flattened, cancel)) else {
+                return false;
+            };
+            if accepted.state.warnings > most_warnings {
+                return false;
             }
-            if let Some(state) = self.tested(tokens, cancel) {
-                tracing::debug!("the rung {rung:?} of flattening keeps the failure, with {size} tokens");
-                return Ok((state, origins));
+            let mut smallest = smallest.lock().unwrap_or_else(PoisonError::into_inner);
+            if accepted.state.potential < smallest.state.potential {
+                *smallest = accepted;
             }
-        }
-        bail!("it does not show the failure")
+            true
+        };
+        let needed = minimise(lowered.effects(), is_enough, workers, cancel);
+        tracing::debug!("the failure needs {} of {} effects", needed.len(), lowered.effects().len());
+        smallest.into_inner().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Tests the flattened code after the part of the prelude that it uses.
-    fn tested(&self, flattened: Vec<Token>, cancel: &Cancel) -> Option<State> {
+    fn tested(&self, flattened: Flattened, cancel: &Cancel) -> Option<Accepted> {
         let prelude = self.unit.tokens.iter().filter(|token| token.zone == Zone::Prelude).copied();
-        let base = State::new(Unit::new(prelude.chain(flattened).collect(), Language::Cpp), usize::MAX);
+        let base =
+            State::new(Unit::new(prelude.chain(flattened.tokens).collect(), Language::Cpp), usize::MAX);
         let is_root = |unit: &Unit, declaration: &Declaration| !unit.is_prelude(declaration.span.start);
-        Attempt { base: &base, edits: Vec::new(), is_root: &is_root, repairs: REPAIRS }
-            .run(self.oracle, cancel)
-            .accepted
+        let attempt = Attempt { base: &base, edits: Vec::new(), is_root: &is_root, repairs: REPAIRS };
+        let state = attempt.run(self.oracle, cancel).accepted?;
+        Some(Accepted { state, origins: flattened.origins })
     }
 }
