@@ -31,7 +31,7 @@ pub use proof::{Proof, prove};
 pub use script::command_line;
 pub use stored::Stored;
 pub use v1::{
-    Completion, FORMAT_VERSION, Format, GeneratedLine, Host, Outcome, Signs, Sizes, Tool, VersionResult,
-    Workaround,
+    Checked, Completion, FORMAT_VERSION, Format, GeneratedLine, Host, Outcome, Signs, Sizes, Tool,
+    VersionResult, Workaround,
 };
 pub use versions::{conclusions, version_table};

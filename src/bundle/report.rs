@@ -5,7 +5,7 @@ use super::layout::{SOURCES, STAGE};
 use super::manifest::Manifest;
 use super::markup::Style;
 use super::script::{command_line, uses_toolkit};
-use super::v1::{Completion, Tool};
+use super::v1::{Checked, Completion, Tool};
 use super::vendor;
 use super::versions::version_table;
 use crate::failure::BAD_PTX;
@@ -157,11 +157,14 @@ impl Report<'_> {
             self.paragraph("None of the changes that were tried got the original build past the failure.");
             return;
         }
-        self.paragraph("Each is confirmed on the original build, the least intrusive first.");
+        self.paragraph(
+            "Each was tried on the original build, the least intrusive first. The program was not run.",
+        );
         let mut items = Vec::new();
         for workaround in workarounds {
-            let item = format!("- {}. {}", self.style.code(&workaround.change), workaround.cost);
-            items.push(item.trim_end().to_owned());
+            let change = format!("- {}.", self.style.code(&workaround.change));
+            let sentences = [change.as_str(), &workaround.cost, how_far_checked(workaround.checked)];
+            items.push(Vec::from_iter(sentences.into_iter().filter(|text| !text.is_empty())).join(" "));
         }
         self.paragraph(items.join("\n"));
     }
@@ -285,6 +288,16 @@ fn source_caveat(manifest: &Manifest) -> Option<&'static str> {
         }
         Completion::Reduced if manifest.is_raw => Some("This shows the failure only as preprocessed text."),
         Completion::Reduced => None,
+    }
+}
+
+fn how_far_checked(checked: Option<Checked>) -> &'static str {
+    match checked {
+        Some(Checked::Link) => "Confirmed through the link.",
+        Some(Checked::LinkAlone) => {
+            "Confirmed through a link of this file alone; the whole program was not linked."
+        }
+        Some(Checked::Command) | None => "Only the failing command was checked; a later link may still fail.",
     }
 }
 

@@ -165,6 +165,21 @@ pub struct Workaround {
     pub added: Vec<String>,
     /// What the user gives up, such as speed.
     pub cost: String,
+    /// `None` in a bundle of the first release, which did not record it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checked: Option<Checked>,
+}
+
+/// How far the user's build was run with a workaround.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Checked {
+    /// Only the command that failed was run. The link that comes after it could not be.
+    Command,
+    /// The command was run, and its output was then linked without the rest of the program.
+    LinkAlone,
+    /// The program or the shared library was linked.
+    Link,
 }
 
 /// What one toolchain made of the bundle.

@@ -4,7 +4,7 @@ use indicatif::HumanCount;
 use serde_json::{Map, Value, json};
 
 use super::output::Output;
-use crate::bundle::{Bundle, Completion, File, Folder, Manifest, command_line, failure_json};
+use crate::bundle::{Bundle, Checked, Completion, File, Folder, Manifest, command_line, failure_json};
 use crate::diagnose::Diagnosis;
 use crate::failure::Signature;
 use crate::problem::{Class, Problem};
@@ -174,7 +174,9 @@ fn details(bundle: &Bundle, folder: &Folder) -> String {
         text += &format!("  trigger:  {trigger}\n");
     }
     for workaround in findings.workarounds.as_deref().unwrap_or_default() {
-        text += &format!("  workaround: {}\n", workaround.change);
+        let caveat =
+            if workaround.checked == Some(Checked::Command) { " (no later link was checked)" } else { "" };
+        text += &format!("  workaround: {}{caveat}\n", workaround.change);
     }
     for kept in findings.not_anonymized.as_deref().unwrap_or_default() {
         text += &format!("  not anonymized: {kept}\n");

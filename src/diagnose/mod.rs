@@ -6,9 +6,11 @@ mod first_run;
 mod generated_input;
 mod missing_inputs;
 mod must_pass;
+mod object_jobs;
 mod observe;
 pub mod own_sources;
 mod refusal;
+mod relocation;
 mod request;
 mod retries;
 mod script;
@@ -16,7 +18,7 @@ mod script;
 use anyhow::Result;
 
 pub use diagnosis::{Diagnosis, FailingBuild, LinkBuild};
-pub use missing_inputs::compile_object;
+pub use object_jobs::{ObjectJob, in_module_order};
 pub use request::{DiagnoseRequest, Requested};
 
 use crate::session::Session;

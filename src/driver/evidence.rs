@@ -79,17 +79,27 @@ impl Evidence<'_> {
         }
         // Unlike a program, a shared library can be linked without a `main`.
         let cheapest: &[&str] = if self.is_in_link() { &["-shared", "-fPIC"] } else { &["-c"] };
-        vec![cheapest.iter().map(ToString::to_string).collect(), self.own_phase()]
+        let mut phases = vec![cheapest.iter().map(ToString::to_string).collect(), self.own_phase()];
+        // A recipe has no `-L`, so an installed library that the command finds by one may be out of its reach.
+        let within_reach = self.own_phase_with(|flag| self.command.library_in_named_folder(flag).is_none());
+        if !phases.contains(&within_reach) {
+            phases.push(within_reach);
+        }
+        phases
     }
 
     /// The command's own options for where it stops and how it links. Those that name a folder, or a
     /// library that is among the inputs, are left out.
     pub(super) fn own_phase(&self) -> Vec<String> {
+        self.own_phase_with(|_| true)
+    }
+
+    fn own_phase_with(&self, is_wanted: impl Fn(&Flag) -> bool) -> Vec<String> {
         let inputs = self.command.link_inputs();
         let is_portable = |flag: &&Flag| {
             let spelled = flag.words.concat();
             let is_input = inputs.iter().any(|(input, _)| *input == spelled);
-            !self.command.names_path(flag) && flag.name != "-L" && !is_input
+            !self.command.names_path(flag) && flag.name != "-L" && !is_input && is_wanted(flag)
         };
         let mut options = whole_options(&self.command.flags);
         options.retain(|option| matches!(option.purpose, Purpose::Phase | Purpose::Link));

@@ -9,7 +9,7 @@ use crate::text;
 
 impl Command {
     /// Each source, object and library that the link reads: the word that names it, and its path.
-    /// A library named by `-l` counts only if it is an archive in a folder named by `-L`.
+    /// A library named by `-l` counts only if it is in a folder named by `-L`, and is the user's own.
     pub fn link_inputs(&self) -> Vec<(String, PathBuf)> {
         self.flags.iter().filter_map(|flag| Some((flag.words.concat(), self.file_of(flag)?))).collect()
     }
@@ -58,7 +58,7 @@ impl Command {
     }
 
     /// Replaces each `-l` whose library is not on disk, but is made by the build, with that library's path.
-    pub fn with_archives_named(&self, is_made: impl Fn(&Path) -> bool) -> Self {
+    pub fn with_libraries_named(&self, is_made: impl Fn(&Path) -> bool) -> Self {
         let mut command = self.clone();
         for flag in &mut command.flags {
             let places = self.places_of_library(flag);
@@ -87,11 +87,21 @@ impl Command {
         if flag.purpose == Purpose::Input {
             return Some(self.path_of(&flag.name));
         }
-        let library = self.places_of_library(flag).into_iter().find(|place| place.exists())?;
-        let is_archive = library.extension().is_some_and(|extension| extension == "a");
+        let library = self.library_in_named_folder(flag)?;
         // Such as `cudart_static` and `cudadevrt`.
-        let is_of_toolkit = flag.value().starts_with("cud");
-        (is_archive && !is_of_toolkit).then_some(library)
+        if flag.value().starts_with("cud") {
+            return None;
+        }
+        let is_archive = library.extension().is_some_and(|extension| extension == "a");
+        if !is_archive && is_installed(&library) {
+            return None;
+        }
+        Some(library)
+    }
+
+    /// The library of a `-l`, if it is in one of the folders that the command names with `-L`.
+    pub(super) fn library_in_named_folder(&self, flag: &Flag) -> Option<PathBuf> {
+        self.places_of_library(flag).into_iter().find(|place| place.exists())
     }
 
     /// Where the linker looks for the library of a `-l`, in order. Any other flag has no such place.
@@ -102,6 +112,7 @@ impl Command {
         let library = flag.value();
         let file_names = match library.strip_prefix(':') {
             Some(file_name) => vec![file_name.to_owned()],
+            None if self.asks_for_archives() => vec![format!("lib{library}.a"), format!("lib{library}.so")],
             None => vec![format!("lib{library}.so"), format!("lib{library}.a")],
         };
         let mut places = Vec::new();
@@ -110,4 +121,16 @@ impl Command {
         }
         places
     }
+
+    fn asks_for_archives(&self) -> bool {
+        self.has("-static")
+            || self.flags.iter().flat_map(|flag| &flag.words).any(|word| word.contains("-Bstatic"))
+    }
+}
+
+/// Whether a shared library comes with the system or with a CUDA toolkit, so that another machine has it too.
+fn is_installed(library: &Path) -> bool {
+    let is_beside_cuda =
+        ["libcudart.so", "libcuda.so"].iter().any(|name| library.with_file_name(name).exists());
+    is_beside_cuda || ["/usr", "/lib", "/lib64"].iter().any(|folder| library.starts_with(folder))
 }

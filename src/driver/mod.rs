@@ -20,6 +20,7 @@ mod generic;
 mod gnu_options;
 mod host_check;
 mod link;
+mod link_alone;
 mod link_inputs;
 mod nvcc;
 mod nvhpc;

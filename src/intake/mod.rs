@@ -36,6 +36,7 @@ pub use found::{Build, CommandSource};
 pub use headers::with_own_headers;
 pub use hints::Hints;
 pub use lookup::find;
+pub use module_index::{modules_declared_in, modules_used_in};
 pub use modules::with_modules;
 pub use paths::normalised;
 pub use provenance::Provenance;

@@ -41,6 +41,17 @@ pub fn modules_declared_in(file: &Path) -> Vec<String> {
     MODULE.captures_iter(&contents).map(|statement| statement[1].to_lowercase()).collect()
 }
 
+/// The modules that a file uses, or has a submodule of, in lower case. Intrinsic ones are left out.
+pub fn modules_used_in(file: &Path) -> Vec<String> {
+    static USE: LazyLock<Regex> = LazyLock::new(|| {
+        let use_statement = r"use(?:[ \t]*(?:,[ \t]*non_intrinsic[ \t]*)?::|[ \t])";
+        Regex::new(&format!(r"(?im)(?:^|;)[ \t]*(?:{use_statement}|submodule[ \t]*\()[ \t]*(\w+)"))
+            .expect("valid")
+    });
+    let contents = text::read_without_mark(file).unwrap_or_default();
+    USE.captures_iter(&contents).map(|statement| statement[1].to_lowercase()).collect()
+}
+
 /// Goes breadth first, so that nearer files come first.
 fn fortran_files_below(folders: Vec<PathBuf>) -> Vec<PathBuf> {
     let mut files = Vec::new();

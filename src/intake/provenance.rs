@@ -86,6 +86,13 @@ impl Provenance {
         self.originals.get(&path).cloned().unwrap_or(path)
     }
 
+    /// Every file that a known step makes, in the order of their paths.
+    pub fn made_files(&self) -> Vec<&PathBuf> {
+        let mut files: Vec<&PathBuf> = self.makers.keys().collect();
+        files.sort();
+        files
+    }
+
     pub fn step_for(&self, file: &Path) -> Option<&RecordedStep> {
         self.makers.get(&normalised(file))?.last()
     }

@@ -9,18 +9,18 @@ use anyhow::Result;
 
 use super::load;
 use super::names::{NEUTRAL_STEM, stem_of};
+use super::needed_inputs::{definitions_in, fewest_items, without_needless_libraries};
 use super::options::IsolateOptions;
 use super::user_link::{LinkItem, ObjectSource, UserLink, announce};
 use crate::case::{
-    BuildStep, CaseFile, Contents, Definitions, FileId, Link, LinkInput, SourceBuild, SourceProgress,
-    StepLimits, TestCase, TextForm, missing_name,
+    BuildStep, CaseFile, Contents, FileId, Link, LinkInput, SourceBuild, SourceProgress, StepLimits,
+    TestCase, TextForm,
 };
 use crate::context::{Context, Stopped};
-use crate::diagnose::{Diagnosis, LinkBuild};
+use crate::diagnose::LinkBuild;
 use crate::driver::{Product, TextSource};
 use crate::lang::Language;
-use crate::minimise::minimise;
-use crate::oracle::{Input, fixed_file};
+use crate::oracle::fixed_file;
 use crate::problem::Problem;
 use crate::process::clock;
 use crate::session::check_interrupt;
@@ -37,16 +37,7 @@ pub fn isolate(
     let session = context.session;
     session.enter("link inputs");
     let user_link = UserLink::take_apart(build, context)?;
-    let mut items = user_link.items.clone();
-    if options.will_reduce {
-        let queries_before = session.query_stats.queries();
-        items = fewest_items(&user_link, context);
-        let tries = session.query_stats.queries() - queries_before;
-        let total = user_link.items.len();
-        session
-            .progress
-            .note(&format!("the link needs {} of its {total} inputs ({tries} tries)", items.len()));
-    }
+    let items = needed_items(&user_link, options, context);
     session.enter("sources");
     let traced = trace(items, &user_link, context)?;
     let maker = CaseMaker { build, traced: &traced, anonymizes: options.anonymizes, context };
@@ -67,48 +58,18 @@ pub fn isolate(
     Err(problem.into())
 }
 
-/// The items that the failure needs. Members leave their archives if they do as well on their own.
-fn fewest_items(link: &UserLink, context: &Context) -> Vec<LinkItem> {
-    let Context { diagnosis, oracles, workers, cancel, .. } = context;
-    let scratch = &context.session.scratch;
-    let defines_missing_symbol = |item: &&LinkItem| match link.build_of(item) {
-        Ok(Some(build)) => definitions_in(&build, diagnosis).is_some(),
-        _ => false,
-    };
-    let misses_symbol = missing_name(&diagnosis.failure).is_some();
-    let definers: Vec<&LinkItem> =
-        if misses_symbol { link.items.iter().filter(defines_missing_symbol).collect() } else { Vec::new() };
-    let expected = diagnosis.expectation();
-    let limits = diagnosis.step_limits();
-    let oracle_for = |items: &[LinkItem], folder: &Path| {
-        let steps = UserLink::steps_with_objects(&link.command, items, folder);
-        oracles.expecting(expected.clone(), limits, Input::nothing(), steps)
-    };
-    let shows = |items: &[LinkItem]| {
-        let is_kept = |definer: &&LinkItem| items.iter().any(|item| item.object == definer.object);
-        if items.is_empty() || !definers.iter().all(is_kept) {
-            return false;
-        }
-        scratch
-            .folder()
-            .is_ok_and(|folder| oracle_for(items, folder.path()).test_text("", cancel).is_same_failure())
-    };
-    // This measures how often the link fails, so that each try is repeated often enough.
-    if let Ok(folder) = scratch.folder() {
-        oracle_for(&link.items, folder.path()).audit_text("", cancel);
+/// The items that the case starts with.
+fn needed_items(link: &UserLink, options: IsolateOptions, context: &Context) -> Vec<LinkItem> {
+    if !options.will_reduce {
+        return without_needless_libraries(link, context);
     }
-    let kept = minimise(link.items.clone(), shows, workers, cancel);
-    let loose: Vec<LinkItem> = kept.iter().map(|item| LinkItem { archive: None, ..item.clone() }).collect();
-    if kept.iter().any(|item| item.archive.is_some()) && shows(&loose) {
-        return minimise(loose, shows, workers, cancel);
-    }
-    kept
-}
-
-/// What a source, as the user wrote it, defines of the symbol that the link misses.
-fn definitions_in(build: &SourceBuild, diagnosis: &Diagnosis) -> Option<Definitions> {
-    let name = missing_name(&diagnosis.failure)?;
-    Definitions::find(name, &text::read(&build.path()).ok()?, build.source.dialect.language())
+    let session = context.session;
+    let queries_before = session.query_stats.queries();
+    let items = fewest_items(link, context);
+    let tries = session.query_stats.queries() - queries_before;
+    let total = link.items.len();
+    session.progress.note(&format!("the link needs {} of its {total} inputs ({tries} tries)", items.len()));
+    items
 }
 
 struct TracedItem {
@@ -187,6 +148,7 @@ impl CaseMaker<'_> {
         let item = &traced.item;
         let path = traced.build.as_ref().map_or_else(|| item.object.clone(), |build| build.path());
         let suffix = match (&traced.build, link.product) {
+            (None, _) if item.is_shared_library() => "so".to_owned(),
             (None, _) => text::from_os(item.object.extension().unwrap_or_default()),
             (Some(_), Product::DeviceCode) => "cubin".to_owned(),
             (Some(_), Product::Object) => "o".to_owned(),

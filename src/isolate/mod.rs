@@ -3,6 +3,7 @@
 mod link;
 mod load;
 mod names;
+mod needed_inputs;
 mod options;
 mod preprocessed;
 mod resumed;

@@ -4,16 +4,18 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use object::read::archive::ArchiveFile;
-use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tempfile::TempDir;
 
 use crate::case::SourceBuild;
 use crate::context::Context;
-use crate::diagnose::{LinkBuild, compile_object};
+use crate::diagnose::{LinkBuild, ObjectJob, in_module_order};
 use crate::driver::{Command, Source, Step};
-use crate::intake::Provenance;
+use crate::intake::{Provenance, modules_declared_in, modules_used_in};
+use crate::lang::Language;
 use crate::oracle::link_steps::archiving;
 use crate::problem::Problem;
+use crate::process::Cancel;
 use crate::session::{Session, check_interrupt};
 use crate::text;
 
@@ -45,6 +47,14 @@ pub enum ObjectSource {
     InCommand(Source),
     /// An earlier step of the build made the object at this path. That step may or may not be known.
     Built(PathBuf),
+}
+
+impl LinkItem {
+    /// Whether it is named like `libz.so` or `libz.so.1`.
+    pub fn is_shared_library(&self) -> bool {
+        let name = text::from_os(self.object.file_name().unwrap_or_default());
+        name.ends_with(".so") || name.contains(".so.")
+    }
 }
 
 impl UserLink {
@@ -79,6 +89,32 @@ impl UserLink {
             ObjectSource::Built(object) => self.provenance.compile_of(object)?,
         };
         Ok(found.map(|(command, source)| SourceBuild { command, source }))
+    }
+
+    /// The `kept` items, and those whose Fortran modules they use, in the order of the link.
+    /// Otherwise a module would be pasted into each source that uses it, and so be defined several times.
+    pub fn with_module_providers(&self, kept: &[LinkItem]) -> Vec<LinkItem> {
+        let mut providers = FxHashMap::default();
+        for item in &self.items {
+            for module in self.fortran_source(item).iter().flat_map(|source| modules_declared_in(source)) {
+                providers.entry(module).or_insert(item);
+            }
+        }
+        let mut needed = FxHashSet::default();
+        let mut pending: Vec<&LinkItem> = kept.iter().collect();
+        while let Some(item) = pending.pop() {
+            if needed.insert(&item.object)
+                && let Some(source) = self.fortran_source(item)
+            {
+                pending.extend(modules_used_in(&source).iter().filter_map(|module| providers.get(module)));
+            }
+        }
+        self.items.iter().filter(|item| needed.contains(&item.object)).cloned().collect()
+    }
+
+    fn fortran_source(&self, item: &LinkItem) -> Option<PathBuf> {
+        let build = self.build_of(item).ok()??;
+        if build.source.dialect.language() == Language::Fortran { Some(build.path()) } else { None }
     }
 
     /// Runs `command` with only these items, each in its old place, and with objects in place of its sources.
@@ -145,24 +181,21 @@ impl UserLink {
     }
 
     fn compile_own_sources(&self, context: &Context) -> Result<()> {
-        let mut compiles = Vec::new();
+        let mut jobs = Vec::new();
         for item in &self.items {
             if let ObjectSource::InCommand(source) = &item.source {
-                compiles.push((self.command.compiling(source), &item.object));
+                let build = SourceBuild { command: self.command.compiling(source), source: source.clone() };
+                jobs.push(ObjectJob { build, object: Some(item.object.clone()) });
             }
         }
-        announce(compiles.iter().map(|(command, _)| command).collect(), context.session);
+        let jobs = in_module_order(&jobs, &self.provenance);
+        announce(jobs.iter().map(|job| &job.build.command).collect(), context.session);
         let scratch = &context.session.scratch;
-        let compile =
-            |command: &Command, object: &Path| compile_object(command, object, scratch.folder()?.path());
-        context.workers.install(|| {
-            compiles.par_iter().for_each(|(command, object)| {
-                // A Fortran source may need the modules of another, so it gets a second chance later.
-                if let Err(error) = compile(command, object) {
-                    tracing::debug!("a source of the link does not compile alone: {error:#}");
-                }
-            });
-        });
+        // Without the objects no input can be dropped early, but the case is still built from the sources.
+        if let Err(error) = context.workers.install(|| ObjectJob::run_all(&jobs, scratch, &Cancel::default()))
+        {
+            tracing::debug!("a source of the link does not compile alone: {error:#}");
+        }
         Ok(check_interrupt()?)
     }
 }

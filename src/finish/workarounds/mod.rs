@@ -2,6 +2,7 @@
 //!
 //! The reproducer screens each change at the price of one query. Only the user's own build can confirm one.
 
+mod later_steps;
 mod search;
 mod trial;
 mod triggers;

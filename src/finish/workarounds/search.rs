@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::trial::Trial;
+use super::trial::{Confirmed, Trial};
 use super::triggers::quickest_form;
 use super::user_build::UserBuild;
 use super::user_compile::UserCompile;
@@ -79,11 +79,15 @@ impl WorkaroundSearch<'_> {
         };
         let confirmed =
             Trial { build, changes: &changes, allowance, workers, cancel }.confirmed(&cures_reproducer);
-        let offer = |change: &Change| Workaround {
-            change: change.described(command),
-            dropped: change.dropped_from(command),
-            added: change.add.clone(),
-            cost: change.cost.clone(),
+        let offer = |Confirmed { index, checked }| {
+            let change = &changes[index];
+            Workaround {
+                change: change.described(command),
+                dropped: change.dropped_from(command),
+                added: change.add.clone(),
+                cost: change.cost.clone(),
+                checked: Some(checked),
+            }
         };
         confirmed.into_iter().map(offer).collect()
     }

@@ -4,6 +4,7 @@ use rayon::ThreadPool;
 use rayon::prelude::*;
 
 use super::user_build::{Allowance, UserBuild};
+use crate::bundle::Checked;
 use crate::driver::Change;
 use crate::process::Cancel;
 
@@ -18,10 +19,17 @@ pub struct Trial<'a> {
     pub cancel: &'a Cancel,
 }
 
-impl<'a> Trial<'a> {
+/// A change that gets the user's build through.
+pub struct Confirmed {
+    /// Its position in the list of changes.
+    pub index: usize,
+    pub checked: Checked,
+}
+
+impl Trial<'_> {
     /// Returns the changes that get the user's build through, in the order of the list.
     /// `cures_reproducer` is the cheap test that screens a change first.
-    pub fn confirmed(mut self, cures_reproducer: &dyn Fn(&Change) -> bool) -> Vec<&'a Change> {
+    pub fn confirmed(mut self, cures_reproducer: &dyn Fn(&Change) -> bool) -> Vec<Confirmed> {
         let changes = self.changes;
         let mut screened_out = Vec::new();
         let mut screen = |index: usize| {
@@ -40,12 +48,12 @@ impl<'a> Trial<'a> {
             screened_out.sort_unstable();
             found = self.in_waves(screened_out, &mut |_| true);
         }
-        found.sort_unstable();
-        found.into_iter().map(|index| &changes[index]).collect()
+        found.sort_unstable_by_key(|confirmed| confirmed.index);
+        found
     }
 
-    /// Returns the positions of the changes that work, at most one of each group.
-    fn in_waves(&mut self, mut pending: Vec<usize>, screen: &mut dyn FnMut(usize) -> bool) -> Vec<usize> {
+    /// Returns those of the changes at the `pending` positions that work, at most one of each group.
+    fn in_waves(&mut self, mut pending: Vec<usize>, screen: &mut dyn FnMut(usize) -> bool) -> Vec<Confirmed> {
         let Allowance { width, wanted, .. } = self.allowance;
         let mut found = Vec::new();
         while !pending.is_empty() && found.len() < wanted && self.allowance.tries > 0 && !self.cancel.is_set()
@@ -60,9 +68,13 @@ impl<'a> Trial<'a> {
                 }
             }
             self.allowance.tries -= wave.len();
-            let works = |&index: &usize| self.build.is_clean_with(&self.changes[index], self.cancel);
-            found.extend(self.workers.install(|| wave.into_par_iter().filter(works).collect::<Vec<usize>>()));
-            pending.retain(|&index| !self.shares_group(index, &found));
+            let works =
+                |index: usize| Some(Confirmed { index, checked: self.run_with(&self.changes[index])? });
+            let working: Vec<Confirmed> =
+                self.workers.install(|| wave.into_par_iter().filter_map(works).collect());
+            let positions: Vec<usize> = working.iter().map(|confirmed| confirmed.index).collect();
+            pending.retain(|&index| !self.shares_group(index, &positions));
+            found.extend(working);
         }
         found
     }
@@ -73,8 +85,16 @@ impl<'a> Trial<'a> {
         group.is_some() && others.iter().any(|&other| self.changes[other].group == *group)
     }
 
+    /// A build that cannot be started confirms nothing, and is no reason to lose the bundle.
+    fn run_with(&self, change: &Change) -> Option<Checked> {
+        self.build.run_with(change, self.cancel).unwrap_or_else(|error| {
+            tracing::debug!("a change cannot be tried on the user's build: {error:#}");
+            None
+        })
+    }
+
     fn always_fails(&self) -> bool {
-        let is_clean = |_| self.build.is_clean_with(&Change::default(), self.cancel);
+        let is_clean = |_| self.run_with(&Change::default()).is_some();
         !self.workers.install(|| (0..CONTROL_RUNS).into_par_iter().any(is_clean))
     }
 }

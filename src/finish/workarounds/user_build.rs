@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+use anyhow::Result;
+
+use crate::bundle::Checked;
 use crate::driver::{Change, Command};
 use crate::process::Cancel;
 
@@ -12,8 +15,8 @@ pub trait UserBuild: Sync {
     /// How to spend the builds that the user allows.
     fn allowance(&self, builds: usize, workers: usize) -> Allowance;
 
-    /// Runs the build with the change, in a scratch folder, and says whether it gets through.
-    fn is_clean_with(&self, change: &Change, cancel: &Cancel) -> bool;
+    /// Runs the build with the change, in a scratch folder. Returns how far it could be run, or `None` if a step fails.
+    fn run_with(&self, change: &Change, cancel: &Cancel) -> Result<Option<Checked>>;
 }
 
 pub struct Allowance {

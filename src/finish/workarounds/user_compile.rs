@@ -2,7 +2,11 @@
 
 use std::time::Duration;
 
+use anyhow::Result;
+
+use super::later_steps::CleanCompile;
 use super::user_build::{Allowance, UserBuild};
+use crate::bundle::Checked;
 use crate::diagnose::Diagnosis;
 use crate::driver::{Change, Command};
 use crate::process::{self, Cancel, Limits, Scratch};
@@ -35,15 +39,23 @@ impl UserBuild for UserCompile<'_> {
         }
     }
 
-    fn is_clean_with(&self, change: &Change, cancel: &Cancel) -> bool {
-        let changed = change.applied_to(self.command);
-        let detector = &self.diagnosis.detector;
-        let limits = Limits { cancel: cancel.clone(), watchdog: detector.watchdog(), ..Limits::default() };
-        let is_clean_once = || {
-            let Ok(folder) = self.scratch.folder() else { return false };
-            let run = process::watch(&changed.redirected(folder.path()), &limits);
-            run.is_ok_and(|run| run.succeeded() && detector.read(&run).is_none())
-        };
-        (0..self.repeats).all(|_| is_clean_once())
+    fn run_with(&self, change: &Change, cancel: &Cancel) -> Result<Option<Checked>> {
+        let Self { diagnosis, scratch, .. } = *self;
+        let command = &change.applied_to(self.command);
+        let limits =
+            &Limits { cancel: cancel.clone(), watchdog: diagnosis.detector.watchdog(), ..Limits::default() };
+        let mut runs_left = self.repeats;
+        loop {
+            let folder = scratch.folder()?;
+            let run = &process::watch(&command.redirected(folder.path()), limits)?;
+            if !run.succeeded() || diagnosis.detector.read(run).is_some() {
+                return Ok(None);
+            }
+            if runs_left <= 1 {
+                return Ok(CleanCompile { command, run, folder: folder.path(), diagnosis, limits, scratch }
+                    .follow()?);
+            }
+            runs_left -= 1;
+        }
     }
 }

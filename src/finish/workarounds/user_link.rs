@@ -1,18 +1,16 @@
 //! Tries changes on the user's whole link: another order of its inputs, or other options for all its sources.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use rayon::ThreadPool;
-use rayon::prelude::*;
 
 use super::user_build::{Allowance, UserBuild};
-use crate::bundle::Workaround;
-use crate::case::TestCase;
-use crate::diagnose::compile_object;
+use crate::bundle::{Checked, Workaround};
+use crate::case::{SourceBuild, TestCase};
+use crate::diagnose::{ObjectJob, in_module_order};
 use crate::driver::{Change, Command, Step};
 use crate::isolate::{LinkItem, ObjectSource, UserLink};
-use crate::lang::Language;
 use crate::oracle::{Input, Oracles};
 use crate::process::{Cancel, Scratch};
 use crate::text;
@@ -46,8 +44,11 @@ impl UserBuild for WholeLink<'_> {
         Allowance { tries, width: 1, wanted: 1, time: None, tries_unscreened: false }
     }
 
-    fn is_clean_with(&self, change: &Change, cancel: &Cancel) -> bool {
-        self.builds_with(change, cancel).unwrap_or(false)
+    fn run_with(&self, change: &Change, cancel: &Cancel) -> Result<Option<Checked>> {
+        if !self.builds_with(change, cancel)? {
+            return Ok(None);
+        }
+        Ok(Some(self.extent()))
     }
 }
 
@@ -59,8 +60,14 @@ impl WholeLink<'_> {
         let order = orders.find(|order| self.links_in_order(&words, &order.words, cancel))?;
         Some(Workaround {
             change: format!("Change the link order: {}", order.description),
+            checked: Some(self.extent()),
             ..Workaround::default()
         })
+    }
+
+    /// How much of the build a clean run of the link command stands for. A device link is followed by another link.
+    fn extent(&self) -> Checked {
+        if self.link.command.makes_program() { Checked::Link } else { Checked::Command }
     }
 
     /// Moves each input that the failure needs to the start and to the end, and last of all reverses the link.
@@ -104,29 +111,21 @@ impl WholeLink<'_> {
     fn builds_with(&self, change: &Change, cancel: &Cancel) -> Result<bool> {
         let objects = self.scratch.folder()?;
         let mut items: Vec<LinkItem> = self.link.items.clone();
-        let mut compiles: Vec<(Command, PathBuf)> = Vec::new();
-        let mut has_fortran = false;
+        let mut jobs = Vec::new();
         for (index, item) in items.iter_mut().enumerate() {
             let ObjectSource::Built(_) = item.source else { continue };
             let Some(build) = self.link.build_of(item)? else { continue };
-            let changed = change.applied_to(&build.command);
-            if changed.words() != build.command.words() {
-                has_fortran |= build.source.dialect.language() == Language::Fortran;
+            let command = change.applied_to(&build.command);
+            if command.words() != build.command.words() {
                 item.object = objects.path().join(format!("{index}.o"));
-                compiles.push((changed, item.object.clone()));
+                jobs.push(ObjectJob {
+                    build: SourceBuild { command, ..build },
+                    object: Some(item.object.clone()),
+                });
             }
         }
-        // A Fortran source needs the module files of those before it, so they share one folder, in order.
-        let batch_size = if has_fortran { compiles.len() } else { 1 };
-        let compile_batch = |batch: &[(Command, PathBuf)]| {
-            let Ok(folder) = self.scratch.folder() else { return false };
-            batch.iter().all(|(command, object)| {
-                !cancel.is_set() && compile_object(command, object, folder.path()).is_ok()
-            })
-        };
-        if !self.workers.install(|| compiles.par_chunks(batch_size).all(compile_batch)) {
-            return Ok(false);
-        }
+        let jobs = in_module_order(&jobs, &self.link.provenance);
+        self.workers.install(|| ObjectJob::run_all(&jobs, self.scratch, cancel))?;
         let command = change.applied_to(&self.link.command);
         Ok(self.is_clean(|folder| UserLink::steps_with_sources(&command, &items, folder), cancel))
     }
