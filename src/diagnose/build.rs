@@ -97,7 +97,10 @@ fn failing_run_of_sound_set_up(
     };
     let result = std::thread::scope(|scope| {
         if runs_alongside {
-            scope.spawn(|| sender.send(try_trivial(&commands[0], &sources[0], &give_up)));
+            scope.spawn(|| {
+                let trivial = try_trivial(&commands[0], &sources[0], &give_up);
+                sender.send(trivial).expect("the receiver outlives this thread");
+            });
         }
         let result = run_and_check();
         give_up.set();

@@ -5,14 +5,12 @@
 
 use std::path::{Path, PathBuf};
 
+use super::installed_clang::newest_clang;
 use super::recipe::Recipe;
 use super::source::Dialect;
 use super::step::Step;
 use crate::process::Invocation;
 use crate::text;
-
-/// The range of versions that are looked for under names such as `clang-19`.
-const CLANG_VERSIONS: std::ops::RangeInclusive<u32> = 14..=30;
 
 const CLANG_CHECKS: [&str; 7] = [
     "-fsyntax-only",
@@ -48,13 +46,6 @@ pub fn second_compilers(recipe: &Recipe, dialect: Dialect, file: &str) -> Vec<St
         Step::new(Invocation::new(words, Path::new("")))
     };
     commands.into_iter().map(as_step).collect()
-}
-
-/// The newest `clang++` on `PATH`.
-pub fn newest_clang() -> Option<PathBuf> {
-    let mut names: Vec<String> = CLANG_VERSIONS.rev().map(|version| format!("clang++-{version}")).collect();
-    names.push("clang++".to_owned());
-    names.iter().find_map(|name| which::which(name).ok())
 }
 
 fn clang(recipe: &Recipe, dialect: Dialect) -> Option<Vec<String>> {

@@ -3,6 +3,7 @@
 use crate::project::{Project, assert_contains, assert_lacks, assert_proved};
 
 #[test]
+#[ignore = "nightly"]
 fn a_static_member_function_is_inlined_into_its_target_region() {
     let project = Project::of_case("clang-omp-static-guard");
     // The failure does not need the device runtime, and linking that is most of the cost of a query.

@@ -41,6 +41,7 @@ fn a_stub_that_the_host_compiler_refuses_is_reduced_and_reported_to_nvidia() {
 }
 
 #[test]
+#[ignore = "nightly"]
 fn host_code_that_nvcc_has_rewritten_wrongly_is_shown_as_it_was_rewritten() {
     let project = Project::of_case("nvcc-host-conversion-operator");
     let summary = project.reduce("--no-reduce", &project.build_command());

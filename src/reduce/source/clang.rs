@@ -4,13 +4,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::driver::Recipe;
+use crate::driver::{Recipe, newest_clang};
 use crate::flatten::{ClangInput, Reading, Rung, plain_options};
 use crate::process::{self, Invocation, Limits, Scratch};
 use crate::text;
 
-/// Older releases write typed pointers, which the reader of IR does not know.
-const RELEASES: std::ops::RangeInclusive<u32> = 15..=30;
 /// Dropping what clang refuses can show further errors, so it is done this many times at most.
 const MAX_MENDINGS: usize = 6;
 const IR_FILE: &str = "unit.ll";
@@ -30,13 +28,7 @@ impl<'a> Clang<'a> {
             let reading = if has_kernels { Reading::Kernels } else { Reading::PlainCpp };
             return Some(Self { program: recipe.program.clone(), recipe, reading });
         }
-        let numbered = RELEASES
-            .rev()
-            .find_map(|release| Some((release, which::which(format!("clang++-{release}")).ok()?)));
-        let plain = which::which("clang++").ok().and_then(|program| Some((release_of(&program)?, program)));
-        let (_, program) =
-            numbered.into_iter().chain(plain).filter(|(release, _)| release >= RELEASES.start()).max()?;
-        Some(Self { program, recipe, reading: Reading::PlainCpp })
+        Some(Self { program: newest_clang()?, recipe, reading: Reading::PlainCpp })
     }
 
     /// Returns the IR, and the input as it was after what clang refused had been dropped from it.
@@ -102,10 +94,6 @@ impl<'a> Clang<'a> {
         }
         Ok(text::read(&folder.join(IR_FILE))?)
     }
-}
-
-fn release_of(clang: &Path) -> Option<u32> {
-    process::ask(clang, "-dumpversion")?.split('.').next()?.trim().parse().ok()
 }
 
 /// The user's language standard with the GNU extensions, which the headers may have been expanded for.
