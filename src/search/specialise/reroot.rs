@@ -30,6 +30,9 @@ const PER_TEMPLATE: usize = 2;
 const TRIVIAL_BODY: usize = 12;
 /// How many times a set of roots is repaired if it does not compile.
 const REPAIRS: usize = 4;
+/// A new root must remove this share of the unit. For less, it is not worth a survey and the loss of
+/// the project's own code.
+const LEAST_GAIN: f64 = 0.05;
 
 /// A candidate for the new root.
 enum Root<'a> {
@@ -62,7 +65,12 @@ pub fn reroot(base: &State, reserved: &UstrSet, oracle: &dyn Oracle, cancel: &Ca
     let mut bisection = Bisection::new(base, roots, reserved, oracle, cancel);
     bisection.result.queries += 1;
     bisection.run(first_instantiation);
-    bisection.result
+    let mut result = bisection.result;
+    let largest_size = (1.0 - LEAST_GAIN) * unit.size() as f64;
+    if result.accepted.take_if(|state| state.unit.size() as f64 > largest_size).is_some() {
+        tracing::debug!("a new root is dropped: it makes the unit hardly smaller");
+    }
+    result
 }
 
 /// The project's own functions, the last one first.
