@@ -17,21 +17,21 @@ fn a_division_inside_chrono_becomes_a_plain_one() {
 #[test]
 fn without_clang_one_note_says_what_it_would_gain() {
     let project = Project::new();
-    let layers: String = (1..60)
-        .map(|layer| {
-            format!("template <class T> __device__ T *at{layer}(T *p) {{ return at{}(p); }}\n", layer - 1)
-        })
-        .collect();
+    // A unit is flattened only if it has a template and is large enough.
+    let padding = "*out += 1;\n".repeat(220);
     project.write(
         "tile.cu",
         format!(
-            "template <class T> __device__ T *at0(T *p) {{ return p + threadIdx.x; }}\n{layers}\
-             __global__ void fill(int *out) {{ __shared__ int tile[20000]; *at59(tile) = *out; *out = *tile; }}\n"
+            "template <class T> __device__ void pad(T *out) {{\n{padding}}}\n\
+             __global__ void fill(int *out) {{\npad(out);\n__shared__ int tile[90000];\n\
+             tile[*out] = 1;\n*out = tile[out[1]];\n}}\n"
         ),
     );
-    // nvcc needs a shell and the host compiler, and nothing else.
-    project.shell("mkdir bin && for tool in sh gcc g++ as; do ln -s \"$(command -v $tool)\" bin; done");
-    let line = format!("reduce -j 1 --no-workarounds -o ../bundle -- {} -cubin tile.cu", nvcc("lean-12.4"));
+    project.shell("mkdir bin && ln -s /usr/bin/* bin && rm -f bin/clang*");
+    let line = format!(
+        "reduce -j 1 --no-workarounds -o ../bundle -- {} -arch=sm_80 -cubin tile.cu",
+        nvcc("lean-12.4")
+    );
     let mut command = project.command(&line);
     command.env("PATH", project.path("bin"));
     assert_says(&project.finish(&mut command).success(), &["with clang++ 15 or later on PATH"]);
