@@ -47,6 +47,7 @@ def parse_options(names: list[str]) -> argparse.Namespace:
     add_case_list("--cases", "the cases to run [default: those that are not kept aside]")
     add_flag("--all", "run every case, also those that are kept aside; only to report figures")
     parser.add_argument("--baseline", type=Path, metavar="PATH", help="an offrepro to compare with")
+    add_case_list("--baseline-cases", "the cases to run the baseline on [default: all]")
     add_case_list("--cvise", "also run C-Vise on these cases")
     add_case_list("--creduce", "also run C-Reduce, which must be installed, on these cases")
     parser.add_argument("--jobs", type=int, default=2, help="workers of each reducer [default: 2]")
@@ -95,7 +96,8 @@ def measure(case: cases.Case, options: argparse.Namespace) -> Measurement:
     settings = reducers.Settings(program=cases.OFFREPRO, jobs=options.jobs, cap=options.cap)
     measurement.runs["offrepro"] = reducers.run_offrepro(case, settings)
     print_progress(measurement, "offrepro")
-    if options.baseline:
+    is_compared = not options.baseline_cases or case.name in options.baseline_cases
+    if options.baseline and is_compared:
         baseline = dataclasses.replace(settings, program=options.baseline.resolve())
         measurement.runs["baseline"] = reducers.run_offrepro(case, baseline)
         print_progress(measurement, "baseline")

@@ -87,7 +87,7 @@ def _summary_rows(measurements: list[Measurement]) -> list[Row]:
     rows = []
     for name, group in groups.items():
         for reducer in ("offrepro", "baseline"):
-            if group and reducer in group[0].runs:
+            if group and all(reducer in measurement.runs for measurement in group):
                 rows.append(_summary_row(name, group, reducer))
     return rows
 
