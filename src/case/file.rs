@@ -92,8 +92,16 @@ impl SourceText {
 
     /// Whether macros have made the user's own code larger than it is in their files.
     pub fn exceeds_own_size(&self) -> bool {
-        let own_tokens = || self.tokens().iter().filter(|token| token.zone == Zone::Own).count();
-        self.own_size.is_some_and(|own_size| own_tokens() > own_size)
+        self.own_size.is_some_and(|own_size| self.own_tokens() > own_size)
+    }
+
+    /// Whether the user's own code is the larger part, and not that of libraries.
+    pub fn is_mostly_own(&self) -> bool {
+        2 * self.own_tokens() > self.unit.size()
+    }
+
+    fn own_tokens(&self) -> usize {
+        self.tokens().iter().filter(|token| token.zone == Zone::Own).count()
     }
 
     pub fn set_tokens(&mut self, tokens: Vec<Token>) {
