@@ -1,6 +1,6 @@
 //! The last steps of a reduction: the result is tiny, and is code that a person could have written.
 
-use crate::project::{Project, assert_contains, assert_lacks, assert_proved};
+use crate::project::{Project, assert_contains, assert_lacks, assert_proved, nvcc};
 
 #[test]
 #[ignore = "nightly"]
@@ -22,4 +22,15 @@ fn a_combined_directive_loses_its_loop_and_main_stays_valid() {
     // The reduction reads `t`, so it must keep a value.
     assert_contains(&project.source(), &["int main()", "reduction(+: t)", " t = 0;"]);
     assert_lacks(&project.source(), &["for", "distribute"]);
+}
+
+#[test]
+fn a_return_stays_although_nvcc_12_0_would_not_miss_it() {
+    let project = Project::new();
+    let cell = "struct Cell { int value; __device__ __noinline__ operator int() { return value + 1; } };";
+    project
+        .write("a.cu", format!("{cell}\n__global__ void read(Cell *cell, int *out) {{ *out = *cell; }}\n"));
+    let command = format!("{} -arch=sm_80 -G -Xptxas -v -cubin a.cu", nvcc("lean-12.0"));
+    project.reduce(r"--match 'Function properties for _ZN\w*cviEv'", &command);
+    assert_contains(&project.source(), &["operator int", "return"]);
 }
