@@ -10,7 +10,11 @@ fn a_static_member_function_is_inlined_into_its_target_region() {
     let summary = project.reduce("", &format!("{} -nogpulib", project.build_command()));
     assert_proved(&summary, "reduced");
     project.assert_at_most_tokens(&summary, 25);
-    assert_contains(&project.source(), &["#pragma omp target\n", "static "]);
+    let source = project.source();
+    assert_contains(&source, &["#pragma omp target\n"]);
+    assert_lacks(&source, &["struct", "class", "::"]);
+    // The back end fails on the atomic load of the static's guard, which flattening may write out.
+    assert!(source.contains("static ") || source.contains("__atomic_load_n"), "{source}");
 }
 
 #[test]
