@@ -7,7 +7,7 @@ use crate::problem::Problem;
 /// The one field that all versions of a stored file share. Read this first, and only then the rest.
 #[derive(Deserialize)]
 pub struct Versioned {
-    format_version: u32,
+    pub format_version: u32,
 }
 
 impl Versioned {

@@ -13,7 +13,7 @@ use super::fingerprint::Fingerprint;
 use super::request::Request;
 use super::v2::StoredCase;
 use super::{v1, v2};
-use crate::bundle::{Claim, Completion, Folder, Stored};
+use crate::bundle::{Claim, Completion, Folder, Stored, Versioned};
 use crate::case::TestCase;
 use crate::diagnose::Diagnosis;
 use crate::oracle::Lessons;
@@ -205,22 +205,11 @@ struct StateFile {
 
 impl StateFile {
     fn read(claim: &Claim, name: &'static str) -> Result<Option<Self>, Problem> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            format_version: u32,
-        }
         let Some(bytes) = claim.read_state(name) else { return Ok(None) };
-        let Versioned { format_version } =
-            serde_json::from_slice(&bytes).map_err(|error| damaged(name, error))?;
-        if format_version > FORMAT_VERSION {
-            return Err(Problem::unusable(
-                format!(
-                    "the saved state has format version {format_version}, and this offrepro reads up to {FORMAT_VERSION}"
-                ),
-                "resume with the offrepro that started the run, or a later one",
-            ));
-        }
-        Ok(Some(Self { name, bytes, format_version }))
+        let versioned: Versioned = serde_json::from_slice(&bytes).map_err(|error| damaged(name, error))?;
+        let next = "resume with the offrepro that started the run, or a later one";
+        versioned.require_at_most(FORMAT_VERSION, "the saved state", next)?;
+        Ok(Some(Self { name, bytes, format_version: versioned.format_version }))
     }
 
     fn parse<T: DeserializeOwned>(&self) -> Result<Envelope<T>, Problem> {
