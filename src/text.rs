@@ -170,6 +170,18 @@ fn may_hold_escapes(bytes: &[u8]) -> bool {
     memchr::memchr(ESCAPE_LEAD_BYTE, bytes).is_some()
 }
 
+/// The whole signature that a mangled name stands for. Any other word is returned as it is.
+pub fn demangled(word: &str) -> String {
+    // The demangler also reads a bare type, and so would take many a short word for one.
+    if word.starts_with("_Z")
+        && let Ok(symbol) = cpp_demangle::Symbol::new(word)
+        && let Ok(signature) = symbol.demangle()
+    {
+        return signature;
+    }
+    word.to_owned()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

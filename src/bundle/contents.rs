@@ -9,8 +9,8 @@ pub struct Bundle {
     pub sources: Vec<File>,
     /// The user's own script, from `--test`.
     pub test_script: Option<File>,
-    /// The failing tool's own input, such as the PTX for ptxas.
-    pub stage: Option<File>,
+    /// The failing tool's own inputs, such as the PTX for ptxas.
+    pub stage: Vec<File>,
 }
 
 #[derive(Clone)]

@@ -82,6 +82,16 @@ impl Manifest {
         self.tools.first()
     }
 
+    /// The driver's name, for use in a sentence.
+    pub fn driver_name(&self) -> &str {
+        self.driver().map_or("the driver", |driver| &driver.name)
+    }
+
+    /// The failure with the message that the reproducer gets, names and numbers included.
+    pub fn printed_failure(&self) -> Failure {
+        self.failure.as_printed_in(&self.findings.output)
+    }
+
     /// The tool that fails. It is the driver itself if the driver starts no other program.
     pub fn failing_tool(&self) -> Option<&Tool> {
         self.tools.last()

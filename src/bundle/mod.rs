@@ -28,6 +28,7 @@ pub use format_version::Versioned;
 pub use layout::{MANIFEST, MARKDOWN_REPORT, PLAIN_REPORT, SCRIPT, SOURCES};
 pub use manifest::{Findings, Manifest};
 pub use proof::{Proof, prove};
+pub use report::Decision;
 pub use script::command_line;
 pub use stored::Stored;
 pub use v1::{

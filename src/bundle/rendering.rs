@@ -2,7 +2,6 @@
 
 use super::contents::Bundle;
 use super::layout::{self, Files, MANIFEST, MARKDOWN_REPORT, PLAIN_REPORT, SCRIPT, SOURCES, STAGE, TEST};
-use super::markup::Style;
 use super::v1::Format;
 use super::{report, script, vendor};
 use crate::text;
@@ -17,7 +16,7 @@ impl Bundle {
         if let Some(test_script) = &self.test_script {
             files.insert(TEST.to_owned(), bytes_of(&test_script.text));
         }
-        if let Some(stage) = &self.stage {
+        for stage in &self.stage {
             files.insert(format!("{STAGE}/{}", stage.name), bytes_of(&stage.text));
         }
         files.insert(SCRIPT.to_owned(), bytes_of(&script::render(&self.manifest)));
@@ -32,9 +31,9 @@ impl Bundle {
     /// The report in Markdown. GCC's tracker takes no archive, so a report for GCC also comes as plain text.
     pub(super) fn reports(&self) -> Files {
         let mut files = Files::new();
-        files.insert(MARKDOWN_REPORT.to_owned(), bytes_of(&report::render(self, Style::Markdown)));
+        files.insert(MARKDOWN_REPORT.to_owned(), bytes_of(&report::markdown(self)));
         if vendor::of(&self.manifest) == Some(Format::Gcc) {
-            files.insert(PLAIN_REPORT.to_owned(), bytes_of(&report::render(self, Style::Plain)));
+            files.insert(PLAIN_REPORT.to_owned(), bytes_of(&report::plain(self)));
         }
         files
     }

@@ -50,7 +50,7 @@ impl Stored {
             manifest: self.manifest.clone(),
             sources: self.files_below(SOURCES),
             test_script: self.files.get(TEST).map(|bytes| decoded(TEST, bytes)),
-            stage: self.files_below(STAGE).into_iter().next(),
+            stage: self.files_below(STAGE),
         }
     }
 

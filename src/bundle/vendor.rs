@@ -4,11 +4,23 @@ use super::manifest::Manifest;
 use super::v1::Format;
 use crate::driver::{Vendor, driver_of};
 
-/// The vendor that the user chose, or else that of the tool at fault. `None` if offrepro does not know whose it is.
+/// The vendor that the user chose, or else that of the tool at fault.
 pub fn of(manifest: &Manifest) -> Option<Format> {
-    if manifest.findings.report_format.is_some() {
-        return manifest.findings.report_format;
+    manifest.findings.report_format.or_else(|| at_fault(manifest))
+}
+
+/// The vendor as a sentence names it.
+pub fn name(vendor: Format) -> &'static str {
+    match vendor {
+        Format::Nvidia => "NVIDIA",
+        Format::Llvm => "LLVM",
+        Format::Gcc => "GCC",
+        Format::Amd => "AMD",
     }
+}
+
+/// The vendor of the tool at fault. `None` if offrepro does not know whose it is.
+pub fn at_fault(manifest: &Manifest) -> Option<Format> {
     if manifest.is_about_generated_input() {
         return of_driver(manifest);
     }
@@ -39,12 +51,10 @@ fn of_driver(manifest: &Manifest) -> Option<Format> {
 pub fn filing_advice(manifest: &Manifest) -> &'static str {
     match of(manifest) {
         Some(Format::Nvidia) if is_from_hpc_sdk(manifest) => {
-            "Post this in the HPC compilers' section of https://forums.developer.nvidia.com, where staff open the ticket. \
-             They first ask for the newest release, so run `offrepro matrix` before."
+            "Post this in the HPC compilers' section of https://forums.developer.nvidia.com, where staff open the ticket."
         }
         Some(Format::Nvidia) => {
-            "File this at https://developer.nvidia.com/nvidia_bug/add, which needs a registration, and attach the tarball. \
-             NVIDIA first asks for a newer toolkit, so run `offrepro matrix` before. No GPU or GPU driver is involved."
+            "File this at https://developer.nvidia.com/nvidia_bug/add, which needs a registration, and attach the tarball."
         }
         Some(Format::Llvm) if manifest.stage_command.is_some() => {
             "File this at https://github.com/llvm/llvm-project/issues, and say where the compiler came from. The failure \
@@ -59,7 +69,7 @@ pub fn filing_advice(manifest: &Manifest) -> &'static str {
         }
         Some(Format::Amd) => {
             "File this at https://github.com/ROCm/ROCm/issues. The form needs a GPU model and the ROCm version even for a \
-             compile failure: give the GPU target above, and the version of the ROCm that holds the compiler."
+             compile failure: give the GPU target below, and the version of the ROCm that holds the compiler."
         }
         None => {
             "Send this to the vendor of the tool at fault, or to your computing centre's help desk with your job's id."

@@ -3,15 +3,15 @@
 use super::v1::{Outcome, VersionResult};
 use crate::table;
 
-/// A table of the `shown` results. Below it are the conclusions from all results that are `known`.
-pub fn version_table(shown: &[VersionResult], known: &[VersionResult]) -> String {
+/// A table of the results, with the conclusions from them below it.
+pub fn version_table(results: &[VersionResult]) -> String {
     let mut rows = vec![vec!["toolchain", "version", "result"]];
-    for row in shown {
+    for row in results {
         rows.push(vec![&row.toolchain, &row.version, row.result.words(), &row.detail]);
     }
     let mut lines = table::lines(&rows, &[14, 10, 18]);
     lines.push(String::new());
-    lines.extend(conclusions(known));
+    lines.extend(conclusions(results));
     lines.join("\n")
 }
 
@@ -41,13 +41,22 @@ pub fn conclusions(results: &[VersionResult]) -> Vec<String> {
 }
 
 impl VersionResult {
+    /// The toolchain as a sentence names it, such as `CUDA 12.4` or `clang 19.1`.
+    pub(super) fn name(&self) -> String {
+        match self.family() {
+            Some("cuda") => format!("CUDA {}", self.release()),
+            Some(family) => format!("{family} {}", self.release()),
+            None => self.toolchain.clone(),
+        }
+    }
+
     /// The `cuda` of `cuda-12.4`.
     fn family(&self) -> Option<&str> {
         self.toolchain.rsplit_once('-').map(|(family, _)| family)
     }
 
     /// The `12.4` of `cuda-12.4`.
-    fn release(&self) -> &str {
+    pub(super) fn release(&self) -> &str {
         self.toolchain.rsplit('-').next().unwrap_or_default()
     }
 }

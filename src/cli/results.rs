@@ -4,12 +4,14 @@ use indicatif::HumanCount;
 use serde_json::{Map, Value, json};
 
 use super::output::Output;
-use crate::bundle::{Bundle, Checked, Completion, File, Folder, Manifest, command_line, failure_json};
+use crate::bundle::{
+    Bundle, Checked, Completion, Decision, File, Folder, Manifest, command_line, failure_json,
+};
 use crate::diagnose::Diagnosis;
 use crate::failure::Signature;
 use crate::problem::{Class, Problem};
 use crate::run::Reduction;
-use crate::{process, search, text};
+use crate::{process, search, table, text};
 
 /// A longer reproducer is not printed.
 const MAX_SHOWN_LINES: usize = 40;
@@ -46,7 +48,8 @@ pub fn diagnosis(diagnosis: &Diagnosis) -> Output {
     let Diagnosis { signature, failure, build, command_source, .. } = diagnosis;
     let executable = &diagnosis.process.executable;
     let words = build.words();
-    let mut text = format!("signature:   {}\nwhat failed: {failure}\n", signature.name);
+    let printed = failure.as_printed_in(&diagnosis.run.output);
+    let mut text = format!("signature:   {}\nwhat failed: {printed}\n", signature.name);
     if let Some(site) = &failure.site {
         text += &format!("fault:       {}\n", site.described());
     }
@@ -108,7 +111,9 @@ pub fn problem(problem: &Problem) -> Output {
 fn of_bundle(bundle: &Bundle, folder: &Folder, name: &str, can_resume: bool) -> Output {
     let manifest = &bundle.manifest;
     let findings = &manifest.findings;
-    let mut text = headline(manifest, name) + &details(bundle, folder);
+    let decision = Decision::of(bundle);
+    let mut text =
+        format!("{}\n{}\n{}", headline(manifest, name), decision_block(&decision), details(bundle, folder));
     if can_resume {
         text +=
             &format!("  go on:    offrepro resume {}\n", shell_words::quote(&text::from_os(&folder.path)));
@@ -122,6 +127,7 @@ fn of_bundle(bundle: &Bundle, folder: &Folder, name: &str, can_resume: bool) -> 
     }
     let json = json!({
         "signature": manifest.signature,
+        "decision": decision,
         "can_resume": can_resume,
         "failure": failure_json(&manifest.failure),
         "completion": manifest.completion,
@@ -139,6 +145,12 @@ fn of_bundle(bundle: &Bundle, folder: &Folder, name: &str, can_resume: bool) -> 
         "runs": findings.runs,
     });
     Output::new(text, json)
+}
+
+/// The questions of a decision in one column, and their answers in the next.
+pub fn decision_block(decision: &Decision) -> String {
+    let rows = decision.answers().map(|(question, answer)| vec![question.to_owned(), answer]);
+    text::printable(&table::lines(&rows, &[]).join("\n")) + "\n"
 }
 
 fn headline(manifest: &Manifest, name: &str) -> String {
@@ -159,7 +171,8 @@ fn headline(manifest: &Manifest, name: &str) -> String {
 }
 
 fn details(bundle: &Bundle, folder: &Folder) -> String {
-    let Manifest { signature, failure, commands, findings, .. } = &bundle.manifest;
+    let Manifest { signature, commands, findings, .. } = &bundle.manifest;
+    let failure = bundle.manifest.printed_failure();
     let commands: Vec<String> = commands.iter().map(|command| command_line(command)).collect();
     let mut source = folder.path.join("src");
     if let [only] = &bundle.sources[..] {

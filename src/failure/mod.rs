@@ -25,4 +25,4 @@ pub use normalise::{portable_parts, without_folders, without_names};
 pub use observed::Failure;
 pub use parsed_output::{ParsedOutput, SIGNAL_WORDS, look_alike};
 pub use pattern::Pattern;
-pub use signature::Signature;
+pub use signature::{Signature, Suspect};

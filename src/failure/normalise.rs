@@ -50,6 +50,17 @@ pub fn normalise(message: &str, numbers: Numbers) -> String {
     PADDING.replace_all(&message, VARIES).into_owned()
 }
 
+/// Finds the text in `output` that a normalised message was made from, and gives it without its folders.
+pub fn original_of(message: &str, output: &str) -> Option<String> {
+    let fixed_parts: Vec<String> = message.split(VARIES).map(regex::escape).collect();
+    // What varies at either end of a message is one word. In its middle it may hold spaces, as a signature does.
+    let start = if message.starts_with(VARIES) { r"\S+" } else { "" };
+    let end = if message.ends_with(VARIES) { r"\S+" } else { "" };
+    let middle: Vec<String> = fixed_parts.into_iter().filter(|part| !part.is_empty()).collect();
+    let pattern = Regex::new(&format!("{start}{}{end}", middle.join(".+?"))).ok()?;
+    Some(without_folders(pattern.find(output)?.as_str()))
+}
+
 /// The pieces of a normalised message that another release of the tool would print in the same way.
 /// Line numbers in the tool's own source are left out, and so are pieces too short to mean anything.
 pub fn portable_parts(message: &str) -> Vec<&str> {
@@ -85,6 +96,14 @@ mod tests {
     fn a_portable_message_has_no_line_of_the_compiler() {
         let parts = portable_parts("internal compiler error: in install_var_field, at omp-low.cc:798");
         assert_eq!(parts, ["internal compiler error: in install_var_field"]);
+    }
+
+    #[test]
+    fn a_normalised_message_is_found_again_with_its_names_and_numbers() {
+        for printed in ["function 'f(int, int)' uses too much (0xd0 bytes, 0xc0 max)", "a.o has no _Z1fv"] {
+            let output = format!("a warning\nerror : {printed} (target: sm_80)\n");
+            assert_eq!(original_of(&normalise(printed, Numbers::Kept), &output).unwrap(), printed);
+        }
     }
 
     #[test]

@@ -6,6 +6,7 @@ use nix::sys::signal::Signal;
 
 use super::cause::Cause;
 use super::generated_names::without_generated_names;
+use super::normalise::original_of;
 use super::parsed_output::ParsedOutput;
 use crate::process::{Ending, Fault, Process, Run, Site, Threshold};
 
@@ -70,6 +71,12 @@ impl Failure {
         Self { site: None, ..self.clone() }
     }
 
+    /// This failure with its message as `output` has it, with the names and numbers that normalising took out.
+    pub fn as_printed_in(&self, output: &str) -> Self {
+        let printed = self.message.as_deref().and_then(|message| original_of(message, output));
+        Self { message: printed.or_else(|| self.message.clone()), ..self.clone() }
+    }
+
     /// Describes the failure together with its fault site, if it has one.
     pub fn described_with_site(&self) -> String {
         match &self.site {
@@ -94,6 +101,11 @@ impl Failure {
         if !signature.ends_with("-undefined") {
             return None;
         }
+        self.named_symbol()
+    }
+
+    /// For a linker's message about a symbol, the name of that symbol.
+    pub fn named_symbol(&self) -> Option<&str> {
         // NVIDIA's tools quote the name. The others put it after the word "symbol".
         let message = self.message.as_deref()?;
         let quoted = message.split('\'').nth(1);

@@ -21,6 +21,9 @@ pub struct Signature {
     pub tool: String,
     #[serde(default)]
     pub description: String,
+    /// Where the fault most likely lies, if the kind of failure tells.
+    #[serde(skip_serializing)]
+    pub suspect: Option<Suspect>,
     /// It fits if the tool is killed by one of these.
     #[serde(default, skip_serializing)]
     pub(super) signals: Vec<String>,
@@ -51,6 +54,18 @@ pub struct Signature {
     /// It fits if the tool admits a fault in this way.
     #[serde(skip)]
     pub(super) blame: Option<BlameKind>,
+}
+
+/// Where the fault behind a kind of failure most likely lies. The report's decision starts from this.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Suspect {
+    /// In the tool that fails.
+    Tool,
+    /// In code that needs more of a resource than the target has.
+    Limit,
+    /// With whoever brought in the symbol that the message names.
+    Symbol,
 }
 
 /// A way in which any tool can crash.
@@ -101,6 +116,7 @@ impl Signature {
                 signals: crash.signals.iter().map(ToString::to_string).collect(),
                 programs: programs.to_vec(),
                 blame: crash.blame,
+                suspect: Some(Suspect::Tool),
                 ..Self::default()
             });
         }

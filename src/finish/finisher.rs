@@ -74,7 +74,7 @@ impl Finisher<'_> {
         }
         let mut bundle = self.packager.bundle(&case, completion);
         if let Some(stage) = stage::reduced(&case, context)? {
-            bundle.stage = Some(stage.file);
+            bundle.stage = vec![stage.file];
             bundle.manifest.stage_command = Some(stage.command);
         }
         context.session.enter("package");

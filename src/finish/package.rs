@@ -96,7 +96,7 @@ impl<'a> Packager<'a> {
         self.record_cost(&mut manifest);
         let test_script =
             case.test_script().map(|script| File { name: "test".to_owned(), ..as_file(&script.copy) });
-        Bundle { manifest, sources, test_script, stage: None }
+        Bundle { manifest, sources, test_script, stage: Vec::new() }
     }
 
     /// Writes down the time and the queries that the run has taken until now.

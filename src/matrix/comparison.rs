@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::choice::Choice;
 use super::family::{made_with, release_order};
 use super::trial::Trial;
-use crate::bundle::{Manifest, Outcome, Stored, VersionResult};
+use crate::bundle::{Decision, Manifest, Outcome, Stored, VersionResult};
 use crate::problem::Problem;
 use crate::process::Limits;
 use crate::session::{Session, check_interrupt};
@@ -24,6 +24,22 @@ pub struct Comparison {
     pub tried: Vec<VersionResult>,
     /// Also those of earlier runs and of the bundle's own toolchain, but none that says nothing about the bug.
     pub known: Vec<VersionResult>,
+    /// What follows for the user from all that is known now.
+    pub decision: Decision,
+}
+
+impl Comparison {
+    /// The results that are known, and those tried now that are not among them, as they could tell nothing.
+    pub fn rows(&self) -> Vec<VersionResult> {
+        let mut rows = self.known.clone();
+        for row in &self.tried {
+            if !rows.iter().any(|shown| shown.toolchain == row.toolchain && shown.result == row.result) {
+                rows.push(row.clone());
+            }
+        }
+        rows.sort_by_cached_key(|row| release_order(&row.toolchain));
+        rows
+    }
 }
 
 /// Runs the bundle at `path` on the chosen toolchains.
@@ -51,7 +67,9 @@ pub fn compare(path: &Path, choice: &Choice, session: &Session) -> Result<Compar
     if let Err(reason) = bundle.record_versions(path, &known) {
         session.progress.note(&format!("the table is not written into the report: {reason}"));
     }
-    Ok(Comparison { tried, known })
+    let mut contents = bundle.contents();
+    contents.manifest.findings.versions.clone_from(&known);
+    Ok(Comparison { tried, known, decision: Decision::of(&contents) })
 }
 
 fn has_run(row: &VersionResult) -> bool {

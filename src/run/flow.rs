@@ -54,7 +54,7 @@ impl Flow<'_> {
         session.progress.note(&format!(
             "{}: {}",
             diagnosis.signature.name,
-            diagnosis.failure.described_with_site()
+            diagnosis.failure.as_printed_in(&diagnosis.run.output).described_with_site()
         ));
         let jobs = session.jobs(settings.jobs);
         let workers = ThreadPoolBuilder::new().num_threads(jobs).stack_size(STACK_BYTES).build()?;

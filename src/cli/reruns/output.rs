@@ -4,14 +4,16 @@ use serde_json::json;
 
 use crate::bundle::{conclusions, version_table};
 use crate::cli::output::Output;
+use crate::cli::results::decision_block;
 use crate::corpus::{Added, Cell, Entry, Listed, Results, Status};
 use crate::matrix::Comparison;
 use crate::{table, text};
 
 pub fn matrix(comparison: &Comparison) -> Output {
-    let Comparison { tried, known } = comparison;
-    let json = json!({ "results": tried, "conclusions": conclusions(known) });
-    Output::new(version_table(tried, known) + "\n", json)
+    let Comparison { tried, known, decision } = comparison;
+    let json =
+        json!({ "results": tried, "known": known, "conclusions": conclusions(known), "decision": decision });
+    Output::new(format!("{}\n\n{}", version_table(&comparison.rows()), decision_block(decision)), json)
 }
 
 pub fn added(added: &Added) -> Output {

@@ -71,7 +71,7 @@ impl Disclosure {
         let already_listed = WordSet::of(&listed.join(" "));
         let is_known = |word: &str| already_listed.contains(word) || self.public.contains(word);
         // The mangled form of a name that is listed tells nothing more.
-        listed.extend(leaks.into_iter().filter(|leak| !words(&demangled(leak)).all(is_known)));
+        listed.extend(leaks.into_iter().filter(|leak| !words(&text::demangled(leak)).all(is_known)));
         bundle.manifest.findings.not_anonymized = Some(listed);
         Ok(())
     }
@@ -127,18 +127,6 @@ fn add_quoted_from(users: &mut WordSet, binary: &str, output: &str) {
     for word in words(output).filter(|word| binary.contains(word)) {
         users.add_words_of(word);
     }
-}
-
-/// The whole signature that a mangled name stands for. Any other word is returned as it is.
-fn demangled(word: &str) -> String {
-    // The demangler also reads a bare type, and so would take many a short word for one.
-    if word.starts_with("_Z")
-        && let Ok(symbol) = cpp_demangle::Symbol::new(word)
-        && let Ok(signature) = symbol.demangle()
-    {
-        return signature;
-    }
-    word.to_owned()
 }
 
 /// Whether an option or variable has a value that the user made up. That is listed even if it is a common word.

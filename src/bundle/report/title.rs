@@ -1,0 +1,55 @@
+//! The title of the vendor's part, and the names by which a report calls the tools.
+
+use super::page::Page;
+use crate::bundle::contents::Bundle;
+use crate::bundle::manifest::Manifest;
+use crate::bundle::v1::Tool;
+use crate::failure::BAD_PTX;
+use crate::process::tool_name;
+
+pub fn section(bundle: &Bundle, page: &mut Page) {
+    page.title(&title(bundle));
+}
+
+/// A line for a bug tracker's list, such as `ptxas 12.0.76 is killed by SIGSEGV`.
+fn title(bundle: &Bundle) -> String {
+    if bundle.test_script.is_some() {
+        return "A reduced test case".to_owned();
+    }
+    let manifest = &bundle.manifest;
+    let Manifest { failure, signature, .. } = manifest;
+    let failing_tool = failing_tool(manifest);
+    if manifest.is_about_generated_input()
+        && let Some(driver) = manifest.driver()
+    {
+        let generated = generated_input(manifest);
+        return format!("{} writes {generated} that {failing_tool} refuses", name_and_version(driver));
+    }
+    let what_happens = if let Some(threshold) = failure.exceeds {
+        format!("takes more than {threshold}")
+    } else if let Some(signal) = &failure.signal {
+        format!("is killed by {signal}")
+    } else if signature.ends_with("-ice") {
+        "fails with an internal error".to_owned()
+    } else if failure.exit_code == Some(0) {
+        "prints an unexpected message".to_owned()
+    } else {
+        "fails with an unexpected error".to_owned()
+    };
+    format!("{failing_tool} {what_happens}")
+}
+
+/// The name and the version of the tool that fails.
+pub fn failing_tool(manifest: &Manifest) -> String {
+    manifest.failing_tool().map_or_else(|| manifest.failure.tool.clone(), name_and_version)
+}
+
+/// Such as `clang 19.1.7`, for a tool that is installed as `clang++-19`.
+pub fn name_and_version(tool: &Tool) -> String {
+    format!("{} {}", tool_name(&tool.name), tool.version.as_deref().unwrap_or("of unknown version"))
+}
+
+/// What the driver writes, for a failure in which the next tool refuses that.
+pub fn generated_input(manifest: &Manifest) -> &'static str {
+    if manifest.signature == BAD_PTX { "PTX" } else { "host code" }
+}
