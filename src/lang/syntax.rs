@@ -283,17 +283,6 @@ impl Syntax {
         start
     }
 
-    /// The end of the calls, subscripts and member accesses that begin at a position.
-    pub fn access_end(&self, mut at: usize) -> usize {
-        loop {
-            match self.at(at) {
-                "(" | "[" if self.closer(at).is_some() => at = self.skip(at),
-                "." | "->" => at = self.name_end(at + 1),
-                _ => return at,
-            }
-        }
-    }
-
     /// Whether the group just before a position is a block or the condition of a control statement, and
     /// so is no part of the expression after it.
     fn follows_block_or_condition(&self, at: usize) -> bool {

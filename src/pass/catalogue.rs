@@ -1,9 +1,9 @@
 //! The list of all passes, with what the scheduler assumes about each until it has seen results.
 
 use super::{
-    View, aliases, assembly, bodies, classes, combined, constants, dataflow, declarations, device_memory,
-    directives, expressions, fortran, fragments, inline, ir, jumps, kernels, lists, members, namespaces,
-    parameters, ptx, specifiers, statements, templates, types, variables,
+    View, aliases, assembly, bodies, classes, combined, constants, dataflow, declarations, directives,
+    expressions, fortran, fragments, inline, ir, jumps, kernels, lists, members, namespaces, parameters, ptx,
+    specifiers, statements, templates, types, variables,
 };
 use crate::lang::Language::{Fortran, Ir, Ptx};
 use crate::lang::{Edit, Language};
@@ -69,8 +69,6 @@ pub const PASSES: &[Pass] = &[
     cut("expression-to-one",        NearRoots,   0.45, 0.40, expressions::to_one),
     cut("expression-to-operand",    NearRoots,   0.50, 0.60, expressions::to_operand),
     cut("expression-to-typed",      Below(3000), 0.70, 0.45, constants::to_typed_value),
-    cut("expression-to-variable",   NearRoots,   0.35, 0.60, device_memory::from_expression),
-    cut("variable-to-memory",       NearRoots,   0.45, 0.60, device_memory::from_object),
     cut("variable-to-parameter",    NearRoots,   0.70, 0.70, variables::to_parameter),
     cut("merge-variables",          Below(1500), 0.60, 0.60, variables::merge),
     cut("function-to-kernel",       NearRoots,   0.60, 0.20, kernels::from_intrinsic_user),

@@ -32,7 +32,6 @@ mod combined;
 mod constants;
 mod dataflow;
 mod declarations;
-mod device_memory;
 mod directives;
 mod expansion;
 mod expressions;
