@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use tempfile::TempDir;
 
 use super::odds::Odds;
 use super::verdict::Verdict;
@@ -22,6 +23,15 @@ const QUICK_RERUN_TIME: Duration = Duration::from_secs(4);
 #[derive(Clone, Default)]
 pub struct FailureHistory {
     lessons: Arc<Mutex<Lessons>>,
+    latest_failing_run: Arc<Mutex<Option<FailingRun>>>,
+}
+
+/// The last step of a candidate that showed the failure.
+#[derive(Clone)]
+struct FailingRun {
+    invocation: Invocation,
+    /// The folder in which it runs, which lasts as long as this does.
+    _folder: Arc<TempDir>,
 }
 
 #[derive(Clone, Default)]
@@ -34,7 +44,7 @@ pub struct Lessons {
     pub equivalent_sites: FxHashSet<Site>,
     /// How often each other site has been seen.
     pub sightings: FxHashMap<Site, u32>,
-    /// How often the user's own input has been run again to look for other sites.
+    /// How often an input that shows the failure has been run again to look for other sites.
     pub original_reruns: usize,
 }
 
@@ -57,6 +67,13 @@ impl FailureHistory {
 
     pub(super) fn note_fluke(&self) {
         self.lessons().has_seen_fluke = true;
+    }
+
+    /// Remembers a step that has just shown the failure in `folder`.
+    pub(super) fn note_failing_run(&self, step: &Invocation, folder: Arc<TempDir>) {
+        let mut invocation = step.clone().with_variable("TMPDIR", folder.path());
+        invocation.directory = folder.path().to_owned();
+        *self.latest_failing_run() = Some(FailingRun { invocation, _folder: folder });
     }
 
     /// Runs a candidate as often as it takes to be sure of its verdict.
@@ -105,8 +122,11 @@ impl FailureHistory {
                 self.lessons().equivalent_sites.insert(site.clone());
             }
         }
-        // The user's own input is slow to run, so all sites share one allowance of runs.
-        while let Some(original) = &id.original
+        // An input that has shown the pinned site may show the other one too. The latest such candidate is far
+        // quicker to run than the user's own input. All sites share one allowance of runs.
+        let latest = self.latest_failing_run().clone();
+        let known_to_fail = latest.as_ref().map(|run| &run.invocation).or(id.original.as_ref());
+        while let Some(original) = known_to_fail
             && !self.is_known(id, seen)
             && self.lessons().original_reruns < Site::RERUNS
             && let Some(again) = rerun(Some(original))
@@ -144,6 +164,10 @@ impl FailureHistory {
         }
         let Some(site) = &seen.site else { return false };
         id.failure.without_site().recurs_as(seen) && self.lessons().equivalent_sites.contains(site)
+    }
+
+    fn latest_failing_run(&self) -> MutexGuard<'_, Option<FailingRun>> {
+        self.latest_failing_run.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn lessons(&self) -> MutexGuard<'_, Lessons> {
@@ -190,6 +214,19 @@ mod tests {
         let rerun = |original: Option<&Invocation>| Some(crash_at(if original.is_some() { 1 } else { 2 }));
         assert!(!history.is_same_bug(&pinned_at_1(), &crash_at(2), rerun));
         assert_eq!(history.stable_failure(&crash_at(1)), crash_at(1));
+    }
+
+    #[test]
+    fn the_latest_failing_candidate_is_run_again_in_place_of_the_original() {
+        let history = FailureHistory::default();
+        let folder = Arc::new(TempDir::new().unwrap());
+        history.note_failing_run(&Invocation::default(), Arc::clone(&folder));
+        let mut folders = FxHashSet::default();
+        history.is_same_bug(&pinned_at_1(), &crash_at(2), |known_to_fail| {
+            folders.insert(known_to_fail?.directory.clone());
+            Some(crash_at(1))
+        });
+        assert_eq!(Vec::from_iter(folders), [folder.path()]);
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! The oracle that runs real tools: a candidate goes through a chain of steps, of which the last should fail.
 
 use std::io;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tempfile::TempDir;
@@ -46,7 +47,7 @@ pub struct Replay<'a> {
 /// One candidate on its way through the steps.
 struct Query<'a> {
     text: &'a str,
-    folder: TempDir,
+    folder: Arc<TempDir>,
     judge: Judge<'a>,
     cancel: &'a Cancel,
     timeout: Duration,
@@ -227,7 +228,7 @@ impl<'a> Replay<'a> {
     fn run_steps(&self, text: &str, printed: &Printed, cancel: &Cancel) -> io::Result<Verdict> {
         let query = Query {
             text,
-            folder: self.write(text)?,
+            folder: Arc::new(self.write(text)?),
             judge: Judge { input: &self.input, printed },
             cancel,
             timeout: self.runner.usual_timeout(),
@@ -292,8 +293,12 @@ impl<'a> Replay<'a> {
 
     fn run_last_step_once(&self, last: &Step, query: &Query, preparation: Duration) -> io::Result<Verdict> {
         let runner = &self.runner;
-        let fresh_folder = if runner.needs_fresh_folders() { Some(self.write(query.text)?) } else { None };
-        let folder = fresh_folder.as_ref().unwrap_or(&query.folder).path();
+        let own_folder = if runner.needs_fresh_folders() {
+            Arc::new(self.write(query.text)?)
+        } else {
+            Arc::clone(&query.folder)
+        };
+        let folder = own_folder.path();
         let run = runner.run_within(query.timeout, last, folder, query.cancel, Attention::Watched)?;
         let rerun = |original: Option<&Invocation>| {
             let step = original.map_or_else(|| last.clone(), |original| Step::new(original.clone()));
@@ -306,6 +311,9 @@ impl<'a> Replay<'a> {
         };
         if verdict.is_same_failure() {
             runner.note_failing_query(preparation + run.elapsed);
+            if runner.expected.failure().is_some_and(|failure| failure.site.is_some()) {
+                runner.history.note_failing_run(&last.invocation, Arc::clone(&own_folder));
+            }
         }
         Ok(verdict)
     }
