@@ -4,6 +4,7 @@ mod bad_input;
 mod catalogue;
 mod cause;
 mod classify;
+mod crash_places;
 mod detector;
 mod excerpt;
 mod generated_names;
@@ -18,6 +19,7 @@ mod tests;
 
 pub use bad_input::{BAD_HOST_CODE, BAD_PTX, CompilerError, compiler_errors, is_compiler_error};
 pub use catalogue::Catalogue;
+pub use crash_places::{crash_places, is_in_clang_front_end};
 pub use detector::Detector;
 pub use excerpt::{excerpt, excerpt_with_message};
 pub use messages::{errors, guilty_function};

@@ -13,6 +13,7 @@ use crate::lang::{Edit, Kind, Language, Printed, Span, Spelling, Token, Unit, Zo
 /// Makes the text a system header, in which clang allows more. The line after it has number 1.
 const LINE_MARKER: &str = "# 1 \"unit\" 3\n";
 
+#[derive(Clone)]
 pub struct ClangInput {
     tokens: Vec<Token>,
     printed: Printed,

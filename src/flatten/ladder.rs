@@ -92,9 +92,12 @@ impl Rung {
 
 /// What clang needs to read as plain C++ a text that was written for `model`.
 pub fn plain_options(model: Model) -> &'static [&'static str] {
-    // The target decides which constraints `asm` may have. Device code for nvcc has no guards for statics.
+    // The target decides which constraints `asm` may have. In device code for nvcc, a static variable
+    // has no guard and is never destroyed. That includes every `__shared__` one.
     match model {
-        Model::Kernels => &["--target=nvptx64-nvidia-cuda", "-fno-threadsafe-statics"],
+        Model::Kernels => {
+            &["--target=nvptx64-nvidia-cuda", "-fno-threadsafe-statics", "-fno-c++-static-destructors"]
+        }
         Model::Regions => &["--target=nvptx64-nvidia-cuda"],
         Model::Host => &[],
     }

@@ -88,6 +88,15 @@ impl Origins {
         }
     }
 
+    /// The position of the last token that comes from this line of `file`. For a line that has only
+    /// punctuation, such as a closing brace, it is the last token before that line.
+    pub fn last_token_up_to(&self, tokens: &[Token], file: &str, line: usize) -> Option<usize> {
+        let is_up_to_line = |(own_file, own_line): &Place| {
+            *own_line <= line && text::file_name(own_file) == text::file_name(file)
+        };
+        tokens.iter().rposition(|token| self.of_token.get(&token.id).is_some_and(is_up_to_line))
+    }
+
     /// A line such as `a.cu: 3-5, 9` for each file that `reduced` still has something of. Folders are left
     /// out, because a report must not name any.
     pub fn described<'a>(&self, reduced: impl IntoIterator<Item = &'a Token>) -> Vec<String> {
@@ -142,6 +151,16 @@ mod tests {
         origins.record_file("a.c".into(), text, &all);
         let reduced = [&all[3..9], &tokens("rare_name d")[..]].concat();
         assert_eq!(origins.described(&reduced), ["a.c: 3-5"]);
+    }
+
+    #[test]
+    fn a_line_with_only_a_brace_leads_to_the_token_before_it() {
+        let text = "void f() {\n  last;\n}\nint next;\n";
+        let all = tokens(text);
+        let mut origins = Origins::default();
+        origins.record_file("src/a.c".into(), text, &all);
+        assert_eq!(all[origins.last_token_up_to(&all, "a.c", 3).unwrap()].text, "last");
+        assert_eq!(origins.last_token_up_to(&all, "b.c", 3), None);
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use super::Span;
 
 /// The text of a list of tokens.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Printed {
     pub text: String,
     /// The position of the first token of each line.

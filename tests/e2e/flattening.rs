@@ -36,3 +36,24 @@ fn without_clang_one_note_says_what_it_would_gain() {
     command.env("PATH", project.path("bin"));
     assert_says(&project.finish(&mut command).success(), &["with clang++ 15 or later on PATH"]);
 }
+
+#[test]
+fn a_shared_object_with_a_destructor_is_flattened() {
+    let project = Project::new();
+    let padding = "*out += 1;\n".repeat(220);
+    project.write(
+        "tile.cu",
+        format!(
+            "template <class T> struct Tile {{ T cells[90000]; __device__ ~Tile() {{}} }};\n\
+             __global__ void fill(int *out) {{\n{padding}__shared__ Tile<int> tile;\n\
+             tile.cells[*out] = 1;\n*out = tile.cells[out[1]];\n}}\n"
+        ),
+    );
+    let line = format!(
+        "reduce -j 1 --no-workarounds -o ../bundle -- {} -arch=sm_80 -cubin tile.cu",
+        nvcc("lean-12.4")
+    );
+    let mut command = project.command(&line);
+    command.env("OFFREPRO_LOG", "debug");
+    assert_says(&project.finish(&mut command).success(), &["of flattening keeps the failure"]);
+}

@@ -19,6 +19,10 @@ const REPAIRS: usize = 12;
 /// The boldest comes first.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cut {
+    /// Keeps the declarations at the lines that the crash names.
+    NamedLines,
+    /// Keeps what `declare target` puts on the device, and none of the regions that use it.
+    DeclaredTargets,
     /// Keeps the guilty function alone. If that is a template, it is instantiated by name.
     GuiltyFunction,
     /// Keeps the bodies of the user's device code, and of the host code that leads to the guilty function.
@@ -34,7 +38,9 @@ pub enum Cut {
 }
 
 impl Cut {
-    pub const BOLD: [Self; 5] = [
+    pub const BOLD: [Self; 7] = [
+        Self::NamedLines,
+        Self::DeclaredTargets,
         Self::GuiltyFunction,
         Self::WithoutLibraryBodies,
         Self::WithoutHostBodies,
@@ -47,6 +53,8 @@ pub struct Slicer<'a> {
     pub whole: &'a State,
     /// The mangled name of the function on which the back end fails.
     pub guilty: Option<&'a str>,
+    /// The position of a token on each of the user's lines that the crash names.
+    pub named_tokens: &'a [usize],
     pub oracle: &'a dyn Oracle,
     pub workers: &'a ThreadPool,
 }
@@ -112,7 +120,19 @@ impl Slicer<'_> {
         };
         let is_own_definition =
             |unit: &Unit, declaration: &Declaration| roles.is_own_definition(unit, declaration);
+        let keeping = |roots: FxHashSet<TokenId>| {
+            if roots.is_empty() {
+                return None;
+            }
+            attempt(&[], &|unit, declaration| {
+                roots.contains(&declaration.mark(unit)) || roles.is_in_force(unit, declaration)
+            })
+        };
         match cut {
+            Cut::NamedLines => keeping(owners_of(&self.whole.unit, self.named_tokens)),
+            // If the back end names a function, the next cut is the better one.
+            Cut::DeclaredTargets if self.guilty.is_some() => None,
+            Cut::DeclaredTargets => keeping(declared_targets(&self.whole.unit)),
             Cut::GuiltyFunction => match roles.way_to_guilty_function(&self.whole.unit) {
                 WayIn::Definition => attempt(&[], &|unit, declaration| {
                     roles.is_guilty(unit, declaration) || roles.is_in_force(unit, declaration)
@@ -250,6 +270,29 @@ impl Roles {
     }
 }
 
+/// The marks of the innermost declarations around these tokens.
+fn owners_of(unit: &Unit, positions: &[usize]) -> FxHashSet<TokenId> {
+    let owners = positions.iter().filter_map(|&position| unit.owner(position));
+    owners.filter(|owner| !owner.is_scope()).map(|owner| owner.mark(unit)).collect()
+}
+
+/// The marks of the user's definitions between `declare target` and its `end`.
+fn declared_targets(unit: &Unit) -> FxHashSet<TokenId> {
+    let mut marks = FxHashSet::default();
+    let mut is_inside = false;
+    for declaration in unit.outline.declarations.iter().filter(|declaration| is_own(unit, declaration)) {
+        let first = unit.at(declaration.span.start);
+        if pragmas::opens_region(first) && pragmas::is_offload_model(first) {
+            is_inside = true;
+        } else if pragmas::closes_region(first) {
+            is_inside = false;
+        } else if is_inside && is_emitted(unit, declaration) {
+            marks.insert(declaration.mark(unit));
+        }
+    }
+    marks
+}
+
 fn is_own(unit: &Unit, declaration: &Declaration) -> bool {
     unit.tokens[declaration.span.start].zone == Zone::Own && !declaration.is_scope()
 }
@@ -283,7 +326,7 @@ mod tests {
         }
     }
 
-    /// Returns the text that `cut` leaves, without spaces.
+    /// Returns the text that `cut` leaves, without spaces. The crash names each line with `named_by_crash`.
     fn slice(
         library: &str,
         own: &str,
@@ -296,7 +339,16 @@ mod tests {
         all.extend(tokens(own));
         let whole = State::new(Unit::new(all, Language::Cpp), 0);
         let workers = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
-        let state = cut(&Slicer { whole: &whole, guilty, oracle: &NeedsWords(needed), workers: &workers })?;
+        let is_named = |&position: &usize| whole.unit.at(position) == "named_by_crash";
+        let named_tokens: Vec<usize> = (0..whole.unit.len()).filter(is_named).collect();
+        let oracle = NeedsWords(needed);
+        let state = cut(&Slicer {
+            whole: &whole,
+            guilty,
+            named_tokens: &named_tokens,
+            oracle: &oracle,
+            workers: &workers,
+        })?;
         Some(spell(&state.unit.tokens).replace(' ', ""))
     }
 
@@ -309,6 +361,21 @@ mod tests {
         let own = "__device__ void used() {} __global__ void bad() { used(); } __global__ void good() {}";
         let kept = slice("struct unused {};", own, Some("_Z3badv"), &["bad"], boldly);
         assert_eq!(kept.unwrap(), "__device__voidused(){}__global__voidbad(){used();}");
+    }
+
+    #[test]
+    fn the_member_at_the_line_of_a_crash_is_kept_with_what_it_uses() {
+        let own = "struct Used {}; struct A { void named_by_crash(Used) {} }; int main() { A(); }";
+        let kept = slice("", own, None, &["named_by_crash"], boldly);
+        assert_eq!(kept.unwrap(), "structUsed{};structA{voidnamed_by_crash(Used){}};");
+    }
+
+    #[test]
+    fn regions_go_if_the_declared_targets_fail_alone() {
+        let own = "#pragma omp declare target\nint bad() { return 1; }\n#pragma omp end declare target\n\
+                   void launch() {\n#pragma omp target\nbad(); }";
+        assert!(!slice("", own, None, &["bad"], boldly).unwrap().contains("launch"));
+        assert!(slice("", own, None, &["launch"], boldly).unwrap().contains("launch"));
     }
 
     #[test]

@@ -7,11 +7,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context as _, Result, ensure};
 use rayon::ThreadPool;
-use ustr::UstrSet;
 
 use super::clang::Clang;
 use crate::case::{FileId, SourceProgress, SourceText, TestCase};
 use crate::context::{Context, Stopped};
+use crate::failure;
 use crate::flatten::{ClangInput, Flattened, LADDER, Lowered, Rung};
 use crate::lang::cpp::Declaration;
 use crate::lang::{Language, Origins, Token, Unit, Zone};
@@ -31,8 +31,10 @@ pub fn run(mut case: TestCase, id: FileId, context: &Context) -> Result<TestCase
     let Context { session, cancel, .. } = context;
     let source = case.source(id);
     let Some(compile) = case.compile(id) else { return Ok(case) };
-    // cudafe++ is only a front end, so what it fails on is gone once the templates are.
-    if !is_worth_flattening(source) || compile.recipe.failing_tool == "cudafe++" || cancel.is_set() {
+    // What a front end fails on is gone once the templates are.
+    let is_in_front_end = compile.recipe.failing_tool == "cudafe++"
+        || failure::is_in_clang_front_end(&context.diagnosis.run.output);
+    if !is_worth_flattening(source) || is_in_front_end || cancel.is_set() {
         return Ok(case);
     }
     let Some(clang) = Clang::find(&compile.recipe) else {
@@ -47,7 +49,7 @@ pub fn run(mut case: TestCase, id: FileId, context: &Context) -> Result<TestCase
     let origins = session.origins.borrow();
     let flattener = Flattener {
         unit: &source.unit,
-        prelude_names: &source.prelude_names,
+        input: Mutex::new(ClangInput::new(&source.unit, clang.reading, &source.prelude_names)),
         origins: &origins,
         clang,
         oracle: &oracle,
@@ -84,7 +86,8 @@ fn is_worth_flattening(source: &SourceText) -> bool {
 /// What every rung of the ladder works with.
 struct Flattener<'a> {
     unit: &'a Unit,
-    prelude_names: &'a UstrSet,
+    /// The text for clang. Once one rung has dropped from it what clang refuses, later ones need not.
+    input: Mutex<ClangInput>,
     origins: &'a Origins,
     clang: Clang<'a>,
     oracle: &'a dyn Oracle,
@@ -118,9 +121,10 @@ impl Flattener<'_> {
     }
 
     fn try_rung(&self, rung: Rung, cancel: &Cancel) -> Result<(Lowered, Accepted)> {
-        let input = ClangInput::new(self.unit, self.clang.reading, self.prelude_names);
+        let input = self.input.lock().unwrap_or_else(PoisonError::into_inner).clone();
         let limits = Limits { cancel: cancel.clone(), ..self.limits.clone() };
         let (ir, input) = self.clang.compile(input, rung, self.scratch, &limits)?;
+        self.input.lock().unwrap_or_else(PoisonError::into_inner).clone_from(&input);
         let lowered = Lowered::new(&ir, input, rung)?;
         let flattened = lowered.flattened(&lowered.effects(), self.origins)?;
         let size = flattened.tokens.len();

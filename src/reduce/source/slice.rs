@@ -23,7 +23,14 @@ pub fn run(mut case: TestCase, id: FileId, context: &Context) -> Result<TestCase
     context.session.enter("slice");
     let whole = State::new(Arc::clone(&case.source(id).unit), usize::MAX);
     let guilty = guilty_function(&case, id, ptx.as_deref(), context);
-    let attempt = SliceAttempt { whole: &whole, id, ptx: ptx.as_deref(), guilty: guilty.as_deref(), context };
+    let attempt = SliceAttempt {
+        whole: &whole,
+        id,
+        ptx: ptx.as_deref(),
+        guilty: guilty.as_deref(),
+        named_tokens: tokens_named_by_crash(&whole.unit, context),
+        context,
+    };
 
     let history = &context.oracles.history;
     let was_flaky = history.odds().is_flaky();
@@ -71,11 +78,19 @@ fn guilty_function(case: &TestCase, id: FileId, ptx: Option<&str>, context: &Con
     guilty
 }
 
+/// For each of the user's lines that the message of the crash names, the position of a token on it.
+fn tokens_named_by_crash(unit: &Unit, context: &Context) -> Vec<usize> {
+    let origins = context.session.origins.borrow();
+    let places = failure::crash_places(&context.diagnosis.run.output);
+    places.iter().filter_map(|(file, line)| origins.last_token_up_to(&unit.tokens, file, *line)).collect()
+}
+
 struct SliceAttempt<'a> {
     whole: &'a State,
     id: FileId,
     ptx: Option<&'a str>,
     guilty: Option<&'a str>,
+    named_tokens: Vec<usize>,
     context: &'a Context<'a>,
 }
 
@@ -114,6 +129,7 @@ impl SliceAttempt<'_> {
         Ok(cut(&Slicer {
             whole: self.whole,
             guilty: self.guilty,
+            named_tokens: &self.named_tokens,
             oracle: &oracle,
             workers: self.context.workers,
         }))
