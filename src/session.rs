@@ -1,9 +1,9 @@
 //! What every part of one command shares: scratch space, counters, and the way to the user's terminal.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashSet;
 
@@ -15,7 +15,10 @@ use crate::process::{self, Scratch, clock, machine};
 /// Tells the user how the work is going.
 pub trait Progress {
     fn phase(&self, name: &str);
+    /// The size of the whole case, and never that of one file of a link.
     fn size(&self, tokens: usize);
+    /// The run is resumed, and has taken this long so far.
+    fn resumed(&self, elapsed: Duration);
     /// A checkpoint of this size is now on disk.
     fn saved(&self, tokens: usize);
     fn note(&self, message: &str);
@@ -26,6 +29,8 @@ pub struct Session<'a> {
     pub query_stats: Arc<QueryStats>,
     pub progress: &'a dyn Progress,
     pub start: Instant,
+    /// The time that a resumed run had taken before `start`.
+    earlier_time: Cell<Duration>,
     /// The line of the user's files that each loaded token came from.
     pub origins: RefCell<Origins>,
     /// The size of each source before it was reduced, by its stem.
@@ -48,6 +53,7 @@ impl<'a> Session<'a> {
             query_stats,
             progress,
             start: clock::now(),
+            earlier_time: Cell::default(),
             origins: RefCell::default(),
             input_tokens: RefCell::default(),
             phases: RefCell::default(),
@@ -59,6 +65,18 @@ impl<'a> Session<'a> {
         tracing::debug!("entering the phase '{phase}'");
         self.phases.borrow_mut().push((phase, clock::now()));
         self.progress.phase(phase);
+    }
+
+    /// Adds the time and the queries of the earlier legs of a resumed run.
+    pub fn count_on_from(&self, earlier_time: Duration, earlier_queries: u64) {
+        self.earlier_time.set(earlier_time);
+        self.query_stats.count_queries(earlier_queries);
+        self.progress.resumed(self.elapsed());
+    }
+
+    /// The time of the whole run, without the pauses between its legs.
+    pub fn elapsed(&self) -> Duration {
+        self.earlier_time.get() + clock::since(self.start)
     }
 
     /// How many compiles to run at once on this machine. `given` is the value of `-j`.

@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::fmt::Display;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
@@ -31,7 +32,17 @@ struct Envelope<T> {
     format_version: u32,
     /// Identifies the run. The files that an earlier run left in the same folder are ignored.
     run: String,
+    /// What the run had cost when the file was written.
+    #[serde(default)]
+    cost: Cost,
     contents: T,
+}
+
+/// The time and the queries of all legs of a run together. A later cost is the greater one.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct Cost {
+    milliseconds: u64,
+    queries: u64,
 }
 
 /// The output folder of one run, which no other run may use meanwhile.
@@ -44,6 +55,7 @@ pub struct Store {
     /// This waits to be written together with the first checkpoint.
     unsaved_diagnosis: RefCell<Option<StoredDiagnosis>>,
     has_checkpoint: Cell<bool>,
+    cost: Cell<Cost>,
 }
 
 pub enum Opened {
@@ -56,6 +68,7 @@ pub enum Opened {
 pub struct SavedProgress {
     diagnosis: StoredDiagnosis,
     checkpoint: v2::Checkpoint,
+    cost: Cost,
 }
 
 pub struct Restored {
@@ -103,6 +116,9 @@ impl Store {
         let progress = read_progress(&claim, &request.run)?;
         let store = Self::new(claim, request.contents, request.run);
         store.has_checkpoint.set(progress.is_some());
+        // A run that was killed could not write its last cost into the request.
+        let cost_at_checkpoint = progress.as_ref().map(|progress| progress.cost).unwrap_or_default();
+        store.cost.set(request.cost.max(cost_at_checkpoint));
         Ok(Opened::Stopped(Box::new(store), progress.map(Box::new)))
     }
 
@@ -114,6 +130,7 @@ impl Store {
             earlier_request: Cell::new(None),
             unsaved_diagnosis: RefCell::new(None),
             has_checkpoint: Cell::new(false),
+            cost: Cell::default(),
         }
     }
 
@@ -123,6 +140,7 @@ impl Store {
 
     pub fn save(&self, case: &TestCase, lessons: &Lessons, session: &Session) -> Result<()> {
         self.earlier_request.set(None);
+        self.note_cost(session);
         if let Some(diagnosis) = &*self.unsaved_diagnosis.borrow() {
             self.write(DIAGNOSIS, diagnosis)?;
         }
@@ -134,6 +152,21 @@ impl Store {
         self.write(CHECKPOINT, &checkpoint)?;
         self.has_checkpoint.set(true);
         Ok(())
+    }
+
+    /// Has the session count on from the time and the queries of the run's earlier legs.
+    pub fn restore_cost(&self, session: &Session) {
+        let Cost { milliseconds, queries } = self.cost.get();
+        session.count_on_from(Duration::from_millis(milliseconds), queries);
+    }
+
+    /// Saves the cost of a run that stops now, and may be resumed.
+    pub fn save_cost(&self, session: &Session) {
+        self.note_cost(session);
+        // The request is the smallest of the files.
+        if let Err(error) = self.write(REQUEST, &self.request) {
+            tracing::debug!("the cost of this leg is lost: {error:#}");
+        }
     }
 
     pub fn has_checkpoint(&self) -> bool {
@@ -153,8 +186,18 @@ impl Store {
         self.claim.release(&[REQUEST, DIAGNOSIS, CHECKPOINT]);
     }
 
+    fn note_cost(&self, session: &Session) {
+        let milliseconds = session.elapsed().as_millis() as u64;
+        self.cost.set(Cost { milliseconds, queries: session.query_stats.queries() });
+    }
+
     fn write(&self, name: &str, contents: impl Serialize) -> Result<()> {
-        let envelope = Envelope { format_version: FORMAT_VERSION, run: self.run.clone(), contents };
+        let envelope = Envelope {
+            format_version: FORMAT_VERSION,
+            run: self.run.clone(),
+            cost: self.cost.get(),
+            contents,
+        };
         let saved = self.claim.save_state(name, &serde_json::to_vec(&envelope)?);
         saved.with_context(|| format!("cannot save the state in {}", self.claim.folder.path.display()))
     }
@@ -186,14 +229,15 @@ fn read_progress(claim: &Claim, run: &str) -> Result<Option<SavedProgress>, Prob
     let Some((diagnosis_file, checkpoint_file)) = diagnosis_file.zip(checkpoint_file) else {
         return Ok(None);
     };
-    let Some(diagnosis) = diagnosis_file.contents_of_run::<StoredDiagnosis>(run)? else { return Ok(None) };
-    let checkpoint = if checkpoint_file.format_version == 1 {
-        let old = checkpoint_file.contents_of_run::<v1::Checkpoint>(run)?;
-        old.map(|old| old.upgraded(&diagnosis)).transpose().map_err(|error| damaged(CHECKPOINT, error))?
-    } else {
-        checkpoint_file.contents_of_run::<v2::Checkpoint>(run)?
-    };
-    Ok(checkpoint.map(|checkpoint| SavedProgress { diagnosis, checkpoint }))
+    let Some(diagnosis) = diagnosis_file.of_run::<StoredDiagnosis>(run)? else { return Ok(None) };
+    let diagnosis = diagnosis.contents;
+    if checkpoint_file.format_version == 1 {
+        let Some(old) = checkpoint_file.of_run::<v1::Checkpoint>(run)? else { return Ok(None) };
+        let checkpoint = old.contents.upgraded(&diagnosis).map_err(|error| damaged(CHECKPOINT, error))?;
+        return Ok(Some(SavedProgress { diagnosis, checkpoint, cost: old.cost }));
+    }
+    let Some(saved) = checkpoint_file.of_run::<v2::Checkpoint>(run)? else { return Ok(None) };
+    Ok(Some(SavedProgress { diagnosis, checkpoint: saved.contents, cost: saved.cost }))
 }
 
 /// A file of a version that this release can read.
@@ -216,9 +260,9 @@ impl StateFile {
         serde_json::from_slice(&self.bytes).map_err(|error| damaged(self.name, error))
     }
 
-    fn contents_of_run<T: DeserializeOwned>(&self, run: &str) -> Result<Option<T>, Problem> {
+    fn of_run<T: DeserializeOwned>(&self, run: &str) -> Result<Option<Envelope<T>>, Problem> {
         let envelope = self.parse()?;
-        Ok(if envelope.run == run { Some(envelope.contents) } else { None })
+        Ok(if envelope.run == run { Some(envelope) } else { None })
     }
 }
 

@@ -9,7 +9,7 @@ use clap::Parser;
 
 use super::arguments::{Action, Arguments, Execution, Reduce, Resume};
 use super::output::Output;
-use super::progress::Reporter;
+use super::progress::{LogDetail, Reporter};
 use super::{debug_log, manual, results, statistics};
 use crate::checkpoint::{Opened, Request, Store};
 use crate::diagnose::diagnose;
@@ -81,7 +81,7 @@ fn perform(arguments: &Arguments) -> Result<Output> {
 
 fn reduce(options: &Reduce, signatures: Vec<String>) -> Result<Output> {
     let execution = &options.execution;
-    in_session_with(execution.stats, |session| {
+    in_session_with(log_detail(execution), |session| {
         let task = Task {
             settings: &options.settings(execution)?,
             find_build: &|| options.input.request(),
@@ -108,7 +108,7 @@ fn resume(options: &Resume) -> Result<Output> {
     }
     request.surroundings.enter();
     let find_build = &|| first_run.input.request_again(request.directory());
-    in_session_with(options.execution.stats, |session| {
+    in_session_with(log_detail(&options.execution), |session| {
         let reduction =
             Task { settings, find_build, session }.resume(&store, progress.map(|saved| *saved))?;
         Ok(summary(&reduction, &options.execution, session))
@@ -117,7 +117,8 @@ fn resume(options: &Resume) -> Result<Output> {
 
 fn work() -> Result<Output> {
     let worker = Worker::join()?;
-    in_session(|session| worker.serve(session))?;
+    // The run quotes the end of a worker's log if the worker dies, so nothing may push the cause out of it.
+    in_session_with(LogDetail::Events, |session| worker.serve(session))?;
     // The worker has stopped as it should, even if it was a signal that asked for that.
     std::process::exit(0)
 }
@@ -131,13 +132,16 @@ fn summary(reduction: &Reduction, execution: &Execution, session: &Session) -> O
 }
 
 fn in_session<T>(work: impl FnOnce(&Session) -> Result<T>) -> Result<T> {
-    in_session_with(false, work)
+    in_session_with(LogDetail::Status, work)
 }
 
-/// If `lists_checkpoints` is set, the log gets a line for each checkpoint.
-fn in_session_with<T>(lists_checkpoints: bool, work: impl FnOnce(&Session) -> Result<T>) -> Result<T> {
+fn log_detail(execution: &Execution) -> LogDetail {
+    if execution.stats { LogDetail::Checkpoints } else { LogDetail::Status }
+}
+
+fn in_session_with<T>(detail: LogDetail, work: impl FnOnce(&Session) -> Result<T>) -> Result<T> {
     process::supervise()?;
     let query_stats = Arc::new(QueryStats::default());
-    let reporter = Reporter::new(Arc::clone(&query_stats), lists_checkpoints);
+    let reporter = Reporter::new(Arc::clone(&query_stats), detail);
     work(&Session::new(&reporter, query_stats)?)
 }

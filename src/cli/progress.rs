@@ -1,9 +1,11 @@
 //! Shows progress as a status line on a terminal, and as plain log lines anywhere else.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::io::Write;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::thread;
+use std::time::Duration;
 
 use indicatif::{HumanCount, ProgressBar, ProgressState, ProgressStyle};
 
@@ -11,23 +13,42 @@ use crate::oracle::QueryStats;
 use crate::session::Progress;
 use crate::text;
 
-/// A log gets a line when the size has halved, or for the first gain after this long.
-const LOG_INTERVAL: Duration = Duration::from_secs(10);
+/// A log gets the status this often, so that it is never silent for ten seconds, even on a busy machine.
+const STATUS_INTERVAL: Duration = Duration::from_secs(8);
 const TICK: Duration = Duration::from_millis(120);
+/// The name of the time before the first phase, in which a build may be watched or a toolkit fetched.
+const FIRST_PHASE: &str = "prepare";
+
+/// What a log holds. Each level adds to the one before it.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum LogDetail {
+    /// Phases, notes, and each halving of the size.
+    Events,
+    /// The status at a steady pace.
+    Status,
+    /// A line for each checkpoint.
+    Checkpoints,
+}
 
 pub struct Reporter {
-    /// This is hidden unless standard error is a terminal.
+    status: Status,
+    detail: LogDetail,
+    logged_size: Cell<usize>,
+    /// The thread that repeats the status ends when this is dropped.
+    _repeater: Option<Sender<()>>,
+}
+
+/// How far the work has come. A clone shares all of it with the original.
+#[derive(Clone)]
+struct Status {
+    /// This is hidden unless standard error is a terminal. Even then it keeps the time, the phase as its prefix,
+    /// and the size as its message.
     bar: ProgressBar,
     query_stats: Arc<QueryStats>,
-    start: Instant,
-    phase: RefCell<String>,
-    logged_at: Cell<Instant>,
-    logged_size: Cell<usize>,
-    lists_checkpoints: bool,
 }
 
 impl Reporter {
-    pub fn new(query_stats: Arc<QueryStats>, lists_checkpoints: bool) -> Self {
+    pub fn new(query_stats: Arc<QueryStats>, detail: LogDetail) -> Self {
         let counted = Arc::clone(&query_stats);
         let write_rate = move |state: &ProgressState, out: &mut dyn std::fmt::Write| {
             let _ = out.write_str(&query_rate(&counted, state.elapsed()));
@@ -35,64 +56,86 @@ impl Reporter {
         let style =
             ProgressStyle::with_template("{spinner} {elapsed_precise} {prefix:.bold} {msg} {queries}");
         let style = style.expect("the template is valid").with_key("queries", write_rate);
-        let bar = ProgressBar::new_spinner().with_style(style);
-        if !bar.is_hidden() {
-            bar.enable_steady_tick(TICK);
+        let bar = ProgressBar::new_spinner().with_style(style).with_prefix(FIRST_PHASE);
+        let status = Status { bar, query_stats };
+        let mut repeater = None;
+        if !status.bar.is_hidden() {
+            status.bar.enable_steady_tick(TICK);
+        } else if detail >= LogDetail::Status {
+            repeater = Some(status.clone().log_steadily());
         }
-        let start = Instant::now();
-        Self {
-            bar,
-            query_stats,
-            start,
-            phase: RefCell::default(),
-            logged_at: Cell::new(start),
-            logged_size: Cell::new(usize::MAX),
-            lists_checkpoints,
-        }
+        Self { status, detail, logged_size: Cell::new(usize::MAX), _repeater: repeater }
     }
 
-    fn log(&self, message: &str) {
-        let line = format!("[{:6.1}s] {message}\n", self.start.elapsed().as_secs_f64());
-        // A closed log is no reason to stop the work.
-        let _ = std::io::stderr().write_all(&text::encode(&line));
+    fn has_log(&self) -> bool {
+        self.status.bar.is_hidden()
     }
 }
 
 impl Progress for Reporter {
     fn phase(&self, name: &str) {
-        self.phase.replace(name.to_owned());
-        self.bar.set_prefix(name.to_owned());
-        if self.bar.is_hidden() {
-            self.log(name);
+        self.status.bar.set_prefix(name.to_owned());
+        if self.has_log() {
+            self.status.log(name);
         }
     }
 
     fn size(&self, tokens: usize) {
-        let size = format!("{} tokens,", HumanCount(tokens as u64));
-        let is_due = tokens <= self.logged_size.get() / 2 || self.logged_at.get().elapsed() > LOG_INTERVAL;
-        if self.bar.is_hidden() && is_due {
-            let rate = query_rate(&self.query_stats, self.start.elapsed());
-            self.log(&format!("{}: {size} {rate}", self.phase.borrow()));
-            self.logged_at.set(Instant::now());
+        self.status.bar.set_message(format!("{} tokens,", HumanCount(tokens as u64)));
+        if self.has_log() && tokens <= self.logged_size.get() / 2 {
+            self.status.log(&self.status.line());
             self.logged_size.set(tokens);
         }
-        self.bar.set_message(size);
+    }
+
+    fn resumed(&self, elapsed: Duration) {
+        self.status.bar.set_elapsed(elapsed);
     }
 
     fn saved(&self, tokens: usize) {
-        if self.lists_checkpoints && self.bar.is_hidden() {
-            self.log(&format!("saved: {} tokens", HumanCount(tokens as u64)));
+        if self.has_log() && self.detail >= LogDetail::Checkpoints {
+            self.status.log(&format!("saved: {} tokens", HumanCount(tokens as u64)));
         }
     }
 
     fn note(&self, message: &str) {
-        if self.bar.is_hidden() { self.log(message) } else { self.bar.println(message) }
+        if self.has_log() { self.status.log(message) } else { self.status.bar.println(message) }
     }
 }
 
 impl Drop for Reporter {
     fn drop(&mut self) {
-        self.bar.finish_and_clear();
+        self.status.bar.finish_and_clear();
+    }
+}
+
+impl Status {
+    /// Logs the status from a thread of its own, because the main thread may wait minutes for one compile.
+    /// That goes on until the result is dropped.
+    fn log_steadily(self) -> Sender<()> {
+        let (sender, receiver) = mpsc::channel();
+        thread::spawn(move || {
+            while receiver.recv_timeout(STATUS_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                self.log(&self.line());
+            }
+        });
+        sender
+    }
+
+    /// Such as `search: 120 tokens, 45 queries (5.0/s)`.
+    fn line(&self) -> String {
+        let phase = self.bar.prefix();
+        let size = self.bar.message();
+        if size.is_empty() {
+            return format!("{phase}: still running");
+        }
+        format!("{phase}: {size} {}", query_rate(&self.query_stats, self.bar.elapsed()))
+    }
+
+    fn log(&self, message: &str) {
+        let line = format!("[{:6.1}s] {message}\n", self.bar.elapsed().as_secs_f64());
+        // A closed log is no reason to stop the work.
+        let _ = std::io::stderr().write_all(&text::encode(&line));
     }
 }
 

@@ -26,7 +26,8 @@ pub fn case_of_compile(
     context: &Context,
 ) -> Result<TestCase, Stopped> {
     let diagnosis = context.diagnosis;
-    let loaded = load_and_report(build, approach, stem, context)?;
+    let loaded = load_with_ptx(build, approach, stem, context)?;
+    context.session.progress.size(loaded.input_tokens);
     let compile = loaded.compile(ONLY_FILE, approach, build, diagnosis);
     let mut expected = diagnosis.expectation();
     if let Some(id) = expected.failure_id_mut() {
@@ -84,7 +85,7 @@ pub fn reloaded(
 ) -> Result<TestCase, Stopped> {
     let old = case.source(id);
     let origin = &case.compile(id).expect("only a compiled source has approaches").origin;
-    let mut loaded = load_and_report(origin, approach, old.stem.clone(), context)?;
+    let mut loaded = load_with_ptx(origin, approach, old.stem.clone(), context)?;
     limits::check_nesting(&origin.source.name, &loaded.source.unit)?;
     loaded.source.definitions.clone_from(&old.definitions);
     let mut compile = loaded.compile(id, approach, origin, context.diagnosis);
@@ -100,7 +101,7 @@ pub fn reloaded(
     Ok(reloaded)
 }
 
-fn load_and_report(
+fn load_with_ptx(
     build: &SourceBuild,
     approach: &Approach,
     stem: String,
@@ -108,7 +109,6 @@ fn load_and_report(
 ) -> Result<Loaded, Stopped> {
     context.session.enter("preprocess");
     let mut loaded = load::by_approach(build, approach, &[], stem, context.session)?;
-    context.session.progress.size(loaded.input_tokens);
     let ptx = match &approach.text {
         TextSource::Kept(_, Some(path)) => Some(load::read(path)?),
         _ => context.diagnosis.process.details.ptx.clone(),

@@ -32,7 +32,11 @@ impl QueryStats {
     }
 
     pub fn count_query(&self) {
-        self.queries.fetch_add(1, Ordering::Relaxed);
+        self.count_queries(1);
+    }
+
+    pub fn count_queries(&self, count: u64) {
+        self.queries.fetch_add(count, Ordering::Relaxed);
     }
 
     pub fn record_run(&self, tool: &str, took: Duration) {

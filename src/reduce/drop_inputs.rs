@@ -18,7 +18,6 @@ pub fn run(case: TestCase, context: &Context) -> Result<TestCase, Stopped> {
             && oracles.shows_with_symbols_defined(&case.keeping_files(kept))
     };
     let smaller = case.keeping_files(&minimise(all.clone(), is_enough, context.workers, &context.cancel));
-    context.session.progress.size(smaller.size());
     (context.on_gain)(&smaller);
     Ok(smaller)
 }

@@ -84,7 +84,9 @@ impl Flow<'_> {
         };
         recorder.deliver(&mut bundle)?;
         let can_resume = bundle.manifest.completion == Completion::Partial || interruption().is_some();
-        if !can_resume {
+        if can_resume {
+            store.save_cost(session);
+        } else {
             store.remove();
         }
         let statistics = context.statistics.into_inner();

@@ -63,6 +63,7 @@ impl<'a> Recorder<'a> {
         if !case.is_tested() || self.is_larger_than_first_link(case) {
             return;
         }
+        self.session.progress.size(case.size());
         self.last_gain.replace(Some(case.clone()));
         // A bundle that is to be anonymized must not reach the disk before that is done.
         if self.is_bundle_due(case.size()) && !self.packager.options.anonymizes {

@@ -37,6 +37,7 @@ impl Task<'_> {
             let can_resume = problem.class == Class::Passing
                 || (problem.class == Class::Unusable && store.has_checkpoint());
             if can_resume {
+                store.save_cost(self.session);
                 return with_advice_to_resume(problem, &store).into();
             }
             store.abandon();
@@ -46,12 +47,16 @@ impl Task<'_> {
 
     /// `progress` is `None` if the run was stopped before its first checkpoint.
     pub fn resume(&self, store: &Store, progress: Option<SavedProgress>) -> Result<Reduction> {
+        store.restore_cost(self.session);
         let result = match progress {
             Some(progress) => self.go_on(progress, store),
             None => self.start_anew(None, store),
         };
         result.map_err(|error| match as_problem(error) {
-            problem if problem.class == Class::Passing => with_advice_to_resume(problem, store).into(),
+            problem if problem.class == Class::Passing => {
+                store.save_cost(self.session);
+                with_advice_to_resume(problem, store).into()
+            }
             problem => problem.into(),
         })
     }

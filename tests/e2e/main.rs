@@ -18,6 +18,7 @@ mod links;
 mod odd_input;
 mod old_states;
 mod opening_bundles;
+mod progress;
 mod project;
 mod real_builds;
 mod reports;

@@ -8,7 +8,7 @@ use nix::sys::signal::Signal;
 
 use crate::project::{
     Project, assert_contains, assert_lacks, assert_proved, assert_says, barrier_command, files_under, json,
-    program, toolkit,
+    program, stderr, toolkit,
 };
 use crate::running::{Running, wait_until};
 
@@ -23,12 +23,18 @@ fn no_signal_loses_a_gain_even_when_the_tree_is_gone() {
     stop_after_a_gain(&project, resume, Some(size), Signal::SIGTERM);
     project.shell("! tar -tzf ../bundle.tar.gz | grep state");
     project.write("../bundle/notes", "mine");
+    let before = project.manifest();
 
     let assert = project.run("resume --json ../bundle").success();
     assert_says(&assert, &["the original build is gone"]);
     let summary = json(&assert);
     assert_proved(&summary, "reduced");
     project.assert_at_most_tokens(&summary, 60);
+    // The last leg's log and its summary count on from the earlier legs.
+    let log = stderr(&assert);
+    let (first_time, _) = log.trim_start_matches(['[', ' ']).split_once('s').unwrap();
+    assert!(first_time.parse::<f64>().unwrap() + 0.1 >= before["seconds"].as_f64().unwrap(), "{log}");
+    assert!(summary["queries"].as_u64() > before["queries"].as_u64());
     assert!(summary["input_tokens"].as_u64().unwrap() > 100_000);
     assert_contains(&project.read_bundle("REPORT.md"), &["reset.cu: 3"]);
     assert_eq!(project.read_bundle("notes"), "mine");

@@ -111,7 +111,6 @@ impl AuditedSearch<'_> {
     fn search_on(&self, results: &mut Results) -> Result<()> {
         let Context { session, fleet, oracles, workers, cancel, statistics, .. } = self.context;
         let start = Arc::clone(results.best());
-        session.progress.size(start.unit.size());
         fleet.open_search(&self.case_with(&start), self.id, &oracles.history);
         let anywhere = fleet.oracle(self.fast, workers.current_num_threads(), &session.query_stats);
         let both = self.second.map(|second| Both { first: &anywhere, second });
@@ -125,7 +124,6 @@ impl AuditedSearch<'_> {
         let on_gain = |state: &Arc<State>| {
             self.report_gain(state);
             fleet.pass_on_news(session.progress);
-            session.progress.size(state.unit.size());
             results.push(Arc::clone(state));
         };
         let (_, stop) = search.run(start, &mut statistics.borrow_mut(), on_gain);
