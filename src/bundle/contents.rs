@@ -1,6 +1,8 @@
 //! A bundle in memory: its manifest, and the files that come from the user's code.
 
 use super::manifest::Manifest;
+use crate::case::FixedFile;
+use crate::text;
 
 /// A reproducer with all that is known of it. The report and `repro.sh` are made from this.
 pub struct Bundle {
@@ -18,6 +20,12 @@ pub struct File {
     pub name: String,
     /// The contents as `text::decode` gives them, so that they may be any bytes.
     pub text: String,
+}
+
+impl From<&FixedFile> for File {
+    fn from(fixed: &FixedFile) -> Self {
+        Self { name: fixed.name.clone(), text: text::decode(&fixed.contents).into_owned() }
+    }
 }
 
 impl File {

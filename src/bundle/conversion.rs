@@ -6,7 +6,7 @@ use super::format_version::Versioned;
 use super::layout::MANIFEST;
 use super::manifest::{Findings, Manifest};
 use super::v1::{self, FORMAT_VERSION};
-use crate::failure::Failure;
+use crate::failure::{Failure, MemorySpace};
 use crate::oracle::Odds;
 use crate::problem::Problem;
 use crate::process::{Site, Threshold};
@@ -90,12 +90,25 @@ impl From<v1::Manifest> for Manifest {
     }
 }
 
+impl From<MemorySpace> for v1::MemorySpace {
+    fn from(space: MemorySpace) -> Self {
+        match space {
+            MemorySpace::Shared => Self::Shared,
+            MemorySpace::Constant => Self::Constant,
+            MemorySpace::Local => Self::Local,
+        }
+    }
+}
+
 impl From<Findings> for v1::Findings {
     fn from(findings: Findings) -> Self {
         Self {
             triggers: findings.triggers,
             workarounds: findings.workarounds,
             origins: findings.origins,
+            validity: findings.validity,
+            memory: findings.memory,
+            reproducer_memory: findings.reproducer_memory,
             runs: findings.runs.map(|odds| v1::Runs { tried: odds.tried, shown: odds.shown }),
             unpinned: findings.unpinned,
             output: findings.output,
@@ -114,6 +127,9 @@ impl From<v1::Findings> for Findings {
             triggers: stored.triggers,
             workarounds: stored.workarounds,
             origins: stored.origins,
+            validity: stored.validity,
+            memory: stored.memory,
+            reproducer_memory: stored.reproducer_memory,
             runs: stored.runs.map(|runs| Odds { tried: runs.tried, shown: runs.shown }),
             unpinned: stored.unpinned,
             output: stored.output,

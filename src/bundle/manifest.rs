@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::v1::{Completion, Format, GeneratedLine, Host, Signs, Sizes, Tool, VersionResult, Workaround};
+use super::v1::{
+    Completion, Format, GeneratedLine, Host, MemoryAccount, Signs, Sizes, Tool, Validity, Variable,
+    VersionResult, Workaround,
+};
 use crate::failure::{BAD_HOST_CODE, BAD_PTX, Failure};
 use crate::oracle::Odds;
 
@@ -48,6 +51,12 @@ pub struct Findings {
     pub workarounds: Option<Vec<Workaround>>,
     /// The files and lines of the original that the reproducer came from, such as `a.cu: 3-5, 9`.
     pub origins: Vec<String>,
+    /// Whether the reproducer is valid code. `None` if it has no source in C, C++ or Fortran.
+    pub validity: Option<Validity>,
+    /// For a limit on memory, what adds up in the user's own build.
+    pub memory: Option<MemoryAccount>,
+    /// The same for the reproducer of a link.
+    pub reproducer_memory: Option<MemoryAccount>,
     /// How often the reproducer showed the failure.
     pub runs: Option<Odds>,
     /// A warning that says what could not be held fixed, so that the reproducer may show another bug.
@@ -64,6 +73,13 @@ pub struct Findings {
     pub report_format: Option<Format>,
     /// The generated line that the failing tool refuses, if that is the failure.
     pub refused_line: Option<GeneratedLine>,
+}
+
+impl Variable {
+    /// The size of all its copies together.
+    pub fn total_bytes(&self) -> u64 {
+        self.bytes.saturating_mul(self.files.len() as u64)
+    }
 }
 
 impl Manifest {

@@ -9,6 +9,7 @@ mod format_version;
 mod layout;
 mod manifest;
 mod markup;
+mod owner;
 mod posix_regex;
 mod proof;
 mod rendering;
@@ -28,11 +29,11 @@ pub use format_version::Versioned;
 pub use layout::{MANIFEST, MARKDOWN_REPORT, PLAIN_REPORT, SCRIPT, SOURCES};
 pub use manifest::{Findings, Manifest};
 pub use proof::{Proof, prove};
-pub use report::Decision;
+pub use report::{Decision, memory_table, validity_summary};
 pub use script::command_line;
 pub use stored::Stored;
 pub use v1::{
-    Checked, Completion, FORMAT_VERSION, Format, GeneratedLine, Host, Outcome, Signs, Sizes, Tool,
-    VersionResult, Workaround,
+    Checked, Completion, FORMAT_VERSION, Format, GeneratedLine, Host, LeftOut, MemoryAccount, Outcome, Signs,
+    Sizes, Tool, Validity, Variable, VersionResult, Workaround,
 };
 pub use versions::{conclusions, version_table};

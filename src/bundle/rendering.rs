@@ -32,7 +32,7 @@ impl Bundle {
     pub(super) fn reports(&self) -> Files {
         let mut files = Files::new();
         files.insert(MARKDOWN_REPORT.to_owned(), bytes_of(&report::markdown(self)));
-        if vendor::of(&self.manifest) == Some(Format::Gcc) {
+        if vendor::of(self) == Some(Format::Gcc) {
             files.insert(PLAIN_REPORT.to_owned(), bytes_of(&report::plain(self)));
         }
         files

@@ -9,6 +9,7 @@ mod environment;
 mod expected;
 mod filing;
 mod footer;
+mod memory;
 mod origins;
 mod page;
 mod releases;
@@ -17,10 +18,13 @@ mod stage;
 #[cfg(test)]
 mod tests;
 mod title;
+mod validity;
 mod whose;
 mod workarounds;
 
 pub use decision::Decision;
+pub use memory::table as memory_table;
+pub use validity::summary as validity_summary;
 
 use super::contents::Bundle;
 use super::markup::Style;
@@ -31,6 +35,7 @@ type Section = fn(&Bundle, &mut Page);
 /// The sections that advise the user, or that are about the user's own build.
 const FOR_THE_USER: &[Section] = &[
     decision::section,
+    memory::section_for_user,
     workarounds::section,
     origins::section,
     // This one ends by pointing at the vendor's part, so it stays the last.
@@ -43,7 +48,9 @@ const FOR_THE_VENDOR: &[Section] = &[
     source::section,
     command::section,
     actual::section,
+    memory::section_for_vendor,
     expected::section,
+    validity::section,
     stage::section,
     releases::section,
     environment::section,

@@ -44,6 +44,12 @@ pub struct Findings {
     pub triggers: Vec<String>,
     pub workarounds: Option<Vec<Workaround>>,
     pub origins: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub validity: Option<Validity>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub memory: Option<MemoryAccount>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reproducer_memory: Option<MemoryAccount>,
     pub runs: Option<Runs>,
     pub unpinned: Option<String>,
     pub output: String,
@@ -121,6 +127,63 @@ pub struct GeneratedLine {
     /// What the line is part of, such as `the PTX`.
     pub file: String,
     pub text: String,
+}
+
+/// What a second compiler makes of the reproducer.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", tag = "kind")]
+pub enum Validity {
+    /// The sources of a link may need different compilers. Each is named with its version.
+    Accepted { compilers: Vec<String>, warnings: Vec<String>, left_out: Option<LeftOut> },
+    /// `error` is the first that the compiler prints. There is none if it crashes too.
+    Refused { compiler: String, error: Option<String> },
+    /// No second compiler is installed.
+    NoCompiler,
+    /// The reduction has not come to its end, so no second compiler was asked.
+    NotReduced,
+}
+
+/// The part of a source that a second compiler does not look at.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum LeftOut {
+    /// The keywords and the kernel launches of CUDA and HIP.
+    GpuSyntax,
+    /// Those of OpenMP or OpenACC.
+    Directives,
+}
+
+/// How much of one memory the code needs, in bytes, and for what.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct MemoryAccount {
+    pub space: MemorySpace,
+    /// As the failing tool names it. `None` for a limit on all the code together.
+    pub kernel: Option<String>,
+    pub needed: u64,
+    pub limit: u64,
+    /// The largest of the variables that count, the largest first.
+    pub variables: Vec<Variable>,
+}
+
+/// A memory of the GPU, by its name in CUDA.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum MemorySpace {
+    Shared,
+    Constant,
+    Local,
+}
+
+/// A variable that counts towards a limit.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Variable {
+    pub name: String,
+    /// The size of one copy.
+    pub bytes: u64,
+    /// The source or the object of each copy.
+    pub files: Vec<String>,
+    /// Such as `rank.cu:12`, if that is known.
+    pub declared_at: Option<String>,
 }
 
 /// A driver, or the tool that fails.

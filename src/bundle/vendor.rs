@@ -1,12 +1,14 @@
 //! Which vendor a report is for, where it goes, and what that vendor asks of it.
 
+use super::contents::Bundle;
 use super::manifest::Manifest;
+use super::owner::Owner;
 use super::v1::Format;
 use crate::driver::{Vendor, driver_of};
 
 /// The vendor that the user chose, or else that of the tool at fault.
-pub fn of(manifest: &Manifest) -> Option<Format> {
-    manifest.findings.report_format.or_else(|| at_fault(manifest))
+pub fn of(bundle: &Bundle) -> Option<Format> {
+    bundle.manifest.findings.report_format.or_else(|| at_fault(bundle))
 }
 
 /// The vendor as a sentence names it.
@@ -20,8 +22,9 @@ pub fn name(vendor: Format) -> &'static str {
 }
 
 /// The vendor of the tool at fault. `None` if offrepro does not know whose it is.
-pub fn at_fault(manifest: &Manifest) -> Option<Format> {
-    if manifest.is_about_generated_input() {
+pub fn at_fault(bundle: &Bundle) -> Option<Format> {
+    let manifest = &bundle.manifest;
+    if Owner::of(bundle).is_driver() {
         return of_driver(manifest);
     }
     // GCC brings its own compiler and linker for each kind of GPU.
@@ -48,15 +51,16 @@ fn of_driver(manifest: &Manifest) -> Option<Format> {
 }
 
 /// The paragraph of the report that says where and how to file it.
-pub fn filing_advice(manifest: &Manifest) -> &'static str {
-    match of(manifest) {
+pub fn filing_advice(bundle: &Bundle) -> &'static str {
+    let manifest = &bundle.manifest;
+    match of(bundle) {
         Some(Format::Nvidia) if is_from_hpc_sdk(manifest) => {
             "Post this in the HPC compilers' section of https://forums.developer.nvidia.com, where staff open the ticket."
         }
         Some(Format::Nvidia) => {
             "File this at https://developer.nvidia.com/nvidia_bug/add, which needs a registration, and attach the tarball."
         }
-        Some(Format::Llvm) if manifest.stage_command.is_some() => {
+        Some(Format::Llvm) if bundle.stage.iter().any(|file| file.extension() == "ll") => {
             "File this at https://github.com/llvm/llvm-project/issues, and say where the compiler came from. The failure \
              comes after the front end, so lead with the file of `stage/` and its command."
         }

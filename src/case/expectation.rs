@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rustc_hash::FxHashSet;
 
-use crate::failure::{self, Detector, Failure};
+use crate::failure::{self, Demand, Detector, Failure};
 use crate::process::{Invocation, Threshold, machine};
 
 /// Says how the last step ends: the link if there is one, and else the compile or the test script.
@@ -26,6 +26,8 @@ pub struct FailureId {
     pub ignores_names: bool,
     /// The only functions that the PTX may call without defining them. `None` allows any.
     pub allowed_undefined: Option<FxHashSet<String>>,
+    /// For a limit on memory, the bytes that the user's own build needed. A candidate may not need more.
+    pub max_demand: Option<u64>,
     /// The failing tool as the user's build ran it, for as long as its inputs still exist.
     pub original: Option<Invocation>,
 }
@@ -75,8 +77,16 @@ impl FailureId {
             allowed_errors: FxHashSet::default(),
             ignores_names: false,
             allowed_undefined: None,
+            max_demand: None,
             original: None,
         }
+    }
+
+    /// Whether a tool's `output` reports a larger need of memory than the user's build had. The candidate has then
+    /// inflated a variable, and would no longer show what really adds up.
+    pub fn is_inflated_in(&self, output: &str) -> bool {
+        let Some(max_demand) = self.max_demand else { return false };
+        Demand::most_bytes_in(output).is_some_and(|needed| needed > max_demand)
     }
 
     pub fn allows_error(&self, error: &str) -> bool {

@@ -236,6 +236,7 @@ impl Pinned {
                 detector,
                 allowed_errors: self.errors,
                 allowed_undefined: self.undefined,
+                max_demand: None,
             }),
         };
         let history = v2::History {

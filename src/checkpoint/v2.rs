@@ -142,6 +142,8 @@ pub struct FailureId {
     pub detector: Detector,
     pub allowed_errors: Vec<String>,
     pub allowed_undefined: Option<Vec<String>>,
+    #[serde(default)]
+    pub max_demand: Option<u64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -372,6 +374,7 @@ impl From<&case::FailureId> for FailureId {
             detector: (&id.detector).into(),
             allowed_errors: all(&id.allowed_errors),
             allowed_undefined: id.allowed_undefined.as_ref().map(all),
+            max_demand: id.max_demand,
         }
     }
 }
@@ -383,6 +386,7 @@ impl TryFrom<FailureId> for case::FailureId {
         let mut id = Self::new(stored.failure.into(), stored.detector.try_into()?);
         id.allowed_errors = all(stored.allowed_errors);
         id.allowed_undefined = stored.allowed_undefined.map(all);
+        id.max_demand = stored.max_demand;
         Ok(id)
     }
 }

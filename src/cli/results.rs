@@ -5,7 +5,8 @@ use serde_json::{Map, Value, json};
 
 use super::output::Output;
 use crate::bundle::{
-    Bundle, Checked, Completion, Decision, File, Folder, Manifest, command_line, failure_json,
+    Bundle, Checked, Completion, Decision, File, Folder, Manifest, command_line, failure_json, memory_table,
+    validity_summary,
 };
 use crate::diagnose::Diagnosis;
 use crate::failure::Signature;
@@ -118,6 +119,11 @@ fn of_bundle(bundle: &Bundle, folder: &Folder, name: &str, can_resume: bool) -> 
         text +=
             &format!("  go on:    offrepro resume {}\n", shell_words::quote(&text::from_os(&folder.path)));
     }
+    if let Some(account) = &findings.memory
+        && !account.variables.is_empty()
+    {
+        text += &format!("\nWhat adds up in your build:\n{}\n", text::printable(&memory_table(account)));
+    }
     for file in bundle.sources.iter().filter(|file| is_worth_showing(file)) {
         text.push('\n');
         if bundle.sources.len() > 1 {
@@ -143,6 +149,8 @@ fn of_bundle(bundle: &Bundle, folder: &Folder, name: &str, can_resume: bool) -> 
         "workarounds": findings.workarounds,
         "not_anonymized": findings.not_anonymized,
         "runs": findings.runs,
+        "validity": findings.validity,
+        "memory": findings.memory,
     });
     Output::new(text, json)
 }
@@ -183,6 +191,9 @@ fn details(bundle: &Bundle, folder: &Folder) -> String {
     text += &format!("  source:   {}\n", source.display());
     text += &format!("  report:   {}\n", folder.path.join("REPORT.md").display());
     text += &format!("  tarball:  {}\n", folder.tarball.display());
+    if let Some(validity) = &findings.validity {
+        text += &format!("  valid:    {}\n", validity_summary(validity));
+    }
     for trigger in &findings.triggers {
         text += &format!("  trigger:  {trigger}\n");
     }

@@ -90,6 +90,7 @@ impl Diagnosis {
         }
         let mut id = FailureId::new(self.failure.clone(), self.detector.clone());
         id.allowed_errors = failure::errors(&self.run.output).into_iter().collect();
+        id.max_demand = failure::Demand::most_bytes_in(&self.run.output);
         Expectation::fails(id)
     }
 

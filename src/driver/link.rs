@@ -87,7 +87,7 @@ impl LinkEvidence<'_> {
     }
 
     /// The first real architecture that the failed process names, or else the command.
-    fn architecture(&self) -> Option<&str> {
+    pub fn architecture(&self) -> Option<&str> {
         let command_words = self.command.flags.iter().flat_map(|flag| &flag.words);
         let words = self.first.process.words.iter().chain(command_words);
         // The name of a file may hold an architecture too.

@@ -41,7 +41,7 @@ impl Step {
     }
 
     /// The step's command, set to run in `folder` and to put its temporaries there.
-    pub(super) fn in_folder(&self, folder: &Path) -> Invocation {
+    pub fn in_folder(&self, folder: &Path) -> Invocation {
         let mut invocation = self.invocation.clone().with_variable("TMPDIR", folder);
         invocation.directory = folder.to_owned();
         invocation

@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::package::Packager;
-use super::{anonymize, proof, stage, workarounds};
-use crate::bundle::{Bundle, Completion};
+use super::{anonymize, link_stage, memory, proof, stage, validity, workarounds};
+use crate::bundle::{Bundle, Completion, MemoryAccount};
 use crate::case::{TestCase, TextForm};
 use crate::context::{Context, Stopped};
 use crate::diagnose::Diagnosis;
@@ -38,6 +38,17 @@ impl Finisher<'_> {
     /// If the bundle of `result` does not show the failure, falls back on less polished ones.
     /// `start` is the case that the reduction began with.
     pub fn finish(
+        &self,
+        result: &TestCase,
+        start: &TestCase,
+        completion: Completion,
+    ) -> Result<Bundle, Stopped> {
+        let mut bundle = self.best_proved_bundle(result, start, completion)?;
+        bundle.manifest.findings.memory = self.memory_of_original(start)?;
+        Ok(bundle)
+    }
+
+    fn best_proved_bundle(
         &self,
         result: &TestCase,
         start: &TestCase,
@@ -78,9 +89,12 @@ impl Finisher<'_> {
             bundle.manifest.stage_command = Some(stage.command);
         }
         context.session.enter("package");
+        link_stage::add(&mut bundle, &case, context)?;
         // After an interrupt nothing can be run, and the bundle says that it is not proved.
         if interruption().is_none() {
             proof::prove(&mut bundle, &case, &context.session.scratch)?;
+            bundle.manifest.findings.reproducer_memory = memory::of_reproducer(&bundle);
+            bundle.manifest.findings.validity = validity::verdict(&case, completion, context)?;
         }
         if let Some(disclosure) = &disclosure {
             disclosure.record(&mut bundle, self.folder_name)?;
@@ -100,6 +114,22 @@ impl Finisher<'_> {
             }
         }
         Ok(bundle)
+    }
+
+    /// The account names the user's files and variables, so an anonymized bundle has none.
+    fn memory_of_original(&self, start: &TestCase) -> Result<Option<MemoryAccount>> {
+        let context = self.context;
+        let is_wanted = memory::is_about_memory(context.diagnosis) && !self.packager.options.anonymizes;
+        if !is_wanted || interruption().is_some() {
+            return Ok(None);
+        }
+        match self.original {
+            Original::Seen(user_link) => memory::of_original(context.diagnosis, user_link, start, context),
+            Original::ToDiagnose(diagnose) => match diagnose() {
+                Ok(now) => memory::of_original(&now, None, start, context),
+                Err(_) => Ok(None),
+            },
+        }
     }
 
     fn add_triggers_and_workarounds(&self, bundle: &mut Bundle, case: &TestCase) -> Result<()> {

@@ -2,11 +2,14 @@
 
 mod anonymize;
 mod finisher;
+mod link_stage;
+mod memory;
 mod package;
 mod proof;
 mod refused_line;
 mod stage;
 mod tools;
+mod validity;
 mod workarounds;
 
 pub use finisher::{Finisher, Original};

@@ -4,15 +4,14 @@ use std::cell::OnceCell;
 
 use super::tools::tools;
 use crate::bundle::{self, Bundle, Completion, File, Findings, Format, Host, Manifest, Signs, Sizes, Tool};
-use crate::case::{Contents, FileId, FixedFile, TestCase, fortran_modules};
+use crate::case::{Contents, FileId, TestCase, fortran_modules};
 use crate::diagnose::Diagnosis;
 use crate::driver::TEST_SCRIPT;
 use crate::isolate::COPY_STEM;
 use crate::lang::count_tokens;
 use crate::oracle::{FailureHistory, link_steps};
-use crate::process::{clock, machine};
+use crate::process::machine;
 use crate::session::Session;
-use crate::text;
 
 const UNPINNED: &str = "ptrace was not available, so the place of the fault could not be pinned. \
     The tool, its signal and its message were read from the output, and another bug that shares them \
@@ -95,13 +94,13 @@ impl<'a> Packager<'a> {
         }
         self.record_cost(&mut manifest);
         let test_script =
-            case.test_script().map(|script| File { name: "test".to_owned(), ..as_file(&script.copy) });
+            case.test_script().map(|script| File { name: "test".to_owned(), ..File::from(&script.copy) });
         Bundle { manifest, sources, test_script, stage: Vec::new() }
     }
 
     /// Writes down the time and the queries that the run has taken until now.
     pub fn record_cost(&self, manifest: &mut Manifest) {
-        manifest.seconds = clock::since(self.session.start).as_millis() as f64 / 1e3;
+        manifest.seconds = self.session.elapsed().as_millis() as f64 / 1e3;
         manifest.queries = self.session.query_stats.queries();
     }
 
@@ -130,7 +129,7 @@ fn files_of(case: &TestCase) -> Vec<File> {
     for file in &case.files {
         files.push(match &file.contents {
             Contents::Source(_) => File { name: file_name(case, file.id), text: case.text(file.id) },
-            Contents::Binary(binary) => as_file(binary),
+            Contents::Binary(binary) => File::from(binary),
         });
     }
     let defined: Vec<String> =
@@ -142,7 +141,7 @@ fn files_of(case: &TestCase) -> Vec<File> {
             let is_there = defined.iter().any(|name| name == module)
                 || files.iter().any(|file| file.name == module_file.name);
             if is_used && !is_there {
-                files.push(as_file(module_file));
+                files.push(File::from(module_file));
             }
         }
     }
@@ -170,8 +169,4 @@ fn commands_of(case: &TestCase) -> Vec<Vec<String>> {
 
 fn file_name(case: &TestCase, source: FileId) -> String {
     case.written_as(source, case.source(source).form).name
-}
-
-fn as_file(fixed: &FixedFile) -> File {
-    File { name: fixed.name.clone(), text: text::decode(&fixed.contents).into_owned() }
 }

@@ -80,15 +80,23 @@ fn record_proof(bundle: &mut Bundle, output: &str, tried: usize) {
 
 /// Takes from the output of `repro.sh` what the last command printed.
 fn printed_by_tools(output: &str, manifest: &Manifest) -> String {
-    let program = manifest.commands.last().and_then(|command| command.first()).map_or("", String::as_str);
+    let command = manifest.commands.last().map_or(&[][..], Vec::as_slice);
     let is_from_script =
         |line: &str| line.starts_with("reproduced: ") || line.starts_with("Cuda compilation tools");
     let lines: Vec<&str> = output.lines().filter(|line| !is_from_script(line)).collect();
     // The script prints each command before it runs it.
-    let last_command = lines.iter().rposition(|line| line.starts_with(&format!("{program} ")));
+    let last_command = lines.iter().position(|line| is_echo_of(command, line));
     let printed = lines[last_command.map_or(0, |index| index + 1)..].join("\n");
     text::printable(&failure::excerpt_with_message(
         &failure::without_folders(&printed),
         manifest.failure.message.as_deref(),
     ))
+}
+
+/// The program's name is not enough to go by, because a tool starts its messages with that too.
+fn is_echo_of(command: &[String], line: &str) -> bool {
+    let Some((program, arguments)) = command.split_first() else { return false };
+    // The script has put a folder in the place of `$CUDA_HOME`.
+    let mut literal_arguments = arguments.iter().filter(|argument| !argument.contains('$'));
+    line.starts_with(&format!("{program} ")) && literal_arguments.all(|argument| line.contains(argument))
 }

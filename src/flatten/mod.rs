@@ -33,3 +33,4 @@ pub use flattened::{Flattened, Lowered};
 pub use input::ClangInput;
 pub use ladder::{LADDER, Rung, plain_options};
 pub use prepare::Reading;
+pub use read::SymbolTable;

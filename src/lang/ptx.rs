@@ -127,6 +127,12 @@ impl Symbol {
         self.path().pop()
     }
 
+    /// The name with its scopes, but without template arguments.
+    pub fn short_name(&self) -> String {
+        let path: Vec<&str> = self.path().iter().map(Ustr::as_str).collect();
+        path.join("::")
+    }
+
     /// The names of the scopes, outermost first, and then the function's own name.
     pub fn path(&self) -> Vec<Ustr> {
         let mut path = Vec::new();
@@ -185,6 +191,12 @@ impl<'a> Module<'a> {
         Self { parts }
     }
 
+    /// The name and the whole text of each function that is defined.
+    pub fn definitions(&self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        let defined = self.parts.iter().filter(|part| part.text.ends_with('}'));
+        defined.filter_map(|part| Some((part.function?, part.text)))
+    }
+
     /// The defined functions that no other function mentions.
     pub fn roots(&self) -> Vec<&'a str> {
         let mut mentioned = FxHashSet::default();
@@ -239,7 +251,8 @@ fn function_length(after_name: &str) -> usize {
     after_name.len()
 }
 
-fn words(text: &str) -> impl Iterator<Item = &str> {
+/// The names and numbers of a text.
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
     let is_in_name = |character: char| character.is_ascii_alphanumeric() || matches!(character, '_' | '$');
     text.split(move |character| !is_in_name(character)).filter(|word| !word.is_empty())
 }

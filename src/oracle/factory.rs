@@ -93,6 +93,13 @@ impl<'a> Oracles<'a> {
         Ok(objects.map(|objects| objects.unresolved_device_symbols(link)))
     }
 
+    /// Builds the objects of a link, and returns their paths in its order. Returns `None` if a source does not compile.
+    pub fn objects_of_link(&self, case: &TestCase) -> Result<Option<Vec<PathBuf>>> {
+        let link = case.link().context("the case has no link")?;
+        let objects = self.objects_of(case, link, None)?;
+        Ok(objects.map(|objects| link.inputs.iter().map(|input| place_of(input, &objects)).collect()))
+    }
+
     /// Tests texts for one source by running the whole driver on them, and then the link if there is one.
     pub fn with_driver(&self, case: &TestCase, source: FileId, form: TextForm) -> Result<Replay<'a>> {
         let mut input = Input::new(case.written_as(source, form), Vec::new());

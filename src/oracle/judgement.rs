@@ -70,6 +70,10 @@ impl Judge<'_> {
             tracing::trace!("the candidate has a new error: {error}");
             return Verdict::Rejected(messages.errors);
         }
+        if id.is_inflated_in(&run.output) {
+            tracing::debug!("the candidate needs more memory than the original did");
+            return Verdict::Lost;
+        }
         if let Some(seen) = &seen {
             if history.is_same_bug(id, seen, rerun) {
                 return Verdict::SameFailure(messages.warnings);

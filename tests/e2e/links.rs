@@ -1,10 +1,14 @@
 //! Failures of a link are reduced to the few inputs that they need.
 
+use std::os::unix::process::ExitStatusExt;
+use std::process::Command;
+
+use assert_cmd::assert::OutputAssertExt;
 use serde_json::Value;
 
 use crate::project::{
     Project, assert_contains, assert_lacks, constant_overflow_command, files_under, json, nvcc, stderr,
-    toolkit,
+    strings, toolkit,
 };
 
 #[track_caller]
@@ -15,6 +19,17 @@ fn assert_two_tiny_files_crash_nvlink(project: &Project, summary: &Value) {
     project.assert_names_no_path();
     project.delete();
     project.assert_fails_and_is_fixed("classic-12.0", "classic-12.4");
+    assert_eq!(stage_command(project, "classic-12.0").output().unwrap().status.signal(), Some(libc::SIGSEGV));
+    stage_command(project, "classic-12.4").assert().success();
+}
+
+/// The bundle's command for nvlink alone, with nothing on `PATH` but a toolkit.
+fn stage_command(project: &Project, toolkit_name: &str) -> Command {
+    let words = strings(&project.manifest()["stage_command"]);
+    let mut command = Command::new(&words[0]);
+    command.args(&words[1..]).current_dir(project.bundle().join("stage"));
+    command.env_clear().env("PATH", toolkit(toolkit_name).join("bin"));
+    command
 }
 
 #[test]
@@ -99,6 +114,14 @@ fn a_link_that_compiles_its_sources_keeps_two_and_gets_no_false_workaround() {
     project.verify("lean-12.4").success();
     // Without `-rdc` these link as objects, but `-dlink` makes sources relocatable all the same.
     assert_eq!(project.workarounds(), Vec::<String>::new());
+
+    let report = project.read_bundle("REPORT.md");
+    let (for_the_user, for_the_vendor) = report.split_once("\n---\n").unwrap();
+    assert_contains(for_the_user, &["40,000  red       red.cu:1", "120,000  in all"]);
+    assert_contains(for_the_vendor, &["(0x13880 bytes, 0x10000 max)", "80,000  in all"]);
+    assert_lacks(&report, &["…"]);
+    let refusal = stage_command(&project, "lean-12.0").assert().failure();
+    assert_contains(&stderr(&refusal), &["0x13880 bytes"]);
 }
 
 #[test]

@@ -158,3 +158,30 @@ fn an_earlier_bundle_does_not_pass_for_that_of_a_stopped_anonymizing_run() {
     project.assert_bundle_hides("poll");
     assert_contains(&project.read_bundle("stage/anonymized.ptx"), &[".entry"]);
 }
+
+#[test]
+#[ignore = "nightly"]
+fn a_limit_is_accounted_for_and_no_variable_grows() {
+    // Without its `pack`, the first array would pass the limit on its own.
+    let source = "\
+#pragma pack(push, 1)
+struct Cell { char flag; double value; };
+#pragma pack(pop)
+__global__ void blend(double *out, int at) {
+  __shared__ volatile Cell cells[4000];
+  __shared__ volatile double sums[2000];
+  *out = cells[at].flag + sums[at];
+}
+__global__ void other(int *out) { __shared__ volatile int elsewhere[99]; *out = elsewhere[*out]; }
+";
+    let project = Project::new();
+    project.write("blend.cu", source);
+    let summary = project.reduce("", &format!("{} -arch=sm_80 -cubin blend.cu", nvcc("lean-12.0")));
+    let report = project.read_bundle("REPORT.md");
+    let account = ["36,000  blend::cells  blend.cu:5", "16,000  blend::sums   blend.cu:6", "52,000  in all"];
+    assert_contains(&report, &account);
+    assert_contains(&report, &["Save 2,848 bytes", "(0xcb20 bytes, 0xc000 max)"]);
+    assert_lacks(&report, &["elsewhere", "…"]);
+    assert_contains(&project.source(), &["[4000]", "[2000]"]);
+    assert_eq!(summary["validity"]["kind"], "accepted");
+}

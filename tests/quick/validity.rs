@@ -1,6 +1,6 @@
 //! A result is as valid as the original, although the compiler that fails would accept less.
 
-use crate::project::{Project, assert_contains};
+use crate::project::{Project, assert_contains, assert_lacks};
 
 #[test]
 fn a_compiler_that_warns_of_nothing_gets_no_unset_read_and_no_missing_return() {
@@ -20,5 +20,21 @@ exit 0"#,
     let line = "reduce -j 1 --no-workarounds -o ../bundle --match 'cannot lower' -- ./quiet-cc -c a.c -o a.o";
     project.finish(project.command(line).env("OFFREPRO_NO_PTRACE", "1")).success();
     assert_contains(&project.source(), &["return", "%"]);
+    assert_contains(&project.read_bundle("REPORT.md"), &["It is accepted by "]);
     project.shell("gcc -O1 -Werror=uninitialized -Werror=return-type -Werror=implicit-int -S -o /dev/null ../bundle/src/a.c");
+}
+
+#[test]
+fn the_verdict_quotes_what_the_second_compiler_objects_to() {
+    let project = Project::new();
+    project.write("a.c", "int shifted(void) { return 1 << 40; }\n");
+    let summary = project.reduce("--match 'shift count'", "gcc -c a.c");
+    assert_contains(&summary["validity"]["warnings"].to_string(), &["-Wshift-count-overflow"]);
+    assert_lacks(&project.read_bundle("REPORT.md"), &["no warning"]);
+
+    // A function inside a function is an extension that only gcc has.
+    project.write("a.c", "void outer(void) { void inner(void) {} }\n");
+    let summary = project.reduce("--match 'forbids nested functions'", "gcc -pedantic -c a.c");
+    assert_eq!(summary["validity"]["kind"], "refused");
+    assert_contains(&project.read_bundle("REPORT.md"), &["does not accept it", "function definition"]);
 }

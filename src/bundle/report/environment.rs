@@ -31,7 +31,11 @@ pub fn section(bundle: &Bundle, page: &mut Page) {
 
 fn describe_tool(tool: &Tool) -> String {
     let version = tool.version.as_deref().unwrap_or("(version unknown)");
-    let line = format!("{}: {} {version}", tool.name, tool.path);
+    let line = if tool.path == tool.name {
+        format!("{}: {version}", tool.name)
+    } else {
+        format!("{}: {version}, at {}", tool.name, tool.path)
+    };
     match &tool.note {
         Some(note) => format!("{line} ({note})"),
         None => line,

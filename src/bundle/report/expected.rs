@@ -15,9 +15,9 @@ pub fn section(bundle: &Bundle, page: &mut Page) {
         page.paragraph("The file compiles, or the front end refuses it with a diagnostic.");
     } else if manifest.failure.exceeds.is_some() {
         page.paragraph("The code builds in ordinary time and memory.");
-    } else if manifest.failure.signal.is_some() {
-        page.paragraph("The code builds, or is refused with a diagnostic.");
+    } else if manifest.failure.signal.is_some() || manifest.signature.ends_with("-ice") {
+        page.paragraph("The code builds, or is refused with an ordinary diagnostic.");
     } else {
-        page.paragraph("The build does not end with this message.");
+        page.paragraph("The code builds without this message.");
     }
 }

@@ -2,14 +2,14 @@
 
 use super::page::Page;
 use super::releases::is_fixed;
-use super::whose::Owner;
 use crate::bundle::contents::Bundle;
 use crate::bundle::markup::Style;
+use crate::bundle::owner::Owner;
 use crate::bundle::vendor;
 
 pub fn section(bundle: &Bundle, page: &mut Page) {
     page.heading("Where to file it");
-    let place = vendor::filing_advice(&bundle.manifest);
+    let place = vendor::filing_advice(bundle);
     if is_fixed(bundle) {
         page.paragraph(format!(
             "A report is of use only if you need the fix in the release that you have. {place}"

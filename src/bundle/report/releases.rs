@@ -1,9 +1,9 @@
 //! What `offrepro matrix` has found: the table for the vendor, and what follows from it for the user.
 
 use super::page::Page;
-use super::whose::Owner;
 use crate::bundle::contents::Bundle;
 use crate::bundle::markup::Style;
+use crate::bundle::owner::Owner;
 use crate::bundle::v1::{Outcome, VersionResult};
 use crate::bundle::versions::version_table;
 
@@ -20,6 +20,9 @@ pub fn answer(bundle: &Bundle) -> String {
     let versions = &bundle.manifest.findings.versions;
     let passing = with_outcome(versions, Outcome::Passes);
     let Some(newest_failing) = with_outcome(versions, Outcome::Fails).pop() else {
+        if passing.is_empty() && Owner::of(bundle).is_user() {
+            return "Not likely, as the tool is not at fault.".to_owned();
+        }
         if passing.is_empty() {
             return "Not known yet. `offrepro matrix` tries the bundle on other releases.".to_owned();
         }
@@ -34,7 +37,8 @@ pub fn answer(bundle: &Bundle) -> String {
         );
     }
 
-    let mut answer = format!("None that was tried. The reproducer fails with {}", newest_failing.name());
+    let mut answer =
+        format!("Not in any that was tried. The reproducer fails with {}", newest_failing.name());
     let inconclusive = newer_than_last_failure(versions);
     if inconclusive.is_empty() {
         answer += ", the newest of them.";

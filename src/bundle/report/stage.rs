@@ -12,7 +12,9 @@ pub fn section(bundle: &Bundle, page: &mut Page) {
         return;
     }
     page.heading(&format!("Without {}", bundle.manifest.driver_name()));
-    page.paragraph(format!("{tool} fails in the same way when it is run alone in `{STAGE}/`:"));
+    page.paragraph(format!(
+        "The folder `{STAGE}/` holds input on which {tool} alone fails in the same way. Run this there:"
+    ));
     page.block("sh", &command_line(command));
     for file in &bundle.stage {
         if !file.is_binary() {

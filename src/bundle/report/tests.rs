@@ -75,7 +75,7 @@ fn a_limit_is_the_users_and_is_shown_with_its_numbers() {
     bundle.manifest.findings.output =
         "nvlink error   : File uses too much global constant data (0x13880 bytes, 0x10000 max)".to_owned();
     let decision = Decision::of(&bundle);
-    assert!(decision.whose_bug.starts_with("Probably your code's"), "{}", decision.whose_bug);
+    assert!(decision.whose_bug.starts_with("Yours"), "{}", decision.whose_bug);
     assert!(!decision.today.join(" ").contains("report"));
     assert!(!markdown(&bundle).contains('…'));
 }
@@ -88,7 +88,7 @@ fn a_missing_symbol_is_the_compilers_only_if_the_compiler_brought_it_in() {
         bundle.manifest.failure.message = Some(format!("Undefined reference to '{symbol}'"));
         Decision::of(&bundle).whose_bug
     };
-    assert!(whose_is("__divti3").starts_with("Probably the compiler's"));
-    assert!(whose_is("__grid_MOD_step").starts_with("Probably your build's"));
+    assert!(whose_is("__divti3").starts_with("NVIDIA's, most likely"));
+    assert!(whose_is("__grid_MOD_step").starts_with("Yours"));
     assert!(whose_is("_Z4stepi").ends_with("no definition of step(int)."));
 }

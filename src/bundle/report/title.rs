@@ -7,12 +7,29 @@ use crate::bundle::v1::Tool;
 use crate::failure::BAD_PTX;
 use crate::process::tool_name;
 
+/// A longer message is cut short, as a tracker's list shows only the start of a title.
+const MAX_MESSAGE_CHARACTERS: usize = 100;
+
 pub fn section(bundle: &Bundle, page: &mut Page) {
-    page.title(&title(bundle));
+    let what_happens = what_happens(bundle);
+    match short_message(&bundle.manifest) {
+        Some(message) => page.title(&format!("{what_happens}: {}", page.code(&message))),
+        None => page.title(&what_happens),
+    }
 }
 
-/// A line for a bug tracker's list, such as `ptxas 12.0.76 is killed by SIGSEGV`.
-fn title(bundle: &Bundle) -> String {
+/// The start of what the failing tool says. A vendor searches for duplicates by that.
+fn short_message(manifest: &Manifest) -> Option<String> {
+    let message = manifest.printed_failure().message?;
+    let line = message.lines().next()?;
+    match line.char_indices().nth(MAX_MESSAGE_CHARACTERS) {
+        Some((end, _)) => Some(format!("{}...", &line[..end])),
+        None => Some(line.to_owned()),
+    }
+}
+
+/// Such as `ptxas 12.0.76 is killed by SIGSEGV`.
+fn what_happens(bundle: &Bundle) -> String {
     if bundle.test_script.is_some() {
         return "A reduced test case".to_owned();
     }
@@ -25,7 +42,7 @@ fn title(bundle: &Bundle) -> String {
         let generated = generated_input(manifest);
         return format!("{} writes {generated} that {failing_tool} refuses", name_and_version(driver));
     }
-    let what_happens = if let Some(threshold) = failure.exceeds {
+    let verb = if let Some(threshold) = failure.exceeds {
         format!("takes more than {threshold}")
     } else if let Some(signal) = &failure.signal {
         format!("is killed by {signal}")
@@ -34,9 +51,9 @@ fn title(bundle: &Bundle) -> String {
     } else if failure.exit_code == Some(0) {
         "prints an unexpected message".to_owned()
     } else {
-        "fails with an unexpected error".to_owned()
+        "fails".to_owned()
     };
-    format!("{failing_tool} {what_happens}")
+    format!("{failing_tool} {verb}")
 }
 
 /// The name and the version of the tool that fails.

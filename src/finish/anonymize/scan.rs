@@ -17,8 +17,18 @@ const SHORTEST_PART: usize = 5;
 
 /// The fields of the manifest that are never filled from the user's input. Every other field is searched,
 /// so a new one is too.
-const FIXED_FIELDS: [&str; 9] =
-    ["not_anonymized", "files", "completion", "kind", "unpinned", "cost", "report_format", "os", "cpu"];
+const FIXED_FIELDS: [&str; 10] = [
+    "not_anonymized",
+    "files",
+    "completion",
+    "kind",
+    "left_out",
+    "unpinned",
+    "cost",
+    "report_format",
+    "os",
+    "cpu",
+];
 
 /// Recognises the words of the user's that are not public.
 pub struct Scanner<'a> {

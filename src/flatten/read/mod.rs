@@ -12,5 +12,7 @@ mod layout;
 mod module;
 mod operands;
 mod roots;
+mod symbol_table;
 
 pub use roots::read;
+pub use symbol_table::SymbolTable;

@@ -169,7 +169,7 @@ impl<'a> Module<'a> {
 }
 
 /// The names of the globals and functions that a text mentions, each with its `@`.
-fn symbols_in(text: &str) -> impl Iterator<Item = &str> {
+pub fn symbols_in(text: &str) -> impl Iterator<Item = &str> {
     let mut cursor = Cursor::new(text);
     let words = std::iter::repeat_with(move || cursor.take()).take_while(|word| !word.is_empty());
     words.filter(|word| word.starts_with('@'))

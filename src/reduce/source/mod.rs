@@ -19,6 +19,7 @@ pub use calibrate::calibrated;
 pub use llvm_reduce::with_llvm_reduce;
 pub use options::trimmed_options;
 pub use ptxas_alone::ptxas_alone;
+pub use validity::second_compilers_for;
 
 use crate::case::{FileId, SourceProgress, TestCase};
 use crate::context::{Context, Stopped};

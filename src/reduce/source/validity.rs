@@ -27,7 +27,7 @@ impl<'a> SecondOpinions<'a> {
     /// simply not know the language's dialect.
     pub fn on(results: &Results, case: &TestCase, id: FileId, oracles: &Oracles<'a>) -> Self {
         let mut opinions = Vec::new();
-        for compiler in compilers_for(case, id, oracles) {
+        for compiler in second_compilers_for(case, id, oracles) {
             match warnings_of_original(results, &compiler) {
                 Some(allowed_warnings) => opinions.push(Opinion { compiler, allowed_warnings }),
                 None => tracing::debug!(
@@ -56,7 +56,8 @@ impl Oracle for SecondOpinions<'_> {
     }
 }
 
-fn compilers_for<'a>(case: &TestCase, id: FileId, oracles: &Oracles<'a>) -> Vec<Replay<'a>> {
+/// An oracle for each installed compiler that can check the source. It must be given the source as host code.
+pub fn second_compilers_for<'a>(case: &TestCase, id: FileId, oracles: &Oracles<'a>) -> Vec<Replay<'a>> {
     let Some(compile) = case.compile(id) else { return Vec::new() };
     let mut input = Input::new(case.written_as(id, TextForm::Plain), compile.module_files.clone());
     if case.source(id).unit.language == Language::Cpp {

@@ -1,0 +1,188 @@
+//! Finds the variables that count towards a limit.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
+
+use super::device_code::{Definition, DeviceCode, Kind};
+use crate::bundle::{MemoryAccount, Variable};
+use crate::failure::{Demand, MemorySpace};
+use crate::lang::ptx::Symbol;
+
+/// A longer list would hide the few variables that matter.
+const MAX_LISTED: usize = 12;
+
+/// Where a definition is among the inputs of a tool.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Place {
+    file: usize,
+    definition: usize,
+}
+
+/// The account has no variables if none of `files` explains the demand.
+pub fn of(demand: Demand, files: &[DeviceCode]) -> MemoryAccount {
+    let program = Program::linked_from(files);
+    let mut variables: Vec<Variable> = Vec::new();
+    for place in program.counted_for(&demand) {
+        let Some(bytes) = program.bytes_of(place, demand.space) else { continue };
+        let name = name_in_source(&program.definition(place).symbol);
+        let file = files[place.file].file.clone();
+        match variables.iter_mut().find(|listed| listed.name == name && listed.bytes == bytes) {
+            Some(listed) => listed.files.push(file),
+            None => variables.push(Variable { name, bytes, files: vec![file], declared_at: None }),
+        }
+    }
+    variables.sort_by_key(|variable| Reverse(variable.total_bytes()));
+    variables.truncate(MAX_LISTED);
+    let Demand { space, kernel, needed, limit } = demand;
+    MemoryAccount { space: space.into(), kernel, needed, limit, variables }
+}
+
+/// The name with its scopes, but without template arguments and what the tools have put around it.
+fn name_in_source(symbol: &str) -> String {
+    // ptxas writes a variable of a function as `$__NAME__114`.
+    let in_function = symbol.strip_prefix("$__").and_then(|rest| rest.rsplit_once("__"));
+    let symbol = in_function.map_or(symbol, |(name, _)| name);
+    // For a link, nvcc writes a static variable as `__nv_static_28__PREFIX_NAME`, with the length of the prefix.
+    let of_static = symbol.strip_prefix("__nv_static_").and_then(|rest| {
+        let (length, rest) = rest.split_once('_')?;
+        rest.get(length.parse::<usize>().ok()?..)?.strip_prefix('_')
+    });
+    Symbol::new(of_static.unwrap_or(symbol)).short_name()
+}
+
+/// All files of device code, with their symbols resolved as a linker would.
+struct Program<'a> {
+    files: &'a [DeviceCode],
+    public: FxHashMap<&'a str, Place>,
+    /// By the index of the file, and the symbol.
+    private: FxHashMap<(usize, &'a str), Place>,
+}
+
+impl<'a> Program<'a> {
+    fn linked_from(files: &'a [DeviceCode]) -> Self {
+        let mut program = Self { files, public: FxHashMap::default(), private: FxHashMap::default() };
+        for (file, code) in files.iter().enumerate() {
+            for (index, definition) in code.definitions.iter().enumerate() {
+                let place = Place { file, definition: index };
+                if definition.is_public {
+                    program.public.entry(&definition.symbol).or_insert(place);
+                } else {
+                    program.private.insert((file, &definition.symbol), place);
+                }
+            }
+        }
+        program
+    }
+
+    /// The definitions that the tool has counted.
+    ///
+    /// Two things are not known for sure: which function a demangled name stands for, and whether the kernel calls
+    /// through a pointer, which may reach any function. Of the possible answers, that is taken whose sum is the
+    /// closest to the tool's.
+    fn counted_for(&self, demand: &Demand) -> BTreeSet<Place> {
+        let all: BTreeSet<Place> = self.public.values().chain(self.private.values()).copied().collect();
+        let Some(kernel) = &demand.kernel else { return all };
+        let is_callable =
+            |place: &Place| matches!(self.definition(*place).kind, Kind::Function { is_kernel: false, .. });
+        let through_pointers = self.reached_from(all.iter().copied().filter(is_callable).collect());
+
+        let mut answers = Vec::new();
+        for place in self.kernels_named(kernel, &all) {
+            let directly = self.reached_from(vec![place]);
+            let with_pointers = &directly | &through_pointers;
+            answers.extend([directly, with_pointers]);
+        }
+        let distance = |counted: &BTreeSet<Place>| {
+            let sizes = counted.iter().filter_map(|&place| self.bytes_of(place, demand.space));
+            sizes.fold(0, u64::saturating_add).abs_diff(demand.needed)
+        };
+        answers.into_iter().min_by_key(distance).unwrap_or_default()
+    }
+
+    /// `name` is a symbol, or else a demangled name, which may fit several instantiations.
+    fn kernels_named(&self, name: &str, all: &BTreeSet<Place>) -> Vec<Place> {
+        if let Some(&exact) = all.iter().find(|place| self.definition(**place).symbol == name) {
+            return vec![exact];
+        }
+        let path = Symbol::new(name).path();
+        let fits = |place: &Place| {
+            let Definition { symbol, kind, .. } = self.definition(*place);
+            matches!(kind, Kind::Function { is_kernel: true, .. }) && Symbol::new(symbol).path() == path
+        };
+        all.iter().copied().filter(fits).collect()
+    }
+
+    fn reached_from(&self, mut pending: Vec<Place>) -> BTreeSet<Place> {
+        let mut reached = BTreeSet::new();
+        while let Some(place) = pending.pop() {
+            if reached.insert(place)
+                && let Kind::Function { uses, .. } = &self.definition(place).kind
+            {
+                pending.extend(uses.iter().filter_map(|symbol| self.resolve(symbol, place.file)));
+            }
+        }
+        reached
+    }
+
+    fn resolve(&self, symbol: &'a str, user: usize) -> Option<Place> {
+        self.private.get(&(user, symbol)).or_else(|| self.public.get(symbol)).copied()
+    }
+
+    /// `None` unless the definition is a variable in that memory.
+    fn bytes_of(&self, place: Place, wanted: MemorySpace) -> Option<u64> {
+        match self.definition(place).kind {
+            Kind::Variable { space, bytes } if space == wanted && bytes > 0 => Some(bytes),
+            _ => None,
+        }
+    }
+
+    fn definition(&self, place: Place) -> &'a Definition {
+        &self.files[place.file].definitions[place.definition]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::device_code::{definitions_in_ir, definitions_in_ptx};
+    use super::*;
+
+    const PTX: &str = ".extern .shared .align 4 .b8 dynamic[];\n.shared .align 8 .f64 sum;\n\
+        .func helper()\n{\n .shared .align 4 .b8 inner[200];\n mov.u32 %r1, inner;\n}\n\
+        .func pointed_at()\n{\n .shared .align 4 .b8 far[4000];\n}\n\
+        .visible .entry big()\n{\n .shared .align 4 .b8 _ZZ3bigvE4tile[100];\n call helper;\n st.shared.f64 [sum], %fd1;\n}\n\
+        .visible .entry other()\n{\n .shared .align 4 .b8 elsewhere[50];\n}\n";
+
+    fn listed(kernel: &str, needed: u64, definitions: Vec<Definition>) -> Vec<String> {
+        let demand = Demand { space: MemorySpace::Shared, kernel: Some(kernel.to_owned()), needed, limit: 1 };
+        let account = of(demand, &[DeviceCode { file: "a.cu".to_owned(), definitions }]);
+        account.variables.iter().map(|variable| format!("{} {}", variable.name, variable.bytes)).collect()
+    }
+
+    #[test]
+    fn only_what_the_kernel_reaches_counts() {
+        assert_eq!(listed("big", 308, definitions_in_ptx(PTX)), ["inner 200", "big::tile 100", "sum 8"]);
+    }
+
+    #[test]
+    fn other_functions_count_if_the_sum_calls_for_them() {
+        assert_eq!(listed("big", 4308, definitions_in_ptx(PTX))[0], "far 4000");
+    }
+
+    #[test]
+    fn a_demangled_name_stands_for_the_instantiation_whose_sum_fits() {
+        let ir = "%pair = type { double, i8 }\n\
+            @small = internal addrspace(3) global [2 x float] undef, align 16\n\
+            @large = internal addrspace(3) global [10 x %pair] undef, align 16\n\
+            define amdgpu_kernel void @_Z1kILi1EEvv() {\n store i8 0, ptr addrspace(3) @small\n}\n\
+            define amdgpu_kernel void @_Z1kILi2EEvv() {\n store i8 0, ptr addrspace(3) @large\n}\n";
+        assert_eq!(listed("void k<2>()", 160, definitions_in_ir(ir)), ["large 160"]);
+    }
+
+    #[test]
+    fn a_name_loses_what_the_tools_have_put_around_it() {
+        assert_eq!(name_in_source("$___ZZ6helperiE5inner__29"), "helper::inner");
+        assert_eq!(name_in_source("_ZZ3bigILi4000EEvPfiE4tile"), "big::tile");
+    }
+}
