@@ -7,6 +7,9 @@
 #   cuda-V     a toolkit from conda-forge, in conda's layout, such as cuda-12.4 (about 400 MB)
 #   classic-V  the same toolkit in the classic layout of /usr/local/cuda, which clang needs
 #   lean-V     the same compilers with a very short cuda_runtime.h, for quick tests (CUDA 12 only)
+#   nvrtc-V    NVRTC, nvJitLink and their headers from conda-forge, such as nvrtc-13.2 (about 250 MB)
+#   numba, triton   those packages from PyPI, each in a virtual environment (about 1 GB each).
+#              numba comes with CuPy, the wheels of CUDA 12.4, and nvJitLink 12.9.
 #   cutlass, eigen, boost, amrex   headers from conda-forge, in NAME/include
 #   gridtools  headers from PyPI, in gridtools/include
 #   debian     clang 15 and 19, LLVM's tools, gcc's offload compiler, gfortran and build tools.
@@ -59,6 +62,20 @@ install_gridtools() {
   echo "fetching gridtools into $TC" >&2
   python3 -m pip install -q --no-deps --target "$TC/gridtools" gridtools-cpp==2.3.9 >&2
   ln -sfn gridtools_cpp/data/include "$TC/gridtools/include"
+}
+
+# install_from_pypi NAME REQUIREMENT...
+install_from_pypi() {
+  folder=$TC/$1
+  shift
+  if [ -d "$folder" ]; then
+    return
+  fi
+  echo "fetching ${folder##*/} into $TC" >&2
+  rm -rf "$folder.part"
+  python3 -m venv --without-pip "$folder.part"
+  python3 -m pip --python "$folder.part/bin/python" install -q --no-compile "$@" >&2
+  mv "$folder.part" "$folder"
 }
 
 # link_toolkit VERSION ROOT
@@ -146,11 +163,17 @@ for name in "$@"; do
   case $name in
   tests)
     "$0" debian slurm classic-12.0 classic-12.2 classic-12.4 classic-12.9 classic-13.2 \
-      lean-12.0 lean-12.2 lean-12.4 cutlass eigen boost >/dev/null
+      lean-12.0 lean-12.2 lean-12.4 nvrtc-12.9 nvrtc-13.2 cutlass eigen boost >/dev/null
     ;;
   cuda-*) install_cuda "${name#cuda-}" ;;
   classic-*) install_classic "${name#classic-}" ;;
   lean-*) install_lean "${name#lean-}" ;;
+  nvrtc-*) install_from_conda "$name" lib/libnvJitLink.so "cuda-version=${name#nvrtc-}" cuda-nvrtc-dev libnvjitlink-dev ;;
+  numba)
+    install_from_pypi numba 'numba-cuda[cu12]==0.30.*' 'cupy-cuda12x==14.3.*' 'cuda-toolkit==12.4.*' \
+      'nvidia-nvjitlink-cu12==12.9.*'
+    ;;
+  triton) install_from_pypi triton 'triton==3.9.*' numpy ;;
   debian)
     install_from_debian clang-15 clang-tools-15 libomp-15-dev lld-15 llvm-15 clang-19 clang-tools-19 llvm-19 \
       g++ gcc-12-offload-nvptx gfortran lld-19 make cmake ninja-build

@@ -117,6 +117,7 @@ impl From<Findings> for v1::Findings {
             versions: findings.versions,
             report_format: findings.report_format,
             refused_line: findings.refused_line,
+            triton: findings.triton,
         }
     }
 }
@@ -138,6 +139,7 @@ impl From<v1::Findings> for Findings {
             versions: stored.versions,
             report_format: stored.report_format,
             refused_line: stored.refused_line,
+            triton: stored.triton,
         }
     }
 }

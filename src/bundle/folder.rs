@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::archive;
-use super::layout::{Files, MANIFEST, SOURCES, STAGE, hash, mode_of};
+use super::layout::{Files, HOST, MANIFEST, SOURCES, STAGE, hash, mode_of};
 use super::manifest::Manifest;
 use crate::text;
 
@@ -94,7 +94,7 @@ pub fn read_files(folder: &Path) -> io::Result<Files> {
             }
             let entry = entry?;
             let name = text::from_os(entry.file_name());
-            let may_hold_files = !prefix.is_empty() || name == SOURCES || name == STAGE;
+            let may_hold_files = !prefix.is_empty() || [SOURCES, STAGE, HOST].contains(&name.as_str());
             if may_hold_files && entry.file_type()?.is_dir() {
                 pending.push(format!("{prefix}{name}/"));
             } else if !name.starts_with(UNFINISHED) && name != STATE {

@@ -13,6 +13,9 @@ pub const SOURCES: &str = "src";
 /// The folder of the failing tool's own input, such as PTX.
 pub const STAGE: &str = "stage";
 
+/// The folder of the host programs, through which `repro.sh` calls compiler libraries.
+pub const HOST: &str = "host";
+
 /// The contents of a bundle's files, by their path in the bundle.
 pub type Files = BTreeMap<String, Vec<u8>>;
 
@@ -24,7 +27,7 @@ pub fn hash(bytes: &[u8]) -> String {
 /// Whether a bundle may have a file at this path.
 pub fn is_reserved(path: &str) -> bool {
     let top = path.split('/').next().unwrap_or(path);
-    [SOURCES, STAGE, MARKDOWN_REPORT, PLAIN_REPORT, SCRIPT, TEST, MANIFEST].contains(&top)
+    [SOURCES, STAGE, HOST, MARKDOWN_REPORT, PLAIN_REPORT, SCRIPT, TEST, MANIFEST].contains(&top)
 }
 
 /// The permissions of a file: only the two scripts are executable.

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::v1::{
-    Completion, Format, GeneratedLine, Host, MemoryAccount, Signs, Sizes, Tool, Validity, Variable,
-    VersionResult, Workaround,
+    Completion, Format, GeneratedLine, Host, MemoryAccount, Signs, Sizes, Tool, TritonKernel, Validity,
+    Variable, VersionResult, Workaround,
 };
+use crate::driver::Library;
 use crate::failure::{BAD_HOST_CODE, BAD_PTX, Failure};
 use crate::oracle::Odds;
 
@@ -73,6 +74,8 @@ pub struct Findings {
     pub report_format: Option<Format>,
     /// The generated line that the failing tool refuses, if that is the failure.
     pub refused_line: Option<GeneratedLine>,
+    /// Set if Triton wrote the PTX that was reduced.
+    pub triton: Option<TritonKernel>,
 }
 
 impl Variable {
@@ -111,6 +114,15 @@ impl Manifest {
     /// The tool that fails. It is the driver itself if the driver starts no other program.
     pub fn failing_tool(&self) -> Option<&Tool> {
         self.tools.last()
+    }
+
+    /// The compiler libraries that the commands call. The one that fails is the last.
+    pub fn libraries(&self) -> Vec<Library> {
+        let mut libraries: Vec<Library> =
+            self.tools.iter().filter_map(|tool| Library::of_file(&tool.path)).collect();
+        // A tool inside a library is listed after it, with the same path.
+        libraries.dedup();
+        libraries
     }
 
     /// Every word of every command.

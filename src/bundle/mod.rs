@@ -26,7 +26,7 @@ pub use contents::{Bundle, File};
 pub use conversion::failure_json;
 pub use folder::{Folder, UNFINISHED, replace_file};
 pub use format_version::Versioned;
-pub use layout::{MANIFEST, MARKDOWN_REPORT, PLAIN_REPORT, SCRIPT, SOURCES};
+pub use layout::{HOST, MANIFEST, MARKDOWN_REPORT, PLAIN_REPORT, SCRIPT, SOURCES};
 pub use manifest::{Findings, Manifest};
 pub use proof::{Proof, prove};
 pub use report::{Decision, memory_table, validity_summary};
@@ -34,6 +34,6 @@ pub use script::command_line;
 pub use stored::Stored;
 pub use v1::{
     Checked, Completion, FORMAT_VERSION, Format, GeneratedLine, Host, LeftOut, MemoryAccount, Outcome, Signs,
-    Sizes, Tool, Validity, Variable, VersionResult, Workaround,
+    Sizes, Tool, TritonKernel, Validity, Variable, VersionResult, Workaround,
 };
 pub use versions::{conclusions, version_table};

@@ -5,7 +5,7 @@ use std::io;
 use super::layout::SCRIPT;
 use super::manifest::Manifest;
 use super::stored::Stored;
-use crate::driver::version_of;
+use crate::driver::{Library, version_of};
 use crate::failure::{self, Failure};
 use crate::process::{self, Ending, Invocation, Limits, Process, Run, Scratch, Site, tool_name};
 
@@ -116,8 +116,12 @@ fn is_another_crash(manifest: &Manifest, seen: &Failure, process: &Process, run:
 
 /// Whether `process` ran the release of the failing tool that the bundle was made with.
 fn is_same_release(manifest: &Manifest, process: &Process, run: &Run) -> bool {
-    // A stage that cannot be asked for its version comes with the driver.
-    let version = version_of(&process.executable).or_else(|| driver_version(manifest, run));
+    let version = if manifest.libraries().is_empty() {
+        // A stage that cannot be asked for its version comes with the driver.
+        version_of(&process.executable).or_else(|| driver_version(manifest, run))
+    } else {
+        run.output.lines().rev().find_map(|line| Library::version_by_banner(line.as_bytes()))
+    };
     version.is_some() && manifest.failing_tool().is_some_and(|tool| tool.version == version)
 }
 

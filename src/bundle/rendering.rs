@@ -19,6 +19,10 @@ impl Bundle {
         for stage in &self.stage {
             files.insert(format!("{STAGE}/{}", stage.name), bytes_of(&stage.text));
         }
+        for library in self.manifest.libraries() {
+            let source = library.host_source_for(&self.manifest.commands);
+            files.insert(format!("{}/{}.c", layout::HOST, library.program()), bytes_of(&source));
+        }
         files.insert(SCRIPT.to_owned(), bytes_of(&script::render(&self.manifest)));
 
         let mut manifest = self.manifest.clone();

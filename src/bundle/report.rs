@@ -18,6 +18,7 @@ mod stage;
 #[cfg(test)]
 mod tests;
 mod title;
+mod triton;
 mod validity;
 mod whose;
 mod workarounds;
@@ -37,6 +38,7 @@ const FOR_THE_USER: &[Section] = &[
     decision::section,
     memory::section_for_user,
     workarounds::section,
+    triton::section,
     origins::section,
     // This one ends by pointing at the vendor's part, so it stays the last.
     filing::section,

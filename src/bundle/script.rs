@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::manifest::Manifest;
 use super::posix_regex;
-use crate::driver::{CUDA_HOME, Driver, FLAG_VARIABLES, TEST_SCRIPT, Toolkit, driver_of};
+use crate::driver::{CUDA_HOME, Driver, FLAG_VARIABLES, LIBRARY_FOLDERS, TEST_SCRIPT, Toolkit, driver_of};
 use crate::failure::{Failure, SIGNAL_WORDS};
 use crate::process::Threshold;
 use crate::text::shell_line;
@@ -100,6 +100,10 @@ struct Tools<'a> {
     names_cuda_path: bool,
     /// Whether an HPC compiler must be told to use `CUDA_HOME`, and not the toolkit that it comes with.
     redirects_nvhpc: bool,
+    /// For each compiler library, the name of its host program and that of its file.
+    libraries: Vec<[&'static str; 2]>,
+    /// The folders below `CUDA_HOME` that may hold a library, as patterns.
+    library_folders: &'a [&'a str],
 }
 
 /// What the last command's status and output must show.
@@ -163,13 +167,20 @@ impl<'a> Tools<'a> {
         if driver.traits().borrows_toolkit && Toolkit::holds(failing_tool) {
             programs.insert(failing_tool);
         }
+        let libraries = manifest.libraries();
+        // The script builds these itself.
+        for library in &libraries {
+            programs.remove(library.program());
+        }
         // For an HPC compiler, a tool has a note only if it came from another toolkit than the compiler's own.
         let has_foreign_tool = manifest.tools.iter().any(|tool| tool.note.is_some());
         Self {
             toolkit_programs: programs.iter().copied().filter(|program| Toolkit::holds(program)).collect(),
             programs: programs.into_iter().collect(),
             uses_toolkit: uses_toolkit(manifest),
-            names_toolkit: names_toolkit_in(manifest, "--"),
+            names_toolkit: names_toolkit_in(manifest, "--") || !libraries.is_empty(),
+            libraries: libraries.iter().map(|library| [library.program(), library.file_name()]).collect(),
+            library_folders: &LIBRARY_FOLDERS,
             names_cuda_path: names_toolkit_in(manifest, "--cuda-path="),
             redirects_nvhpc: driver.traits().reads_nvhpc_cuda_home && has_foreign_tool,
         }

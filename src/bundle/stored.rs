@@ -8,7 +8,7 @@ use serde_json::json;
 use super::archive;
 use super::contents::{Bundle, File};
 use super::folder::{self, Folder};
-use super::layout::{self, Files, MANIFEST, SCRIPT, SOURCES, STAGE, TEST};
+use super::layout::{self, Files, HOST, MANIFEST, SCRIPT, SOURCES, STAGE, TEST};
 use super::manifest::Manifest;
 use super::v1::VersionResult;
 use crate::problem::Problem;
@@ -35,7 +35,8 @@ impl Stored {
         let files = files.map_err(|error| unreadable(error.to_string()))?;
         let manifest = Manifest::parse(files.get(MANIFEST).ok_or_else(|| lacks(MANIFEST))?)?;
         let listed = manifest.files.keys().map(String::as_str);
-        let sources = listed.filter(|name| layout::below(SOURCES, name).is_some());
+        let is_source = |name: &&str| layout::below(SOURCES, name).or(layout::below(HOST, name)).is_some();
+        let sources = listed.filter(is_source);
         for needed in sources.chain([SCRIPT]) {
             if !files.contains_key(needed) {
                 return Err(lacks(needed));

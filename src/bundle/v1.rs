@@ -59,6 +59,8 @@ pub struct Findings {
     pub report_format: Option<Format>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub refused_line: Option<GeneratedLine>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub triton: Option<TritonKernel>,
 }
 
 /// The stored form of [`crate::failure::Failure`].
@@ -184,6 +186,18 @@ pub struct Variable {
     pub files: Vec<String>,
     /// Such as `rank.cu:12`, if that is known.
     pub declared_at: Option<String>,
+}
+
+/// The kernel of Triton's that a PTX file was made from. `--anonymize` leaves only the version.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TritonKernel {
+    pub version: Option<String>,
+    pub name: Option<String>,
+    /// Where it is defined in Python, such as `matmul.py:14`.
+    pub defined_at: Option<String>,
+    /// The lines of Python from which the reproducer's instructions came, in the same form.
+    pub lines: Vec<String>,
 }
 
 /// A driver, or the tool that fails.

@@ -27,6 +27,9 @@ pub fn at_fault(bundle: &Bundle) -> Option<Format> {
     if Owner::of(bundle).is_driver() {
         return of_driver(manifest);
     }
+    if !manifest.libraries().is_empty() {
+        return Some(Format::Nvidia);
+    }
     // GCC brings its own compiler and linker for each kind of GPU.
     if manifest.signature.starts_with("gcc-") {
         return Some(Format::Gcc);

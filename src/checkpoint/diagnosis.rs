@@ -24,6 +24,8 @@ pub struct StoredDiagnosis {
     #[serde(default, skip_serializing)]
     pub script: Option<FixedFile>,
     origin: CommandSource,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    triton_version: Option<String>,
     /// This is `None` for a link.
     pub source: Option<Source>,
     signature: String,
@@ -51,6 +53,7 @@ impl StoredDiagnosis {
             command,
             script: None,
             origin: (&diagnosis.command_source).into(),
+            triton_version: diagnosis.triton_version.clone(),
             source: diagnosis.build.source().map(Into::into),
             signature: diagnosis.signature.name.clone(),
             failure: (&diagnosis.failure).into(),
@@ -85,6 +88,7 @@ impl StoredDiagnosis {
         Ok(Diagnosis {
             build,
             command_source: self.origin.into(),
+            triton_version: self.triton_version,
             signature: failure::Signature::named(&self.signature)
                 .map_err(|problem| Unreadable(problem.what))?,
             failure,

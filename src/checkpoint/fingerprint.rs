@@ -31,7 +31,9 @@ impl Fingerprint {
         let Some(command) = diagnosis.build.command() else { return Self::default() };
         let stages = diagnosis.run.processes.iter().filter(|process| Toolkit::holds(process.name()));
         let mut paths: Vec<PathBuf> = vec![command.program.clone()];
-        for process in stages.chain([&diagnosis.process]) {
+        // The process that runs a compiler library is a host program, which each run builds anew.
+        let failed = if command.driver.library().is_none() { Some(&diagnosis.process) } else { None };
+        for process in stages.chain(failed) {
             let path = command.directory.join(&process.executable);
             if !paths.contains(&path) {
                 paths.push(path);

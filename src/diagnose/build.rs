@@ -47,6 +47,7 @@ pub fn diagnose(request: &DiagnoseRequest, build: &Build, session: &Session) -> 
     Ok(Diagnosis {
         build: failing_build,
         command_source: build.origin.clone(),
+        triton_version: build.triton_version.clone(),
         signature: failing.signature,
         detector: request.detector.pinned_to(&failing.failure),
         failure: failing.failure,

@@ -16,6 +16,8 @@ use crate::text;
 pub struct Diagnosis {
     pub build: FailingBuild,
     pub command_source: CommandSource,
+    /// The version of Triton, if the build shows that it has used one.
+    pub triton_version: Option<String>,
     pub signature: &'static Signature,
     pub failure: Failure,
     pub detector: Detector,

@@ -46,6 +46,7 @@ pub fn diagnose(request: &DiagnoseRequest, script: &ScriptBuild, session: &Sessi
     Ok(Diagnosis {
         build: FailingBuild::Script(script.clone()),
         command_source,
+        triton_version: None,
         signature: Signature::named("test")?,
         failure: Failure { tool: process.name().to_owned(), exit_code: Some(0), ..Failure::default() },
         detector: Detector::default(),

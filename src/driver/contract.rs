@@ -1,6 +1,6 @@
 //! What the rest of offrepro asks of a driver.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::approach::Approach;
 use super::command::Command;
@@ -8,6 +8,7 @@ use super::evidence::Evidence;
 use super::flags::Options;
 use super::gnu_options;
 use super::host_check::HostCheck;
+use super::library::Library;
 use super::recipe::{FileForm, Recipe};
 use super::refused_line::{RefusedLine, refused_ptx};
 use super::step::Step;
@@ -31,6 +32,21 @@ pub trait Driver: Sync {
 
     fn traits(&self) -> &'static Traits {
         &Traits::USUAL
+    }
+
+    /// The compiler library that it is, if it is one and no program.
+    fn library(&self) -> Option<Library> {
+        None
+    }
+
+    /// The file to start for a command whose program is this.
+    fn executable(&self, program: &Path) -> PathBuf {
+        program.to_owned()
+    }
+
+    /// Rewrites what `command` printed under `-E` into the form that gcc prints, for `recipe` to compile.
+    fn tidy_preprocessed(&self, text: String, _command: &Command, _recipe: &Recipe) -> String {
+        text
     }
 
     /// The table by which its commands are read.

@@ -8,13 +8,15 @@ use crate::failure::Failure;
 use crate::process::{Process, Run};
 
 /// Tools that run only when a program is linked.
-const LINKERS: [&str; 8] = [
+const LINKERS: [&str; 10] = [
     "ld",
     "lld",
     "collect2",
     "lto-wrapper",
     "lto1",
     "nvlink",
+    "nvjitlink",
+    "nvvm",
     "clang-linker-wrapper",
     "clang-nvlink-wrapper",
 ];

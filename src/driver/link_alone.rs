@@ -12,7 +12,7 @@ impl Command {
     pub fn makes_program(&self) -> bool {
         let is_partial = ["-dlink", "-lib", "-r"].iter().any(|option| self.has(option));
         let is_earlier_tool = matches!(tool_name(&self.name()), "ptxas" | "nvlink" | "llc" | "opt");
-        self.links() && !is_partial && !is_earlier_tool
+        self.links() && !is_partial && !is_earlier_tool && self.driver.library().is_none()
     }
 
     /// Whether the command compiles one source to an object for the host's linker.
@@ -20,7 +20,7 @@ impl Command {
         let stops_at_object =
             self.of_purpose(&[Purpose::Phase]).all(|flag| matches!(flag.name.as_str(), "-c" | "-dc" | "-dw"));
         let is_device_only = self.flags.iter().any(|flag| flag.name.ends_with("-device-only"));
-        let is_compiler = tool_name(&self.name()) != "ptxas";
+        let is_compiler = tool_name(&self.name()) != "ptxas" && self.driver.library().is_none();
         !self.links() && stops_at_object && !is_device_only && is_compiler && self.sources().len() == 1
     }
 

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use super::contract::Driver;
+use super::library::Library;
 use super::step::Step;
 use super::toolkit::Toolkit;
 use super::variables::FLAG_VARIABLES;
 use crate::lang::Spelling;
-use crate::process::Invocation;
+use crate::process::{Invocation, tool_name};
 use crate::text;
 
 /// Stands for the toolkit's folder in a command.
@@ -65,7 +66,7 @@ impl FileForm {
 impl Recipe {
     /// The whole driver as one step, to run on this machine.
     pub fn step(&self, form: &FileForm, files: &[&str]) -> Step {
-        let mut words = vec![text::from_os(&self.program)];
+        let mut words = vec![text::from_os(self.driver.executable(&self.program))];
         words.extend(self.driver.running_options().iter().map(ToString::to_string));
         words.extend(self.arguments(form, files).iter().map(|word| self.with_toolkit_folder(word)));
         let mut invocation = self.in_environment(Invocation::new(words, Path::new("")));
@@ -104,8 +105,10 @@ impl Recipe {
 
     /// The name by which another machine knows the program.
     pub fn program_name(&self) -> String {
-        match self.driver.traits().fixed_program_name {
+        match self.driver.library().map(Library::program).or(self.driver.traits().fixed_program_name) {
             Some(name) => name.to_owned(),
+            // A package may bring its own ptxas under another name.
+            None if tool_name(&text::from_os(&self.program)) == "ptxas" => "ptxas".to_owned(),
             None => text::from_os(self.program.file_name().unwrap_or_default()),
         }
     }

@@ -75,7 +75,7 @@ impl Command {
 
     /// Runs the driver with `flags` and then `added`, and with its temporaries in `folder`.
     fn invocation(&self, flags: Vec<Flag>, added: Vec<String>, folder: &Path) -> Invocation {
-        let mut words = vec![text::from_os(&self.program)];
+        let mut words = vec![text::from_os(self.driver.executable(&self.program))];
         words.extend(flags.into_iter().flat_map(|flag| flag.words));
         words.extend(added);
         words.extend(self.driver.running_options().iter().map(ToString::to_string));

@@ -4,13 +4,15 @@ use super::clang::Clang;
 use super::contract::Driver;
 use super::gcc::Gcc;
 use super::generic::Generic;
+use super::library::Library;
 use super::nvcc::Nvcc;
 use super::nvhpc::Nvhpc;
 use super::tool::Tool;
 use crate::process::tool_name;
 
 /// The first that answers to a program is its driver. `Generic` answers to every program.
-const DRIVERS: &[&dyn Driver] = &[&Nvcc, &Clang, &Gcc, &Nvhpc, &Tool, &Generic];
+const DRIVERS: &[&dyn Driver] =
+    &[&Nvcc, &Clang, &Gcc, &Nvhpc, &Tool, &Library::Nvrtc, &Library::Nvvm, &Library::NvJitLink, &Generic];
 
 /// The driver for a program, which may be named with its folder, target prefix and version.
 pub fn driver_of(program: &str) -> &'static dyn Driver {

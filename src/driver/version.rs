@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::library::Library;
 use crate::process::{self, Run, tool_name};
 use crate::text;
 
@@ -16,6 +17,9 @@ const NVCC_STAGES: [&str; 2] = ["cicc", "cudafe++"];
 /// The version, such as `12.0.76`, of any tool that answers `--version`.
 pub fn version_of(tool: &Path) -> Option<String> {
     let path = text::from_os(tool);
+    if Library::of_file(&path).is_some() {
+        return Library::version_in(tool);
+    }
     let name = tool_name(&path);
     // These would take the question for a file to compile. Each has the version of its own driver.
     if GCC_STAGES.contains(&name) || NVCC_STAGES.contains(&name) {

@@ -5,10 +5,12 @@ mod finisher;
 mod link_stage;
 mod memory;
 mod package;
+mod plain_tools;
 mod proof;
 mod refused_line;
 mod stage;
 mod tools;
+mod triton;
 mod validity;
 mod workarounds;
 

@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 
 use super::tools::tools;
+use super::triton;
 use crate::bundle::{self, Bundle, Completion, File, Findings, Format, Host, Manifest, Signs, Sizes, Tool};
 use crate::case::{Contents, FileId, TestCase, fortran_modules};
 use crate::diagnose::Diagnosis;
@@ -113,6 +114,8 @@ impl<'a> Packager<'a> {
         if !self.diagnosis.run.is_traced && case.test_script().is_none() {
             findings.unpinned = Some(UNPINNED.to_owned());
         }
+        findings.triton =
+            triton::kernel(case, self.diagnosis, &self.session.origins.borrow(), self.options.anonymizes);
         if !self.options.anonymizes {
             findings.modules = machine::loaded_modules();
             let tokens = case.sources().flat_map(|(_, source)| source.tokens());

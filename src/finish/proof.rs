@@ -22,7 +22,17 @@ pub fn prove(bundle: &mut Bundle, case: &TestCase, scratch: &Scratch) -> Result<
     // The script finds its compilers by name. A link would not lead it to the right ones, because a driver
     // looks for its parts beside the path that started it.
     let forwarders = scratch.folder()?;
+    let mut has_library = false;
     for recipe in &recipes {
+        // The script follows a link to a compiler library, so this folder can serve as its toolkit.
+        if let Some(library) = recipe.driver.library() {
+            let link = forwarders.path().join(library.file_name());
+            if !link.exists() {
+                std::os::unix::fs::symlink(&recipe.program, link)?;
+            }
+            has_library = true;
+            continue;
+        }
         let script =
             format!("#!/bin/sh\nexec {} \"$@\"\n", shell_words::quote(&text::from_os(&recipe.program)));
         fixed_file::write_script(&script, &forwarders.path().join(recipe.program_name()))?;
@@ -31,7 +41,9 @@ pub fn prove(bundle: &mut Bundle, case: &TestCase, scratch: &Scratch) -> Result<
         for recipe in &recipes {
             invocation = recipe.in_environment(invocation);
         }
-        if !recipes.is_empty() {
+        if has_library {
+            invocation = invocation.with_variable("CUDA_HOME", forwarders.path());
+        } else if !recipes.is_empty() {
             let toolkit = recipes.iter().rev().find_map(|recipe| recipe.toolkit.as_ref());
             invocation
                 .environment

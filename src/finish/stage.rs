@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use ustr::UstrSet;
 
+use super::plain_tools;
 use crate::bundle::File;
 use crate::case::{Expectation, FailureId, FileId, TestCase, TextForm};
 use crate::context::Context;
@@ -25,12 +26,18 @@ pub struct StageInput {
     pub command: Vec<String>,
 }
 
-/// Returns `None` unless the case is one polished source on which ptxas or LLVM fails.
+/// Returns `None` unless the case is one polished source on which ptxas, LLVM or a compiler library fails.
 pub fn reduced(case: &TestCase, context: &Context) -> Result<Option<StageInput>> {
     let Some(id) = case.single_source() else { return Ok(None) };
     let (Some(compile), Some(failure)) = (case.compile(id), case.expected.failure()) else { return Ok(None) };
     let source = case.source(id);
-    if source.form == TextForm::Raw || source.unit.language == Language::Ptx || interruption().is_some() {
+    if source.form == TextForm::Raw || interruption().is_some() {
+        return Ok(None);
+    }
+    if compile.recipe.driver.library().is_some() {
+        return plain_tools::failing_alike(case, id, context);
+    }
+    if source.unit.language == Language::Ptx {
         return Ok(None);
     }
     // Bad PTX matters as the compiler wrote it. Reduced, it would be any text that ptxas refuses.

@@ -20,7 +20,11 @@ pub fn tools(diagnosis: &Diagnosis, recipes: &[&Recipe]) -> Vec<Tool> {
         let name = recipe.program_name();
         if tools.iter().all(|listed| listed.name != name) {
             let note = recipe.driver.configuration(&recipe.program);
-            tools.insert(0, Tool { note, ..tool(name, version_of(&recipe.program)) });
+            let mut driver = Tool { note, ..tool(name, version_of(&recipe.program)) };
+            if let Some(library) = recipe.driver.library() {
+                driver.path = format!("{CUDA_HOME}/lib64/{}", library.file_name());
+            }
+            tools.insert(0, driver);
         }
     }
     let driver = &tools[tools.len() - 1];
@@ -33,6 +37,11 @@ pub fn tools(diagnosis: &Diagnosis, recipes: &[&Recipe]) -> Vec<Tool> {
 fn failing_tool(diagnosis: &Diagnosis, recipe: &Recipe, driver: &Tool) -> Tool {
     let name = &diagnosis.failure.tool;
     let executable = &diagnosis.process.executable;
+    // A compiler library has its own ptxas and linker inside it.
+    if recipe.driver.library().is_some() {
+        let note = Some(format!("the copy that is built into {}", driver.name));
+        return Tool { name: name.clone(), note, ..driver.clone() };
+    }
     let mut version = version_of(executable).or_else(|| gcc_version_behind(name, &diagnosis.run));
     // Some of a driver's own stages cannot be asked for their version.
     if version.is_none() && comes_with(recipe.driver, name) {

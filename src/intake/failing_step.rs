@@ -8,6 +8,7 @@ use super::log::{Log, LoggedFailure};
 use super::paths::{is_same_file, normalised};
 use super::provenance::Provenance;
 use super::step::RecordedStep;
+use super::triton;
 use crate::driver::Command;
 use crate::problem::Problem;
 use crate::text;
@@ -39,6 +40,7 @@ pub fn failing_step(
     let command = step.command(hints.runs_substitutions)?;
     Ok(Build {
         source: subject_of(&command, &step),
+        triton_version: triton::version_named_in(step.program()).or_else(|| log.triton_version.clone()),
         commands: vec![command],
         origin,
         provenance,

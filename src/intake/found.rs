@@ -16,6 +16,8 @@ pub struct Build {
     pub provenance: Provenance,
     /// The text of each `$(...)` that the logged command had.
     pub substitutions: Vec<String>,
+    /// The version of Triton, if the build shows that it has used one.
+    pub triton_version: Option<String>,
 }
 
 /// Where the command came from.

@@ -49,6 +49,10 @@ pub fn with_own_headers(command: &Command, source: &Path) -> io::Result<Inlined>
 
 /// The command's include folders, without those that another machine will have too.
 fn own_include_folders(command: &Command, source: &Path) -> Vec<PathBuf> {
+    // Unlike nvcc, a compiler library finds no header by itself.
+    if command.driver.library().is_some() {
+        return command.search_path();
+    }
     // If the source itself lies in the toolkit's folder, that folder says nothing about whose a header is.
     let toolkit = Toolkit::of_tool(&command.program).filter(|toolkit| !source.starts_with(&toolkit.home));
     let is_installed = |folder: &PathBuf| {

@@ -8,7 +8,8 @@ use super::hints::Hints;
 use super::paths::{is_same_file, readable_file};
 use super::provenance::Provenance;
 use super::resolve::command_of;
-use super::{database, guess, limits, log, typed, watched};
+use super::watched::{self, Watched};
+use super::{capture, database, guess, limits, log, triton, typed};
 use crate::driver::{Command, Source};
 use crate::failure::Detector;
 use crate::lang::Language;
@@ -53,14 +54,19 @@ fn locate(hints: &Hints, detector: &Detector) -> Result<Build, Problem> {
         }
     }
     if let Some(line) = &hints.build {
-        let log = watched::run_build(line, detector, &here)?;
-        provenance.record(&log.steps);
-        return failing_step(&log, CommandSource::Watched, provenance, hints, &here);
+        return match watched::run_build(line, detector, &here)? {
+            Watched::Steps(log) => {
+                provenance.record(&log.steps);
+                failing_step(&log, CommandSource::Watched, provenance, hints, &here)
+            }
+            Watched::Calls(suspects) => capture::failing_call(&suspects, provenance),
+        };
     }
 
     let (candidates, origin) = from_command_or_file(hints, file, &here)?;
     let Candidates { commands, source } = candidates;
-    Ok(Build { commands, origin, source, provenance, substitutions: Vec::new() })
+    let triton_version = commands.first().and_then(|command| triton::version_named_in(&command.words()[0]));
+    Ok(Build { commands, origin, source, provenance, substitutions: Vec::new(), triton_version })
 }
 
 fn from_command_or_file(

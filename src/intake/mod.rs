@@ -2,12 +2,14 @@
 //!
 //! [`find`] is the way in. It turns what the user said ([`Hints`]) into the commands to try
 //! ([`Build`]). Those come from the command line (`typed`), a compile database (`database`), a build
-//! log (`log`), a build that offrepro runs and watches (`watched`), or a guess (`guess`).
+//! log (`log`), a build that offrepro runs and watches (`watched`), or a guess (`guess`). `capture`
+//! finds the call of a compiler library in which a watched program fails.
 //!
 //! For a link, [`Provenance`] traces each object back to the command that compiled it. `headers` and
 //! `modules` gather a source and what it needs into one text.
 
 mod build_tools;
+mod capture;
 pub mod database;
 mod failing_step;
 mod found;
@@ -28,6 +30,7 @@ mod resolve;
 mod shell;
 mod step;
 mod test_script;
+mod triton;
 mod typed;
 mod watched;
 mod wrappers;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::launchers::without_launchers;
-use crate::driver::{Command, Toolkit};
+use crate::driver::{Command, Library, Toolkit};
 use crate::problem::Problem;
 use crate::process::Invocation;
 use crate::text;
@@ -19,6 +19,9 @@ pub fn command_of(invocation: Invocation) -> Result<Command, Problem> {
     }
     let program = find_program(&invocation)?;
     check_spack_environment(&program, &invocation)?;
+    if let Some(library) = Library::of_file(&text::from_os(&program)) {
+        library.host_program(&program)?;
+    }
     invocation.words[0] = text::from_os(program);
     Command::parse(invocation)
 }
@@ -28,9 +31,17 @@ fn find_program(invocation: &Invocation) -> Result<PathBuf, Problem> {
     let Some(name) = invocation.words.first() else {
         return Err(Problem::unusable("the command names no compiler", "give the whole command after --"));
     };
+    // A library's file need not be executable.
+    let file = invocation.directory.join(text::to_path(name));
+    if Library::of_file(name).is_some() && file.is_file() {
+        return Ok(file);
+    }
     let folders = text::to_os(&invocation.program_path());
     if let Ok(path) = which::which_in(text::to_os(name), Some(folders), &invocation.directory) {
         return Ok(invocation.directory.join(path));
+    }
+    if let Some(library) = Library::named(name) {
+        return library.locate(invocation.variable("CUDA_HOME").map(|home| text::to_path(&home)).as_deref());
     }
     // A CUDA tool need not be on PATH if CUDA_HOME is set.
     if Toolkit::holds(name)

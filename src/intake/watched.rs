@@ -2,28 +2,42 @@
 
 use std::path::Path;
 
+use super::capture::{self, Suspects};
 use super::launchers::is_cache;
 use super::log::{self, Log, LoggedFailure};
 use super::programs::is_step_program;
 use super::step::RecordedStep;
-use super::{database, wrappers};
+use super::{database, triton, wrappers};
 use crate::failure::{self, Detector};
 use crate::problem::Problem;
-use crate::process::{self, Invocation, Limits, Process, Run};
+use crate::process::{Invocation, Limits, Process, Run};
 use crate::text;
 
 /// Parts of the paths under which CMake, Autoconf and Meson try out what the compiler can do. They
 /// expect some of those compiles to fail.
 const PROBE_NAMES: [&str; 5] = ["CMakeTmp", "CMakeScratch", "CompilerId", "conftest", "meson-private"];
 
-/// Runs a line of shell as it is, in the user's folders. The result has at least one failure.
-pub fn run_build(line: &str, detector: &Detector, here: &Path) -> Result<Log, Problem> {
+/// Where a build fails.
+pub enum Watched {
+    /// In a program that it starts. The log has at least one failure.
+    Steps(Log),
+    /// In a call of a compiler library.
+    Calls(Suspects),
+}
+
+/// Runs a line of shell as it is, in the user's folders.
+pub fn run_build(line: &str, detector: &Detector, here: &Path) -> Result<Watched, Problem> {
     // Where ptrace is denied, the output has to serve as a log, so make is asked to print its commands.
     let invocation = Invocation::new(["/bin/sh", "-c", line], here).with_variable("VERBOSE", "1");
     let limits = Limits { inspects: true, watchdog: detector.watchdog(), ..Limits::default() };
-    let run = process::watch(&invocation, &limits)
+    let recording = capture::record(&invocation, &limits)
         .map_err(|error| Problem::unusable(format!("cannot run the build: {error}"), "check the command"))?;
-    if run.succeeded() && detector.read(&run).is_none() {
+    let run = &recording.run;
+    let suspects = Suspects::among(&recording, detector);
+    if suspects.has_unfinished() {
+        return Ok(Watched::Calls(suspects));
+    }
+    if run.succeeded() && detector.read(run).is_none() {
         let problem = Problem::not_shown(
             "the build succeeds, so there is no failure to reduce",
             "check that the toolkit and the flags are those of the build that fails",
@@ -31,7 +45,11 @@ pub fn run_build(line: &str, detector: &Detector, here: &Path) -> Result<Log, Pr
         return Err(problem.with("command", line));
     }
 
-    let log = if run.is_traced { log_from_processes(&run, here) } else { log_from_output(&run, here) };
+    let log = if run.is_traced { log_from_processes(run, here) } else { log_from_output(run, here) };
+    // In a build that succeeds, the step that printed the message is only a guess.
+    if !suspects.is_empty() && (log.failures.is_empty() || run.succeeded()) {
+        return Ok(Watched::Calls(suspects));
+    }
     if !run.is_traced && log.steps.is_empty() {
         return Err(Problem::unusable(
             "processes cannot be watched here, and the build prints no command",
@@ -39,13 +57,15 @@ pub fn run_build(line: &str, detector: &Detector, here: &Path) -> Result<Log, Pr
         ));
     }
     if log.failures.is_empty() {
-        let problem = Problem::not_shown(
-            "the build fails, but in no compile or link step",
-            "mend that first; for a compiler that offrepro does not know, give its command after --",
-        );
+        let problem = recording.unexplained_failure().unwrap_or_else(|| {
+            Problem::not_shown(
+                "the build fails, but in no compile or link step",
+                "mend that first; for a compiler that offrepro does not know, give its command after --",
+            )
+        });
         return Err(problem.with("output", failure::excerpt(&run.output)));
     }
-    Ok(log)
+    Ok(Watched::Steps(log))
 }
 
 fn log_from_output(run: &Run, here: &Path) -> Log {
@@ -56,7 +76,7 @@ fn log_from_output(run: &Run, here: &Path) -> Log {
 
 fn log_from_processes(run: &Run, here: &Path) -> Log {
     let failure_of = |step| LoggedFailure { step, target: None, directory: here.to_owned() };
-    let mut log = Log::default();
+    let mut log = Log { triton_version: triton::version_named_in(&run.output), ..Log::default() };
     for process in run.processes.iter().filter(|process| is_started_by_build(process)) {
         let Some(step) = RecordedStep::new(wrappers::as_started(process)) else { continue };
         // A launcher and the compiler that it starts both fail, but they are one step.

@@ -3,6 +3,7 @@
 //! Unlike a launcher, a wrapper makes up a command of its own. We learn that command by watching the
 //! wrapper run or, where ptrace is denied, by asking the wrapper to print it.
 
+use super::capture;
 use super::launchers::without_launchers;
 use super::paths::is_same_file;
 use super::resolve::command_of;
@@ -64,7 +65,11 @@ pub(super) fn as_started(process: &Process) -> Invocation {
 }
 
 fn without_incidental_variables(mut invocation: Invocation) -> Invocation {
-    let is_incidental = |name: &str| INCIDENTAL_VARIABLES.contains(&name) || process::is_own_variable(name);
+    let is_incidental = |name: &str| {
+        INCIDENTAL_VARIABLES.contains(&name)
+            || capture::VARIABLES.contains(&name)
+            || process::is_own_variable(name)
+    };
     invocation.environment.retain(|(name, _)| !is_incidental(name));
     invocation
 }

@@ -45,6 +45,7 @@ pub fn by_approach(
             let Some(text) = process::capture(&invocation, &output, &Limits::default())? else {
                 return Err(Stopped::not_reproduced("-E fails"));
             };
+            let text = build.command.driver.tidy_preprocessed(text, &build.command, &approach.recipe);
             of_preprocessed(preprocessed::read(text, build, session)?, stem)
         }
         TextSource::Sources if build.source.is_preprocessed() => {

@@ -1,7 +1,7 @@
 //! Names a toolchain by its family and release, such as `cuda-12.4`, and puts such names in order.
 
-use crate::bundle::{Manifest, Outcome, VersionResult};
-use crate::driver::{CUDA_HOME, Toolkit};
+use crate::bundle::{Manifest, Outcome, Tool, VersionResult};
+use crate::driver::{CUDA_HOME, Library, Toolkit};
 use crate::process::tool_name;
 
 const CUDA: &str = "cuda";
@@ -17,6 +17,9 @@ pub struct Family<'a> {
 impl<'a> Family<'a> {
     /// CUDA if the driver or the failing tool is CUDA's, and else that of the driver.
     pub fn of(manifest: &'a Manifest) -> Self {
+        if let Some(library) = manifest.libraries().last() {
+            return Self { name: CUDA, programs: vec![library.file_name()] };
+        }
         if manifest.tools.iter().any(|tool| tool.path.starts_with(CUDA_HOME)) {
             return Self { name: CUDA, programs: vec!["nvcc", "ptxas"] };
         }
@@ -42,7 +45,8 @@ impl<'a> Family<'a> {
 /// The result of the toolchain that a bundle was made with. `None` if the manifest does not have its version.
 pub fn made_with(manifest: &Manifest) -> Option<VersionResult> {
     let family = Family::of(manifest);
-    let of_family = manifest.tools.iter().filter(|tool| Toolkit::holds(&tool.name) == family.is_cuda());
+    let is_of_cuda = |tool: &Tool| Toolkit::holds(&tool.name) || Library::of_file(&tool.path).is_some();
+    let of_family = manifest.tools.iter().filter(|tool| is_of_cuda(tool) == family.is_cuda());
     let version = of_family.rev().find_map(|tool| tool.version.clone())?;
     Some(VersionResult {
         toolchain: family.toolchain_name(&version),

@@ -13,6 +13,9 @@ const COMPLETE: &str = ".offrepro-complete";
 /// conda-forge has whole toolkits from CUDA 12.0 on.
 const FIRST_MAJOR_ON_CONDA: u32 = 12;
 
+/// The packages of the compiler libraries. libnvvm comes with nvcc.
+const LIBRARIES: &str = "cuda-nvrtc libnvjitlink";
+
 /// One way to fetch a release.
 struct Installer {
     program: String,
@@ -61,8 +64,9 @@ fn conda(release: &str) -> Option<Installer> {
     if major_of(release)? < FIRST_MAJOR_ON_CONDA {
         return None;
     }
-    let packages =
-        format!("cuda-version={release} cuda-nvcc-impl cuda-cudart-dev cuda-cudart-static cuda-cccl");
+    let packages = format!(
+        "cuda-version={release} cuda-nvcc-impl cuda-cudart-dev cuda-cudart-static cuda-cccl {LIBRARIES}"
+    );
     Some(Installer {
         program: first_on_path(&["micromamba", "mamba", "conda"])?,
         arguments: format!("create -q -y --override-channels -c conda-forge {packages} -p"),

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::fetch;
 use super::toolchain::Toolchain;
-use crate::driver::Toolkit;
+use crate::driver::{Library, Toolkit};
 
 const HOME_VARIABLES: [&str; 4] = ["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CONDA_PREFIX"];
 const USUAL_PARENTS: [&str; 3] = ["/usr/local", "/opt", "/opt/cuda"];
@@ -26,7 +26,10 @@ pub fn toolchains() -> Vec<Toolchain> {
     // Of two toolkits with one version only the first is used, and a whole toolkit can tell more than a lone ptxas.
     homes.sort_by_cached_key(|home| !home.join("bin/nvcc").exists());
     let candidates = homes.iter().map(|home| Toolchain::discovered_at(home));
-    candidates.filter(|toolchain| toolchain.find("ptxas").is_some()).collect()
+    let has_compiler = |toolchain: &Toolchain| {
+        toolchain.find("ptxas").is_some() || toolchain.find(Library::Nvrtc.file_name()).is_some()
+    };
+    candidates.filter(has_compiler).collect()
 }
 
 /// The folders that the environment names, or from which `PATH` has an nvcc.

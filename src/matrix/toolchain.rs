@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use crate::driver::{Toolkit, version_of};
+use crate::driver::{Library, Toolkit, version_of};
 use crate::problem::Problem;
 use crate::process::{self, Invocation, Limits};
 use crate::text;
@@ -80,6 +80,9 @@ impl Toolchain {
 
     /// Looks for a program as `repro.sh` does: CUDA's tools only in the toolkit, if there is one, and others on `PATH`.
     pub fn find(&self, program: &str) -> Option<PathBuf> {
+        if let Some(library) = Library::of_file(program) {
+            return library.find_in(self.home.as_ref()?);
+        }
         if let Some(home) = &self.home
             && Toolkit::holds(program)
         {

@@ -40,6 +40,10 @@ impl<'a> Trial<'a> {
             let of_release: Vec<&Self> =
                 trials.iter().filter(|earlier| earlier.release == trial.release).collect();
             let is_repeat = of_release.iter().any(|earlier| earlier.compiler == trial.compiler);
+            // What has been found for the sake of other bundles is no gap in this one's results.
+            if toolchain.was_discovered && trial.compiler.is_none() && toolchain.find("ptxas").is_none() {
+                continue;
+            }
             // A second installation of a release is tried only if the user asked for it.
             if is_repeat || (toolchain.was_discovered && !of_release.is_empty()) {
                 continue;
@@ -85,7 +89,7 @@ impl<'a> Trial<'a> {
 
     /// Whether only the PTX of `stage/` can be tried, which may be too new for the release.
     pub fn has_only_ptxas(&self) -> bool {
-        self.toolchain.has_only_ptxas()
+        self.toolchain.has_only_ptxas() && self.bundle.manifest.libraries().is_empty()
     }
 
     pub fn run(&self, scratch: &Scratch, limits: &Limits) -> Observation {

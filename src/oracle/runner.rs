@@ -75,6 +75,7 @@ impl<'a> Runner<'a> {
             watchdog: failure_id.and_then(|id| id.detector.watchdog()),
             ceiling: Some(self.limits.ceiling),
             inspects: attention == Attention::Inspected,
+            exemption: None,
         };
         // A step that should succeed is a user's script. It may start a debugger, which fails under ptrace.
         let is_traced = attention != Attention::None && failure_id.is_some();

@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 use nix::unistd::{Pid, SysconfVar, Uid, sysconf};
 use procfs::{Current, LoadAverage};
 
+use super::ending::Threshold;
+
 /// How long one reading of `/proc` is shared by all runs. A login node has thousands of processes,
 /// so reading it anew for each run would be costly.
 pub const INTERVAL: Duration = Duration::from_millis(100);
@@ -20,6 +22,21 @@ pub struct Usage {
     group: Pid,
     pub cpu_milliseconds: u64,
     pub resident_bytes: u64,
+}
+
+impl Usage {
+    /// Returns `None` if the process has ended, even if its parent has not yet waited for it.
+    pub fn of_live_process(pid: i32) -> Option<Self> {
+        let process = procfs::process::Process::new(pid).ok()?;
+        if process.is_alive() { usage_of(&process) } else { None }
+    }
+
+    pub fn has_passed(&self, threshold: Threshold) -> bool {
+        match threshold {
+            Threshold::CpuMilliseconds(limit) => self.cpu_milliseconds >= limit,
+            Threshold::ResidentBytes(limit) => self.resident_bytes >= limit,
+        }
+    }
 }
 
 /// The usage of all the user's processes at one moment.

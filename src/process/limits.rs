@@ -8,7 +8,7 @@ use nix::unistd::Pid;
 
 use super::cancel::Cancel;
 use super::ending::Ending;
-use super::watchdog::Watchdog;
+use super::watchdog::{Exemption, Watchdog};
 use super::{census, clock};
 
 /// These two bound a run that has a [`Limits::ceiling`].
@@ -23,6 +23,7 @@ pub struct Limits {
     pub cancel: Cancel,
     /// Ends a watched run in which a tool passes its threshold.
     pub watchdog: Option<Watchdog>,
+    pub exemption: Option<Exemption>,
     /// The bytes that the run may hold in memory, and also the bytes that it may write to its
     /// `TMPDIR`. With a ceiling, its number of processes and its output are bounded too. This is for
     /// input that offrepro made, on which a compiler may do anything.

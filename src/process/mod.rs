@@ -25,6 +25,7 @@ mod watch;
 mod watchdog;
 
 pub use cancel::Cancel;
+pub use census::Usage;
 pub use ending::{Ending, Threshold};
 pub use fault::{Fault, Site};
 pub use group::Group;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::text;
 
 /// Other names of a tool, each with the usual one.
-const SYNONYMS: [(&str, &str); 7] = [
+const SYNONYMS: &[(&str, &str)] = &[
     ("clang++", "clang"),
     ("amdclang", "clang"),
     ("amdclang++", "clang"),
@@ -13,6 +13,8 @@ const SYNONYMS: [(&str, &str); 7] = [
     ("ld.gold", "ld"),
     ("ld.lld", "lld"),
     ("flang-new", "flang"),
+    // Triton brings two releases of ptxas, and calls the newer one this.
+    ("ptxas-blackwell", "ptxas"),
 ];
 
 /// How the last part of a target triple starts, where it has one after `linux`.

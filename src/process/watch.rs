@@ -95,7 +95,7 @@ fn enforce_limits(tracer: &Receiver<Group>, limits: &Limits, check: &mut LimitCh
 
 fn reason_to_end(group: &Group, limits: &Limits, check: &mut LimitCheck) -> Option<EarlyEnd> {
     if let Some(watchdog) = &limits.watchdog
-        && let Some(offender) = watchdog.offender(group.leader)
+        && let Some(offender) = watchdog.offender(group.leader, limits.exemption)
     {
         return Some(EarlyEnd { ending: offender.ending, offender: Some(offender) });
     }

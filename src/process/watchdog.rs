@@ -5,9 +5,12 @@
 
 use nix::unistd::Pid;
 
-use super::census::{self, Usage};
+use super::census;
 use super::ending::{Ending, Threshold};
 use super::program::Process;
+
+/// Says of a live process and its id that the watchdog must leave it alone.
+pub type Exemption = fn(&Process, i32) -> bool;
 
 /// Says which tool is watched, and how much it may take.
 #[derive(Clone, Debug)]
@@ -19,12 +22,15 @@ pub struct Watchdog {
 
 impl Watchdog {
     /// The first watched member of a process group that is past the threshold, with its details.
-    pub(super) fn offender(&self, group: Pid) -> Option<Process> {
+    pub(super) fn offender(&self, group: Pid, is_exempt: Option<Exemption>) -> Option<Process> {
         for usage in census::members_of(group) {
-            if !self.is_passed_by(&usage) {
+            if !usage.has_passed(self.threshold) {
                 continue;
             }
             let Some(mut process) = Process::describe(usage.pid) else { continue };
+            if is_exempt.is_some_and(|is_exempt| is_exempt(&process, usage.pid.as_raw())) {
+                continue;
+            }
             if self.tool.as_ref().is_none_or(|tool| tool == process.name()) {
                 process.ending = Ending::Exceeded(self.threshold);
                 process.inspect(usage.pid);
@@ -32,12 +38,5 @@ impl Watchdog {
             }
         }
         None
-    }
-
-    fn is_passed_by(&self, usage: &Usage) -> bool {
-        match self.threshold {
-            Threshold::CpuMilliseconds(limit) => usage.cpu_milliseconds >= limit,
-            Threshold::ResidentBytes(limit) => usage.resident_bytes >= limit,
-        }
     }
 }

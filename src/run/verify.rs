@@ -20,7 +20,11 @@ pub fn verify(
 ) -> Result<(Manifest, Option<String>)> {
     let stored = Stored::open(bundle)?;
     let driver = stored.manifest.tools.first().map_or("nvcc".to_owned(), |tool| tool.name.clone());
-    let program = if stored.manifest.signature == "test" { None } else { find_driver(&driver, toolkit)? };
+    let program = match stored.manifest.libraries().last() {
+        Some(library) => Some(library.locate(toolkit)?),
+        None if stored.manifest.has_test_script() => None,
+        None => find_driver(&driver, toolkit)?,
+    };
     let cuda_home = toolkit.map(Path::to_owned).or_else(|| std::env::var_os("CUDA_HOME").map(PathBuf::from));
     // The script runs in another folder, so a relative path would lead nowhere.
     let cuda_home = cuda_home.and_then(|home| std::path::absolute(home).ok());

@@ -24,6 +24,7 @@ mod real_builds;
 mod reports;
 mod reruns;
 mod resuming;
+mod run_time;
 mod running;
 mod same_bug;
 mod specialising;

@@ -2,6 +2,7 @@
 
 use super::page::Page;
 use crate::bundle::contents::{Bundle, File};
+use crate::bundle::layout::HOST;
 use crate::bundle::manifest::Manifest;
 use crate::bundle::script::{command_line, uses_toolkit};
 
@@ -17,13 +18,24 @@ fn commands(manifest: &Manifest, page: &mut Page) {
     let lines: Vec<String> = manifest.commands.iter().map(|words| command_line(words)).collect();
     page.block("sh", &lines.join("\n"));
 
+    for library in manifest.libraries() {
+        let program = library.program();
+        page.paragraph(format!(
+            "`{program}` is `{HOST}/{program}.c`, a small program that gives the files and options to {}. \
+             `repro.sh` builds it with the C compiler.",
+            library.file_name()
+        ));
+    }
+
     let triggers: Vec<String> = manifest.findings.triggers.iter().map(|flag| page.code(flag)).collect();
     if !triggers.is_empty() {
         let listed = triggers.join(", ");
         let without = if triggers.len() == 1 { "Without it" } else { "Without any one of them" };
         page.paragraph(format!("Flags that trigger it: {listed}. {without}, the failure is gone."));
     }
-    let tools = if uses_toolkit(manifest) {
+    let tools = if !manifest.libraries().is_empty() {
+        "the library from `CUDA_HOME`, which may be a toolkit, a conda prefix or a folder of pip's wheels"
+    } else if uses_toolkit(manifest) {
         "CUDA's tools from `CUDA_HOME` or `PATH`"
     } else {
         "the compilers on `PATH`"

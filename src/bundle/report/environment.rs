@@ -11,6 +11,12 @@ pub fn section(bundle: &Bundle, page: &mut Page) {
     if let Some(compiler) = &host.compiler {
         lines.push(format!("host compiler: {compiler}"));
     }
+    if let Some(kernel) = &findings.triton {
+        lines.push(format!(
+            "PTX written by: Triton {}",
+            kernel.version.as_deref().unwrap_or("(version unknown)")
+        ));
+    }
     if let Some(target) = gpu_target(&bundle.manifest) {
         lines.push(format!("GPU target: {target}"));
     }

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::driver::Recipe;
+use crate::driver::{Library, Recipe};
 use crate::lang::cpp::preprocessed;
 use crate::lang::vocabulary::{WordSet, is_language_word, words};
 use crate::lang::{Language, Zone};
@@ -18,7 +18,8 @@ use crate::text;
 const BUNDLE_WORDS: &str = "\
     anonymized preprocessed linked src stage repro report manifest json txt env usr bin lib libexec cuda_home \
     cpp cxx cup cuf hip cubin fatbin obj gcc gfortran clang flang hipcc nvcc nvc nvfortran llc opt cicc cudafe \
-    ptxas nvlink fatbinary collect lto lld gold bfd ranlib";
+    ptxas nvlink fatbinary collect lto lld gold bfd ranlib \
+    host nvrtc nvvm nvjitlink libnvrtc libnvvm libnvjitlink lib64";
 
 /// Older spellings of clang's options, which its help leaves out.
 const UNLISTED_OPTIONS: &str = "nocudainc nocudalib";
@@ -72,10 +73,19 @@ impl PublicWords {
         words(text).all(|word| self.contains(word))
     }
 
+    pub fn add_words(&mut self, text: &str) {
+        self.toolchain.add_words_of(text);
+    }
+
     /// Adds the options of the drivers, and of the tools that they pass options on to.
     pub fn add_options(&mut self, recipes: &[&Recipe], scratch: &Scratch) -> io::Result<()> {
         let mut programs: BTreeSet<PathBuf> = which::which("gcc").into_iter().collect();
         for recipe in recipes {
+            // A compiler library prints no help.
+            if recipe.driver.library().is_some() {
+                self.toolchain.add_words_of(&Library::option_names());
+                continue;
+            }
             programs.insert(recipe.program.clone());
             if let Some(toolkit) = &recipe.toolkit {
                 programs.extend([toolkit.tool("ptxas"), toolkit.tool("nvlink")]);

@@ -70,10 +70,11 @@ impl<'a> Scanner<'a> {
     }
 }
 
-/// The script and the reports are made from the manifest and the other files alone. Searching those finds
+/// The script, the host programs and the reports are made from the manifest and the other files alone. Searching those finds
 /// all that the user contributed, and does not mistake offrepro's own sentences for the user's variables.
 fn is_rendered(path: &str) -> bool {
-    [bundle::SCRIPT, bundle::MARKDOWN_REPORT, bundle::PLAIN_REPORT].contains(&path)
+    let is_host_program = path.split('/').next() == Some(bundle::HOST);
+    is_host_program || [bundle::SCRIPT, bundle::MARKDOWN_REPORT, bundle::PLAIN_REPORT].contains(&path)
 }
 
 /// A compiler that crashes prints the address of its bug tracker, whose words may be the user's by chance.

@@ -15,6 +15,7 @@ use super::lines::lines;
 use crate::intake::paths::normalised;
 use crate::intake::shell;
 use crate::intake::step::RecordedStep;
+use crate::intake::triton;
 use crate::process::Invocation;
 use crate::text;
 
@@ -31,6 +32,8 @@ pub struct Log {
     pub is_abridged: bool,
     /// Whether no build tool named the failing step, so that it was inferred from the messages.
     pub is_failure_inferred: bool,
+    /// The version of the Triton whose files the log names.
+    pub triton_version: Option<String>,
 }
 
 pub struct LoggedFailure {
@@ -56,7 +59,7 @@ pub fn read(contents: &str, homes: &[PathBuf]) -> Log {
     for line in lines(contents) {
         reader.read_line(line);
     }
-    reader.finish()
+    Log { triton_version: triton::version_named_in(contents), ..reader.finish() }
 }
 
 struct Reader<'a> {

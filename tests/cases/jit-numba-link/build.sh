@@ -1,0 +1,2 @@
+#!/bin/sh
+$TC/numba/bin/python tile.py
