@@ -11,6 +11,7 @@
 #   numba, triton   those packages from PyPI, each in a virtual environment (about 1 GB each).
 #              numba comes with CuPy, the wheels of CUDA 12.4, and nvJitLink 12.9.
 #   cutlass, eigen, boost, amrex   headers from conda-forge, in NAME/include
+#   compute-sanitizer   that tool of CUDA 13.0, from conda-forge
 #   gridtools  headers from PyPI, in gridtools/include
 #   debian     clang 15 and 19, LLVM's tools, gcc's offload compiler, gfortran and build tools.
 #              They come from Debian 12 and go into the system, which needs root.
@@ -176,7 +177,7 @@ for name in "$@"; do
   triton) install_from_pypi triton 'triton==3.9.*' numpy ;;
   debian)
     install_from_debian clang-15 clang-tools-15 libomp-15-dev lld-15 llvm-15 clang-19 clang-tools-19 llvm-19 \
-      g++ gcc-12-offload-nvptx gfortran lld-19 make cmake ninja-build
+      libclang-rt-19-dev g++ gcc-12-offload-nvptx gfortran lld-19 make cmake ninja-build
     ;;
   slurm) install_from_debian slurmctld slurmd slurm-client munge ;;
   cvise | shellcheck) install_from_debian "$name" ;;
@@ -185,6 +186,7 @@ for name in "$@"; do
   boost) install_from_conda boost include/boost --no-deps libboost-headers=1.84.0 ;;
   # In a CUDA build, AMReX's headers include those of cuRAND.
   amrex) install_from_conda amrex include/AMReX.H --no-deps 'amrex=24.09=nompi*' libcurand-dev=10.3.2.106 ;;
+  compute-sanitizer) install_from_conda compute-sanitizer bin/compute-sanitizer --no-deps cuda-sanitizer-api=13.0 ;;
   gridtools) install_gridtools ;;
   *)
     echo "error: unknown toolchain '$name'; the names are listed in $0" >&2

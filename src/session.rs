@@ -1,14 +1,15 @@
 //! What every part of one command shares: scratch space, counters, and the way to the user's terminal.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashSet;
 
 use crate::lang::Origins;
-use crate::oracle::QueryStats;
+use crate::oracle::{QueryStats, write_launcher};
 use crate::problem::Problem;
 use crate::process::{self, Scratch, clock, machine};
 
@@ -35,6 +36,8 @@ pub struct Session<'a> {
     pub origins: RefCell<Origins>,
     /// The size of each source before it was reduced, by its stem.
     pub input_tokens: RefCell<BTreeMap<String, usize>>,
+    /// The script through which built programs are run, if they run on another machine.
+    launcher: OnceCell<PathBuf>,
     /// Each phase that was entered, with its start.
     phases: RefCell<Vec<(&'static str, Instant)>>,
     given_notes: RefCell<FxHashSet<String>>,
@@ -56,6 +59,7 @@ impl<'a> Session<'a> {
             earlier_time: Cell::default(),
             origins: RefCell::default(),
             input_tokens: RefCell::default(),
+            launcher: OnceCell::new(),
             phases: RefCell::default(),
             given_notes: RefCell::default(),
         })
@@ -77,6 +81,17 @@ impl<'a> Session<'a> {
     /// The time of the whole run, without the pauses between its legs.
     pub fn elapsed(&self) -> Duration {
         self.earlier_time.get() + clock::since(self.start)
+    }
+
+    /// From now on, built programs are run by a shell that these words start.
+    pub fn launch_runs_through(&self, words: &[String]) -> std::io::Result<()> {
+        let script = write_launcher(words, &self.scratch)?;
+        self.launcher.get_or_init(|| script);
+        Ok(())
+    }
+
+    pub fn launcher(&self) -> Option<&Path> {
+        self.launcher.get().map(PathBuf::as_path)
     }
 
     /// How many compiles to run at once on this machine. `given` is the value of `-j`.

@@ -118,6 +118,7 @@ impl From<Findings> for v1::Findings {
             report_format: findings.report_format,
             refused_line: findings.refused_line,
             triton: findings.triton,
+            wrong_result: findings.wrong_result,
         }
     }
 }
@@ -140,6 +141,7 @@ impl From<v1::Findings> for Findings {
             report_format: stored.report_format,
             refused_line: stored.refused_line,
             triton: stored.triton,
+            wrong_result: stored.wrong_result,
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::v1::{
     Completion, Format, GeneratedLine, Host, MemoryAccount, Signs, Sizes, Tool, TritonKernel, Validity,
-    Variable, VersionResult, Workaround,
+    Variable, VersionResult, Workaround, WrongResult,
 };
 use crate::driver::Library;
 use crate::failure::{BAD_HOST_CODE, BAD_PTX, Failure};
@@ -76,6 +76,8 @@ pub struct Findings {
     pub refused_line: Option<GeneratedLine>,
     /// Set if Triton wrote the PTX that was reduced.
     pub triton: Option<TritonKernel>,
+    /// How the program is run and compared, if the failure is a wrong result.
+    pub wrong_result: Option<WrongResult>,
 }
 
 impl Variable {

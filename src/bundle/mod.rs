@@ -2,6 +2,7 @@
 
 mod archive;
 mod claim;
+mod compare_script;
 mod contents;
 mod conversion;
 mod folder;
@@ -22,6 +23,7 @@ mod vendor;
 mod versions;
 
 pub use claim::Claim;
+pub use compare_script::{GPU_PROBE, REFERENCE_COMPILER};
 pub use contents::{Bundle, File};
 pub use conversion::failure_json;
 pub use folder::{Folder, UNFINISHED, replace_file};
@@ -34,6 +36,6 @@ pub use script::command_line;
 pub use stored::Stored;
 pub use v1::{
     Checked, Completion, FORMAT_VERSION, Format, GeneratedLine, Host, LeftOut, MemoryAccount, Outcome, Signs,
-    Sizes, Tool, TritonKernel, Validity, Variable, VersionResult, Workaround,
+    Sizes, Tool, TritonKernel, Validity, Variable, VersionResult, Workaround, WrongResult,
 };
 pub use versions::{conclusions, version_table};

@@ -23,6 +23,10 @@ pub enum Owner<'a> {
     UsersDemand,
     /// One compiler refuses what another accepts.
     EitherCompiler,
+    /// A program gives a wrong result, and nothing speaks for a fault of its own.
+    Miscompiler,
+    /// The options allow the compiler to change the result.
+    Nobody,
     Unknown,
 }
 
@@ -32,6 +36,13 @@ impl<'a> Owner<'a> {
         let failure = &manifest.failure;
         if manifest.has_test_script() {
             return Self::Unknown;
+        }
+        if let Some(wrong) = &manifest.findings.wrong_result {
+            return match wrong.allowed_by {
+                Some(_) => Self::Nobody,
+                None if wrong.is_fully_checked && wrong.caution.is_empty() => Self::Miscompiler,
+                None => Self::Unknown,
+            };
         }
         if manifest.is_about_generated_input() {
             return Self::Driver;
@@ -55,11 +66,11 @@ impl<'a> Owner<'a> {
     }
 
     pub fn is_user(&self) -> bool {
-        matches!(self, Self::UsersSymbol(_) | Self::UsersDemand)
+        matches!(self, Self::UsersSymbol(_) | Self::UsersDemand | Self::Nobody)
     }
 
     pub fn is_vendor(&self) -> bool {
-        *self == Self::FailingTool || self.is_driver()
+        matches!(self, Self::FailingTool | Self::Miscompiler) || self.is_driver()
     }
 
     /// Whether the failing tool only stumbles over what the compiler before it has made.

@@ -56,7 +56,8 @@ fn run_once(
     let script = Invocation::new(["/bin/sh", SCRIPT], clean.path()).with_variable("TMPDIR", scratch.path());
     let script = prepare(script);
     // A user's script may start a debugger, and a process that we trace cannot be traced by that too.
-    let run = if stored.manifest.has_test_script() {
+    // A program with a wrong result may be meant to crash, which would be taken for the failure of a tool.
+    let run = if stored.manifest.has_test_script() || stored.manifest.failure.is_wrong_result() {
         process::run(&script, limits)?
     } else {
         process::watch(&script, limits)?

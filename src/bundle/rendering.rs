@@ -36,7 +36,7 @@ impl Bundle {
     pub(super) fn reports(&self) -> Files {
         let mut files = Files::new();
         files.insert(MARKDOWN_REPORT.to_owned(), bytes_of(&report::markdown(self)));
-        if vendor::of(self) == Some(Format::Gcc) {
+        if vendor::of(self) == Some(Format::Gcc) && !report::is_allowed(self) {
             files.insert(PLAIN_REPORT.to_owned(), bytes_of(&report::plain(self)));
         }
         files

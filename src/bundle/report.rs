@@ -22,10 +22,12 @@ mod triton;
 mod validity;
 mod whose;
 mod workarounds;
+mod wrong_result;
 
 pub use decision::Decision;
 pub use memory::table as memory_table;
 pub use validity::summary as validity_summary;
+pub use wrong_result::is_allowed;
 
 use super::contents::Bundle;
 use super::markup::Style;
@@ -59,16 +61,37 @@ const FOR_THE_VENDOR: &[Section] = &[
     footer::section,
 ];
 
+/// The same two parts for a program with a wrong result.
+const FOR_THE_USER_OF_A_PROGRAM: &[Section] =
+    &[decision::section, wrong_result::workaround, origins::section, filing::section];
+
+const FOR_THE_VENDOR_OF_A_PROGRAM: &[Section] = &[
+    wrong_result::title,
+    source::section,
+    wrong_result::commands,
+    wrong_result::results,
+    wrong_result::sanitizers,
+    releases::section,
+    environment::section,
+    footer::section,
+];
+
 /// The text of `REPORT.md`, which has both parts with a line between them.
 pub fn markdown(bundle: &Bundle) -> String {
-    let for_the_user = render(FOR_THE_USER, bundle, Style::Markdown);
-    let for_the_vendor = render(FOR_THE_VENDOR, bundle, Style::Markdown);
+    let sections =
+        if bundle.manifest.failure.is_wrong_result() { FOR_THE_USER_OF_A_PROGRAM } else { FOR_THE_USER };
+    let for_the_user = render(sections, bundle, Style::Markdown);
+    let for_the_vendor = render(vendors_sections(bundle), bundle, Style::Markdown);
     format!("{for_the_user}\n---\n\n{for_the_vendor}")
 }
 
 /// The text of `REPORT.txt`. It is pasted whole, so it has only the vendor's part.
 pub fn plain(bundle: &Bundle) -> String {
-    render(FOR_THE_VENDOR, bundle, Style::Plain)
+    render(vendors_sections(bundle), bundle, Style::Plain)
+}
+
+fn vendors_sections(bundle: &Bundle) -> &'static [Section] {
+    if bundle.manifest.failure.is_wrong_result() { FOR_THE_VENDOR_OF_A_PROGRAM } else { FOR_THE_VENDOR }
 }
 
 fn render(sections: &[Section], bundle: &Bundle, style: Style) -> String {

@@ -7,6 +7,7 @@ use minijinja::value::{Serde, ValueKind};
 use minijinja::{Environment, UndefinedBehavior, Value};
 use serde::Serialize;
 
+use super::compare_script::{self, REFERENCE_COMPILER};
 use super::manifest::Manifest;
 use super::posix_regex;
 use crate::driver::{CUDA_HOME, Driver, FLAG_VARIABLES, LIBRARY_FOLDERS, TEST_SCRIPT, Toolkit, driver_of};
@@ -16,13 +17,17 @@ use crate::text::shell_line;
 
 /// The text of a bundle's `repro.sh`.
 pub fn render(manifest: &Manifest) -> String {
+    filled(include_str!("repro.sh.jinja"), Script::of(manifest))
+}
+
+/// Fills in a template of a script, and quotes each value for the shell.
+pub(super) fn filled(template: &str, values: impl Serialize) -> String {
     let syntax = SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build();
     let mut environment = Environment::new();
     environment.set_syntax(syntax.expect("the delimiters are the default ones"));
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_formatter(|out, _, value| Ok(out.write_str(&quoted(value))?));
-    let script = environment.render_str(include_str!("repro.sh.jinja"), Serde(Script::of(manifest)));
-    script.expect("the template uses only the fields of `Script`")
+    environment.render_str(template, Serde(values)).expect("a template uses only the fields of its values")
 }
 
 /// A command of a bundle, as a line for a shell.
@@ -32,6 +37,7 @@ pub fn command_line(words: &[String]) -> String {
         Some((option @ ("--cuda-path=" | "--ptxas-path="), path @ ("" | "/bin/ptxas"))) => {
             format!("{option}\"{CUDA_HOME}{path}\"")
         }
+        _ if word == REFERENCE_COMPILER => format!("\"{word}\""),
         _ => shell_line(std::slice::from_ref(word)),
     };
     words.iter().map(spell).collect::<Vec<_>>().join(" ")
@@ -81,6 +87,8 @@ struct Script<'a> {
     /// For a tool that takes too much time or memory, the condition in awk that says so.
     limit_condition: Option<String>,
     checks: OutputChecks<'a>,
+    /// For a wrong result, the text that builds and runs both programs. It takes the place of all other steps.
+    comparison: Option<String>,
     /// The failure in words, which the script prints when it shows.
     description: String,
 }
@@ -154,6 +162,11 @@ impl<'a> Script<'a> {
             failing_tool: &manifest.failure.tool,
             limit_condition: manifest.failure.exceeds.map(limit_condition),
             checks: OutputChecks::of(manifest, driver),
+            comparison: manifest
+                .findings
+                .wrong_result
+                .as_ref()
+                .map(|wrong| compare_script::render(manifest, wrong)),
             description: manifest.failure.to_string(),
         }
     }
@@ -232,7 +245,7 @@ fn limit_condition(threshold: Threshold) -> String {
 }
 
 /// In the script, `--cuda-path` gets the folder in which the script has found `cuda.h`.
-fn line_in_script(words: &[String]) -> String {
+pub(super) fn line_in_script(words: &[String]) -> String {
     command_line(words).replace("--cuda-path=\"$CUDA_HOME\"", "--cuda-path=\"$cuda_path\"")
 }
 

@@ -61,6 +61,8 @@ pub struct Findings {
     pub refused_line: Option<GeneratedLine>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub triton: Option<TritonKernel>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wrong_result: Option<WrongResult>,
 }
 
 /// The stored form of [`crate::failure::Failure`].
@@ -121,6 +123,47 @@ pub struct Signs {
     pub phrases: Vec<String>,
     /// The exit status of a driver that does not say which signal killed its tool.
     pub status: Option<i32>,
+}
+
+/// How a program with a wrong result is run, and what it is compared with.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct WrongResult {
+    /// These build the program that gives the expected result.
+    pub reference_commands: Vec<Vec<String>>,
+    /// The compiler that `$REFERENCE_COMPILER` stands for in those commands.
+    pub reference_compiler: Option<Tool>,
+    /// The shell command that runs the program.
+    pub run: String,
+    /// The path at which that command expects the program.
+    pub program: String,
+    /// The files of `src/` that the command starts.
+    pub executable_inputs: Vec<String>,
+    /// A run that takes longer counts as hanging.
+    pub timeout_seconds: u64,
+    pub needs_gpu: bool,
+    /// For CUDA, this builds the program that tests for a suitable GPU.
+    pub probe_command: Option<Vec<String>>,
+    /// The reference program exits with this status, or with 0.
+    pub reference_status: i32,
+    pub tolerance: f64,
+    /// The lines that are not compared, with a `#` for each number and without spaces.
+    pub ignored_shapes: Vec<String>,
+    /// How the result is wrong, as a sentence.
+    pub symptom: String,
+    /// The part of the compiler that makes the difference.
+    pub stage: String,
+    /// Why the difference may be no bug of the compiler's. It is mostly empty.
+    pub caution: String,
+    /// What permits the difference, such as `-ffast-math`.
+    pub allowed_by: Option<String>,
+    /// The user's sources whose objects make the difference, if the program has several.
+    pub guilty_files: Vec<String>,
+    /// The GPU and its driver.
+    pub gpu: Option<String>,
+    /// Each sanitizer with its verdict on the user's program.
+    pub checks: Vec<String>,
+    /// Whether each kind of fault has been looked for, with a clear answer.
+    pub is_fully_checked: bool,
 }
 
 /// A line that a compiler wrote, and the next tool refused.

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use rustc_hash::FxHashSet;
 
+use super::difference::Difference;
 use crate::failure::{self, Demand, Detector, Failure};
 use crate::process::{Invocation, Threshold, machine};
 
@@ -13,6 +14,8 @@ use crate::process::{Invocation, Threshold, machine};
 pub enum Expectation {
     Fails(Box<FailureId>),
     Succeeds,
+    /// The program that it builds gives another result than the reference build.
+    Differs(Box<Difference>),
 }
 
 /// Identifies one bug, so that a candidate which fails for another reason is not accepted.
@@ -48,14 +51,14 @@ impl Expectation {
     pub fn failure_id(&self) -> Option<&FailureId> {
         match self {
             Self::Fails(id) => Some(id),
-            Self::Succeeds => None,
+            Self::Succeeds | Self::Differs(_) => None,
         }
     }
 
     pub fn failure_id_mut(&mut self) -> Option<&mut FailureId> {
         match self {
             Self::Fails(id) => Some(id),
-            Self::Succeeds => None,
+            Self::Succeeds | Self::Differs(_) => None,
         }
     }
 

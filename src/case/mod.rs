@@ -2,14 +2,20 @@
 //!
 //! Everything here is plain data. Nothing reads a file or starts a program.
 
+mod comparison;
 mod definitions;
+mod difference;
 mod expectation;
 mod file;
 pub mod fortran_modules;
 mod step;
 mod test_case;
 
+pub use comparison::{Comparison, End, RunResult, Symptom};
 pub use definitions::{Definitions, Shape, missing_name};
+pub use difference::{
+    Background, Check, Device, Difference, Execute, PROGRAM, Sanitizer, Standing, WrongResult,
+};
 pub use expectation::{Expectation, FailureId, StepLimits};
 pub use file::{CaseFile, Contents, FileId, FixedFile, SourceProgress, SourceText, TextForm};
 pub use step::{BuildStep, Compile, Link, LinkInput, MustPass, SourceBuild, TestScript};

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use rustc_hash::FxHashSet;
 
+use super::difference::Execute;
 use super::file::{FileId, FixedFile};
 use crate::driver::{Command, FileForm, Product, Recipe, Source};
 use crate::lang::Spelling;
@@ -19,6 +20,8 @@ pub enum BuildStep {
     Test(TestScript),
     /// The command of `--passes-with`, which must keep accepting the source.
     MustPass(MustPass),
+    /// The command of `--run`.
+    Execute(Execute),
 }
 
 /// One of the user's sources, and their own command for it.

@@ -16,6 +16,7 @@ const SYSTEM_HEADER_MARKER: &str = "# 1 \"preprocessed\" 3\n";
 /// | a compile | one source | a compile | fails |
 /// | a link | sources and binaries | a compile for each source, and a link | fails |
 /// | `--test` | one source | a test script | succeeds |
+/// | `--run` | those of a compile or a link | theirs, and a run of the program | differs |
 ///
 /// `--passes-with` adds one more step to a case with one source.
 #[derive(Clone)]
@@ -198,7 +199,8 @@ impl TestCase {
             Some(link) => sorted(link.inputs.iter().map(|input| input.file).collect()) == sorted(files),
             None => files.len() == 1 && read == files,
         };
-        are_files_used && sorted(read) == sorted(self.source_ids())
+        let runs_if_compared = self.execute().is_some() == self.difference().is_some();
+        are_files_used && runs_if_compared && sorted(read) == sorted(self.source_ids())
     }
 
     pub fn in_raw_form(&self) -> Self {

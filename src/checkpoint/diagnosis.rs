@@ -95,6 +95,7 @@ impl StoredDiagnosis {
             detector,
             // The saved case has this step.
             must_pass: None,
+            wrong_result: None,
             odds: self.odds.into(),
             process: self.process.into(),
             run,

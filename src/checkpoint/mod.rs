@@ -12,6 +12,7 @@ mod request;
 mod store;
 mod v1;
 mod v2;
+mod wrong_result;
 
 pub use fingerprint::Fingerprint;
 pub use request::{Request, Surroundings};

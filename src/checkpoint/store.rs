@@ -211,12 +211,13 @@ impl SavedProgress {
     /// Also gives the session the sizes of the inputs, and the lines that their tokens came from.
     pub fn restore(self, session: &Session) -> Result<Restored> {
         let temporaries = session.scratch.folder()?;
-        let diagnosis = self.diagnosis.restore(temporaries).map_err(|error| damaged(DIAGNOSIS, error))?;
+        let mut diagnosis = self.diagnosis.restore(temporaries).map_err(|error| damaged(DIAGNOSIS, error))?;
         let restored = self.checkpoint.case.restore(&mut session.origins.borrow_mut());
         let (mut case, lessons) = restored.map_err(|error| damaged(CHECKPOINT, error))?;
         if let Some(id) = case.expected.failure_id_mut() {
             id.failure.cause = diagnosis.failure.cause;
         }
+        diagnosis.wrong_result = case.wrong_result();
         session.input_tokens.replace(self.checkpoint.input_tokens);
         Ok(Restored { diagnosis, case, lessons })
     }

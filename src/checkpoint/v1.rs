@@ -245,6 +245,14 @@ impl Pinned {
             equivalent_sites: self.sites.equivalent,
             original_reruns: self.sites.original_reruns,
         };
-        StoredCase { files, steps, failure, timeout: self.timeout, ceiling: self.ceiling, history }
+        StoredCase {
+            difference: None,
+            files,
+            steps,
+            failure,
+            timeout: self.timeout,
+            ceiling: self.ceiling,
+            history,
+        }
     }
 }

@@ -11,6 +11,7 @@ use super::parts::{
     Command, Detector, Failure, FileForm, FixedFile, Language, Odds, Path, Product, Recipe, Site, Source,
     Spelling, TextWithLines, Unreadable, all,
 };
+use super::wrong_result::{Difference, Execute};
 use crate::case::{self, FileId, SourceProgress, TestCase, TextForm};
 use crate::lang::{Origins, Unit};
 use crate::oracle::Lessons;
@@ -29,6 +30,9 @@ pub struct StoredCase {
     pub(super) steps: Vec<Step>,
     /// This is `None` if the last step must succeed.
     pub(super) failure: Option<FailureId>,
+    /// This is set if the program must give a wrong result.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) difference: Option<Difference>,
     pub(super) timeout: Duration,
     pub(super) ceiling: u64,
     pub(super) history: History,
@@ -91,6 +95,7 @@ pub enum Step {
     Link(Box<Link>),
     Test(TestScript),
     MustPass(MustPass),
+    Execute(Execute),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -160,6 +165,7 @@ impl StoredCase {
             files: case.files.iter().map(|file| File::new(file, origins)).collect(),
             steps: all(&case.steps),
             failure: case.expected.failure_id().map(Into::into),
+            difference: case.difference().map(Into::into),
             timeout: case.limits.timeout,
             ceiling: case.limits.ceiling,
             history: History {
@@ -173,9 +179,10 @@ impl StoredCase {
 
     /// Also records in `origins` which line of the user's files each token came from.
     pub fn restore(self, origins: &mut Origins) -> Result<(TestCase, Lessons), Unreadable> {
-        let expected = match self.failure {
-            Some(id) => case::Expectation::fails(id.try_into()?),
-            None => case::Expectation::Succeeds,
+        let expected = match (self.failure, self.difference) {
+            (Some(id), _) => case::Expectation::fails(id.try_into()?),
+            (None, Some(difference)) => case::Expectation::Differs(Box::new(difference.into())),
+            (None, None) => case::Expectation::Succeeds,
         };
         let case = TestCase {
             files: self.files.into_iter().map(|file| file.restore(origins)).collect(),
@@ -301,6 +308,7 @@ impl From<&case::BuildStep> for Step {
                 path: Path(script.path.clone()),
                 copy: (&script.copy).into(),
             }),
+            case::BuildStep::Execute(execute) => Self::Execute(execute.into()),
             case::BuildStep::MustPass(must_pass) => Self::MustPass(MustPass {
                 line: must_pass.line.clone(),
                 file_name: must_pass.file_name.clone(),
@@ -339,6 +347,7 @@ impl TryFrom<Step> for case::BuildStep {
                 path: script.path.0,
                 copy: script.copy.into(),
             }),
+            Step::Execute(execute) => Self::Execute(execute.into()),
             Step::MustPass(must_pass) => Self::MustPass(case::MustPass {
                 line: must_pass.line,
                 file_name: must_pass.file_name,

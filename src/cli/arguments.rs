@@ -118,7 +118,7 @@ pub struct Execution {
     /// Test candidates on the nodes of this Slurm allocation
     #[arg(long, group = "remote")]
     slurm: bool,
-    /// Test candidates in a worker that this starts, such as 'ssh node7'; can be repeated
+    /// Test candidates in a worker that this starts, such as 'ssh node7'; can be repeated. With --run, only run the programs there
     #[arg(long, value_name = "COMMAND", group = "remote")]
     launcher: Vec<String>,
     /// Workers in all with --slurm [default: one for each node], or for each launcher [default: 1]
@@ -135,10 +135,17 @@ pub struct Execution {
 impl Reduce {
     /// `execution` is this command's own, or that of the `resume` which goes on with it.
     pub fn settings(&self, execution: &Execution) -> Result<Settings, Problem> {
+        let mut launch = execution.launch()?;
+        let mut run_launcher = None;
+        if self.input.runs_program() {
+            // Both builds of every candidate must run on the same GPU, so only the first launcher is used.
+            run_launcher = std::mem::take(&mut launch).prefixes.into_iter().next();
+        }
         Ok(Settings {
             output: self.output.clone(),
             jobs: self.input.jobs(),
-            launch: execution.launch()?,
+            launch,
+            run_launcher,
             time_limit: execution.time_limit,
             reduces: !self.no_reduce,
             workaround_builds: if self.no_workarounds { 0 } else { self.workaround_builds.into() },

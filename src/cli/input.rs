@@ -8,6 +8,7 @@ use std::time::Duration;
 use clap::Args;
 
 use super::amounts;
+use super::run_options::RunOptions;
 use crate::diagnose::{DiagnoseRequest, Requested};
 use crate::failure::{Detector, Pattern, Signature};
 use crate::intake::{self, Hints, ScriptBuild};
@@ -63,6 +64,8 @@ pub struct Input {
     /// Compiles to run at once [default: as many as processors and memory allow]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroU16>,
+    #[command(flatten)]
+    run: RunOptions,
     /// The failing command [default: from compile_commands.json, else guessed]
     #[arg(last = true)]
     command: Vec<OsString>,
@@ -73,8 +76,11 @@ impl Input {
     pub fn request(&self) -> Result<DiagnoseRequest, Problem> {
         let signature = self.sig.as_deref().map(Signature::named).transpose()?;
         let detector = self.detector(signature)?;
-        let build = match (&self.test, &self.file) {
-            (Some(script), Some(file)) => Requested::Script(ScriptBuild::new(
+        let build = match (&self.test, &self.file, self.run.request()) {
+            (_, _, Some(run)) => {
+                Requested::Program(Box::new(intake::find_program(&self.hints(), &run.line)?), run)
+            }
+            (Some(script), Some(file), _) => Requested::Script(ScriptBuild::new(
                 script,
                 file,
                 &std::env::current_dir().unwrap_or_default(),
@@ -108,6 +114,10 @@ impl Input {
         self.request()
     }
 
+    pub fn runs_program(&self) -> bool {
+        self.run.request().is_some()
+    }
+
     pub fn jobs(&self) -> Option<usize> {
         self.jobs.map(|jobs| jobs.get().into())
     }
@@ -127,11 +137,11 @@ impl Input {
     fn detector(&self, signature: Option<&Signature>) -> Result<Detector, Problem> {
         let name = signature.map(|signature| signature.name.as_str());
         let has_description = self.pattern.is_some() || self.passes_with.is_some();
-        if let Some(name @ ("message" | "compile-error" | "test")) = name
+        if let Some(name @ ("message" | "compile-error" | "test" | "wrong-result")) = name
             && !has_description
         {
             let what = format!("--sig {name} says nothing alone");
-            return Err(Problem::unusable(what, "use --match, --passes-with or --test"));
+            return Err(Problem::unusable(what, "use --match, --passes-with, --test or --run"));
         }
         if let Some(threshold) = self.threshold(name)? {
             let tool = self.tool.as_deref().map(|tool| tool_name(tool).to_owned());

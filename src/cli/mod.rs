@@ -10,6 +10,7 @@ mod output;
 mod progress;
 mod reruns;
 mod results;
+mod run_options;
 mod statistics;
 
 pub use commands::run;

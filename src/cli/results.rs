@@ -134,6 +134,7 @@ fn of_bundle(bundle: &Bundle, folder: &Folder, name: &str, can_resume: bool) -> 
     let json = json!({
         "signature": manifest.signature,
         "decision": decision,
+        "wrong_result": findings.wrong_result,
         "can_resume": can_resume,
         "failure": failure_json(&manifest.failure),
         "completion": manifest.completion,
@@ -188,6 +189,15 @@ fn details(bundle: &Bundle, folder: &Folder) -> String {
     }
     let mut text = format!("  failure:  {signature}: {failure}\n");
     text += &format!("  command:  {}\n", commands.join("\n            "));
+    if let Some(wrong) = &findings.wrong_result {
+        let reference: Vec<String> =
+            wrong.reference_commands.iter().map(|command| command_line(command)).collect();
+        text += &format!("  right:    {}\n", reference.join("\n            "));
+        for line in findings.output.lines() {
+            text += &format!("  {line}\n");
+        }
+        text += &format!("  checks:   {}\n", wrong.checks.join("\n            "));
+    }
     text += &format!("  source:   {}\n", source.display());
     text += &format!("  report:   {}\n", folder.path.join("REPORT.md").display());
     text += &format!("  tarball:  {}\n", folder.tarball.display());

@@ -32,7 +32,8 @@ impl Fingerprint {
 /// Whether the same version of a tool fails at the same site, or with the same message, on both bundles.
 pub fn fails_in_same_place(new: &Manifest, other: &Manifest) -> bool {
     let version = |manifest: &Manifest| manifest.failing_tool()?.version.clone();
-    let has_known_place = new.failure.site.is_some() || new.failure.message.is_some();
+    let has_known_place =
+        new.failure.site.is_some() || (new.failure.message.is_some() && !new.failure.is_wrong_result());
     has_known_place && new.failure.recurs_as(&other.failure) && version(new) == version(other)
 }
 

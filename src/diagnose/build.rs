@@ -52,6 +52,7 @@ pub fn diagnose(request: &DiagnoseRequest, build: &Build, session: &Session) -> 
         detector: request.detector.pinned_to(&failing.failure),
         failure: failing.failure,
         must_pass: None,
+        wrong_result: None,
         odds: failing.odds,
         process: failing.process,
         run: failing.run,

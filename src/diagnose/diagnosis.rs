@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tempfile::TempDir;
 
-use crate::case::{Expectation, FailureId, MustPass, SourceBuild, StepLimits};
+use crate::case::{Expectation, FailureId, MustPass, SourceBuild, StepLimits, WrongResult};
 use crate::driver::{Command, Evidence, FirstRun, LinkEvidence, Source};
 use crate::failure::{self, Detector, Failure, Signature};
 use crate::intake::{CommandSource, Provenance, ScriptBuild};
@@ -22,6 +22,8 @@ pub struct Diagnosis {
     pub failure: Failure,
     pub detector: Detector,
     pub must_pass: Option<MustPass>,
+    /// What `--run` has shown. Then nothing has failed, and `run` and `process` only stand for the build.
+    pub wrong_result: Option<WrongResult>,
     /// How many runs it took for the failure to show. This is empty if the first one did.
     pub odds: Odds,
     /// The process that failed.

@@ -14,12 +14,13 @@ mod relocation;
 mod request;
 mod retries;
 mod script;
+mod wrong_result;
 
 use anyhow::Result;
 
 pub use diagnosis::{Diagnosis, FailingBuild, LinkBuild};
 pub use object_jobs::{ObjectJob, in_module_order};
-pub use request::{DiagnoseRequest, Requested};
+pub use request::{DiagnoseRequest, Requested, RunRequest};
 
 use crate::session::Session;
 
@@ -28,6 +29,7 @@ pub fn diagnose(request: &DiagnoseRequest, session: &Session) -> Result<Diagnosi
     session.enter("diagnose");
     let mut diagnosis = match &request.build {
         Requested::Commands(build) => build::diagnose(request, build, session)?,
+        Requested::Program(build, run) => wrong_result::diagnose(run, build, request.jobs, session)?,
         Requested::Script(script) => script::diagnose(request, script, session)?,
     };
     if let Some(line) = &request.passes_with {

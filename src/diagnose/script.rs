@@ -51,6 +51,7 @@ pub fn diagnose(request: &DiagnoseRequest, script: &ScriptBuild, session: &Sessi
         failure: Failure { tool: process.name().to_owned(), exit_code: Some(0), ..Failure::default() },
         detector: Detector::default(),
         must_pass: None,
+        wrong_result: None,
         odds,
         process,
         run,

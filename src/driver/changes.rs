@@ -53,6 +53,11 @@ impl Change {
         Self { drivers: vec![driver.to_owned()], drop: vec![option.join(" ")], ..Self::default() }
     }
 
+    /// The change that takes the options which match `drop` out of those commands, and puts `add` in.
+    pub fn replacing(drop: Vec<String>, add: Vec<String>, driver: &str) -> Self {
+        Self { drivers: vec![driver.to_owned()], drop, add, ..Self::default() }
+    }
+
     /// The words that the change would take out of the command.
     pub fn dropped_from(&self, command: &Command) -> Vec<String> {
         grouped(&command.flags).filter(|option| self.drops(option)).flat_map(words_of).collect()
@@ -88,8 +93,13 @@ impl Change {
 
     /// Tells the user what to do to the command.
     pub fn described(&self, command: &Command) -> String {
-        let dropped = shell_line(&self.dropped_from(command));
-        let added = shell_line(&self.add);
+        Self::in_words(&self.dropped_from(command), &self.add)
+    }
+
+    /// Tells the user to take some words out of a command, and to put others in.
+    pub fn in_words(dropped: &[String], added: &[String]) -> String {
+        let dropped = shell_line(dropped);
+        let added = shell_line(added);
         if added.is_empty() {
             format!("Drop {dropped}")
         } else if dropped.is_empty() {

@@ -81,6 +81,17 @@ pub trait Driver: Sync {
         Ok(vec![recipe.step(form, &[file])])
     }
 
+    /// All the steps that the driver would run for `whole`, if they can be run without it. `folder` is as for
+    /// `fast_steps`.
+    fn stages(&self, _whole: &Step, _folder: &Path) -> Option<Vec<Step>> {
+        None
+    }
+
+    /// The options that make it warn of the faults which change what a program prints.
+    fn run_time_warnings(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// A second compiler that checks each candidate. A front end that crashes never sees the errors
     /// later in the file, so it cannot keep the candidates valid by itself.
     fn second_front_end(&self, _recipe: &Recipe, _file: &str, _folder: &Path) -> Option<Step> {

@@ -72,6 +72,11 @@ impl Driver for Gcc {
         Ok(vec![step])
     }
 
+    /// clang gives these warnings unasked.
+    fn run_time_warnings(&self) -> &'static [&'static str] {
+        &["-Wformat", "-Wstrict-aliasing", "-Wsequence-point"]
+    }
+
     fn probing(&self, recipe: &Recipe, file: &str, _steps: &[Step]) -> Option<(Probing, Step)> {
         let step = recipe.with_phase(["-fsyntax-only"]).step(&recipe.raw, &[file]);
         Some((Probing::Deprecation, step.with_options(&PROBING)))

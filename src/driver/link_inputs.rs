@@ -57,6 +57,20 @@ impl Command {
         command
     }
 
+    /// The command that makes a program of another source alone. It compiles as this one does, and takes the
+    /// options for linking from `link`.
+    pub fn for_other_program(&self, source: &str, link: &Self) -> Self {
+        let kept = [Purpose::Code, Purpose::Host, Purpose::HostCompiler, Purpose::Architecture];
+        let mut flags: Vec<Flag> = self.of_purpose(&kept).cloned().collect();
+        flags.push(Flag::input(source.to_owned()));
+        if link.program == self.program {
+            flags.extend(
+                link.of_purpose(&[Purpose::Link]).filter(|flag| link.file_of(flag).is_none()).cloned(),
+            );
+        }
+        Self { flags, ..self.clone() }
+    }
+
     /// Replaces each `-l` whose library is not on disk, but is made by the build, with that library's path.
     pub fn with_libraries_named(&self, is_made: impl Fn(&Path) -> bool) -> Self {
         let mut command = self.clone();

@@ -26,7 +26,7 @@ pub use detector::Detector;
 pub use excerpt::{excerpt, excerpt_with_message};
 pub use messages::{errors, guilty_function};
 pub use normalise::{portable_parts, without_folders, without_names};
-pub use observed::Failure;
+pub use observed::{Failure, WRONG_RESULT};
 pub use parsed_output::{ParsedOutput, SIGNAL_WORDS, look_alike};
 pub use pattern::Pattern;
 pub use signature::{Signature, Suspect};

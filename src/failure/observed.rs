@@ -16,6 +16,12 @@ const UTILITIES: [&str; 18] = [
     "git", "awk", "sed", "false", "rmdir",
 ];
 
+/// The signature of a program that builds, and then gives a wrong result.
+pub const WRONG_RESULT: &str = "wrong-result";
+
+/// How the message of such a failure starts.
+const BUILDS_PROGRAM: &str = "builds a program that ";
+
 /// One failure of one tool, without the details that change as its input shrinks.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Failure {
@@ -52,6 +58,16 @@ impl Failure {
             _ => Self::of_process(process, run),
         };
         Some((failure, process))
+    }
+
+    /// `symptom` completes a sentence that starts with "the program".
+    pub fn of_wrong_result(tool: &str, symptom: &str) -> Self {
+        Self { tool: tool.to_owned(), message: Some(format!("{BUILDS_PROGRAM}{symptom}")), ..Self::default() }
+    }
+
+    pub fn is_wrong_result(&self) -> bool {
+        self.exit_code.is_none()
+            && self.message.as_ref().is_some_and(|message| message.starts_with(BUILDS_PROGRAM))
     }
 
     /// Whether `other` is this failure again. The site of a crash counts only if this failure has one.
@@ -220,6 +236,9 @@ fn signal_name(number: i32) -> String {
 
 impl fmt::Display for Failure {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_wrong_result() {
+            return write!(out, "{} {}", self.tool, self.message.as_deref().unwrap_or_default());
+        }
         if let Some(threshold) = self.exceeds {
             write!(out, "{} took more than {threshold}", self.tool)?;
         } else if let Some(signal) = &self.signal {

@@ -92,7 +92,7 @@ impl Finisher<'_> {
         link_stage::add(&mut bundle, &case, context)?;
         // After an interrupt nothing can be run, and the bundle says that it is not proved.
         if interruption().is_none() {
-            proof::prove(&mut bundle, &case, &context.session.scratch)?;
+            proof::prove(&mut bundle, &case, context.session)?;
             bundle.manifest.findings.reproducer_memory = memory::of_reproducer(&bundle);
             bundle.manifest.findings.validity = validity::verdict(&case, completion, context)?;
         }
@@ -106,7 +106,8 @@ impl Finisher<'_> {
         if !bundle.manifest.proved {
             return Err(Stopped::not_reproduced("repro.sh does not show it from a clean folder"));
         }
-        if completion == Completion::Reduced {
+        // The workaround for a wrong result is its reference build, which has been confirmed already.
+        if completion == Completion::Reduced && case.execute().is_none() {
             self.add_triggers_and_workarounds(&mut bundle, &case)?;
             // A workaround is worded after the user's own command.
             if let Some(disclosure) = &disclosure {

@@ -13,6 +13,7 @@ mod tools;
 mod triton;
 mod validity;
 mod workarounds;
+mod wrong_result;
 
 pub use finisher::{Finisher, Original};
 pub use package::{PackageOptions, Packager};

@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 
 use super::tools::tools;
 use super::triton;
+use super::wrong_result;
 use crate::bundle::{self, Bundle, Completion, File, Findings, Format, Host, Manifest, Signs, Sizes, Tool};
 use crate::case::{Contents, FileId, TestCase, fortran_modules};
 use crate::diagnose::Diagnosis;
@@ -60,12 +61,15 @@ impl<'a> Packager<'a> {
         let failure = self.history.stable_failure(case.expected.failure().unwrap_or(&self.diagnosis.failure));
         let recipes = case.recipes();
         let failing_program = recipes.last().map_or(TEST_SCRIPT.to_owned(), |recipe| recipe.program_name());
-        let sources = files_of(case);
+        let mut sources = files_of(case);
         let texts = sources.iter().filter(|file| !file.is_binary());
         let sizes = Sizes {
             input_tokens: self.session.input_tokens.borrow().values().sum(),
             tokens: texts.map(|file| count_tokens(&file.text)).sum(),
         };
+        if let Some(execute) = case.execute() {
+            sources.extend(execute.inputs.iter().map(File::from));
+        }
         let mut manifest = Manifest {
             format_version: bundle::FORMAT_VERSION,
             offrepro_version: env!("CARGO_PKG_VERSION").to_owned(),
@@ -116,6 +120,7 @@ impl<'a> Packager<'a> {
         }
         findings.triton =
             triton::kernel(case, self.diagnosis, &self.session.origins.borrow(), self.options.anonymizes);
+        wrong_result::record(case, self.options.anonymizes, &mut findings);
         if !self.options.anonymizes {
             findings.modules = machine::loaded_modules();
             let tokens = case.sources().flat_map(|(_, source)| source.tokens());
@@ -152,7 +157,7 @@ fn files_of(case: &TestCase) -> Vec<File> {
 }
 
 /// The commands of `repro.sh`. The last one is the one that fails.
-fn commands_of(case: &TestCase) -> Vec<Vec<String>> {
+pub(super) fn commands_of(case: &TestCase) -> Vec<Vec<String>> {
     let mut commands = Vec::new();
     for id in fortran_modules::compile_order(case).concat() {
         let form = case.file_form(id, case.source(id).form);

@@ -9,7 +9,8 @@ use crate::bundle::{self, Bundle, Manifest, Proof, Stored};
 use crate::case::TestCase;
 use crate::failure;
 use crate::oracle::{Odds, fixed_file};
-use crate::process::{Invocation, Limits, Scratch, clock};
+use crate::process::{Invocation, Limits, clock};
+use crate::session::Session;
 use crate::text;
 
 /// A script that finds no failure gets this many runs, if they fit into `PROOF_TIME`.
@@ -17,7 +18,8 @@ const PROOF_TRIES: usize = 12;
 const PROOF_TIME: Duration = Duration::from_secs(10);
 
 /// Sets `proved` in the manifest if `repro.sh` shows the failure from a clean folder.
-pub fn prove(bundle: &mut Bundle, case: &TestCase, scratch: &Scratch) -> Result<()> {
+pub fn prove(bundle: &mut Bundle, case: &TestCase, session: &Session) -> Result<()> {
+    let scratch = &session.scratch;
     let recipes = case.recipes();
     // The script finds its compilers by name. A link would not lead it to the right ones, because a driver
     // looks for its parts beside the path that started it.
@@ -48,6 +50,14 @@ pub fn prove(bundle: &mut Bundle, case: &TestCase, scratch: &Scratch) -> Result<
             invocation
                 .environment
                 .push(("CUDA_HOME".to_owned(), toolkit.map(|toolkit| text::from_os(&toolkit.home))));
+        }
+        if let Some(launcher) = session.launcher() {
+            invocation = invocation.with_variable("REPRO_LAUNCHER", launcher);
+        }
+        if let Some(compiler) =
+            case.difference().and_then(|difference| difference.reference.variant.other_compiler())
+        {
+            invocation = invocation.with_variable("REFERENCE_COMPILER", compiler);
         }
         invocation.with_first_on_path(forwarders.path())
     };
@@ -92,6 +102,10 @@ fn record_proof(bundle: &mut Bundle, output: &str, tried: usize) {
 
 /// Takes from the output of `repro.sh` what the last command printed.
 fn printed_by_tools(output: &str, manifest: &Manifest) -> String {
+    if manifest.findings.wrong_result.is_some() {
+        let is_result = |line: &&str| line.starts_with("expected: ") || line.starts_with("observed: ");
+        return text::printable(&output.lines().filter(is_result).collect::<Vec<_>>().join("\n"));
+    }
     let command = manifest.commands.last().map_or(&[][..], Vec::as_slice);
     let is_from_script =
         |line: &str| line.starts_with("reproduced: ") || line.starts_with("Cuda compilation tools");

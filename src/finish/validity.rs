@@ -32,7 +32,8 @@ pub fn verdict(case: &TestCase, completion: Completion, context: &Context) -> Re
             sources.push(id);
         }
     }
-    if sources.is_empty() || case.test_script().is_some() {
+    // A program with a wrong result is judged by the sanitizers.
+    if sources.is_empty() || case.test_script().is_some() || case.execute().is_some() {
         return Ok(None);
     }
     if completion != Completion::Reduced {

@@ -10,7 +10,7 @@ use super::step::RecordedStep;
 use super::{database, triton, wrappers};
 use crate::failure::{self, Detector};
 use crate::problem::Problem;
-use crate::process::{Invocation, Limits, Process, Run};
+use crate::process::{self, Invocation, Limits, Process, Run};
 use crate::text;
 
 /// Parts of the paths under which CMake, Autoconf and Meson try out what the compiler can do. They
@@ -66,6 +66,21 @@ pub fn run_build(line: &str, detector: &Detector, here: &Path) -> Result<Watched
         return Err(problem.with("output", failure::excerpt(&run.output)));
     }
     Ok(Watched::Steps(log))
+}
+
+/// Runs a build that should succeed, for `--run`. The result has no step if the build is up to date.
+pub fn run_passing_build(line: &str, here: &Path) -> Result<Log, Problem> {
+    let invocation = Invocation::new(["/bin/sh", "-c", line], here).with_variable("VERBOSE", "1");
+    let run = process::watch(&invocation, &Limits { inspects: true, ..Limits::default() })
+        .map_err(|error| Problem::unusable(format!("cannot run the build: {error}"), "check the command"))?;
+    if !run.succeeded() {
+        let problem = Problem::unusable(
+            "the build fails, so there is no program to run",
+            "mend the build; if it is the compiler that fails, leave out --run to reduce that",
+        );
+        return Err(problem.with("output", failure::excerpt(&run.output)));
+    }
+    Ok(if run.is_traced { log_from_processes(&run, here) } else { log_from_output(&run, here) })
 }
 
 fn log_from_output(run: &Run, here: &Path) -> Log {

@@ -11,6 +11,8 @@ use super::load;
 use super::names::{NEUTRAL_STEM, stem_of};
 use super::needed_inputs::{definitions_in, fewest_items, without_needless_libraries};
 use super::options::IsolateOptions;
+use super::program;
+use super::source::approaches_in_link;
 use super::user_link::{LinkItem, ObjectSource, UserLink, announce};
 use crate::case::{
     BuildStep, CaseFile, Contents, FileId, Link, LinkInput, SourceBuild, SourceProgress, StepLimits,
@@ -41,7 +43,11 @@ pub fn isolate(
     session.enter("sources");
     let traced = trace(items, &user_link, context)?;
     let maker = CaseMaker { build, traced: &traced, anonymizes: options.anonymizes, context };
-    for (recipe, product) in context.diagnosis.link_evidence(build).links() {
+    for (mut recipe, product) in context.diagnosis.link_evidence(build).links() {
+        if let Some(wrong_result) = &context.diagnosis.wrong_result {
+            let Some(for_program) = program::link(&recipe, wrong_result) else { continue };
+            recipe = for_program;
+        }
         let link = Link { recipe, product, inputs: Vec::new(), unresolved: Default::default() };
         match maker.failing_case(link) {
             Err(Stopped::NotReproduced { seen }) => {
@@ -60,6 +66,10 @@ pub fn isolate(
 
 /// The items that the case starts with.
 fn needed_items(link: &UserLink, options: IsolateOptions, context: &Context) -> Vec<LinkItem> {
+    // A link alone does not show a wrong result, so those inputs are dropped later, when the case can be run.
+    if context.diagnosis.wrong_result.is_some() {
+        return link.items.clone();
+    }
     if !options.will_reduce {
         return without_needless_libraries(link, context);
     }
@@ -134,6 +144,9 @@ impl CaseMaker<'_> {
             link.inputs.push(input);
         }
         case.steps.push(BuildStep::Link(link));
+        if let Some(wrong_result) = &diagnosis.wrong_result {
+            case.set_wrong_result(wrong_result.clone());
+        }
         compile_and_note_unresolved(&mut case, self.context)?;
         case.limits = diagnosis.step_limits();
         case.limits.timeout += 4 * clock::since(start);
@@ -182,8 +195,7 @@ impl CaseMaker<'_> {
         link: &Link,
     ) -> Result<Contents, Stopped> {
         let Context { diagnosis, session, .. } = self.context;
-        let approaches =
-            diagnosis.link_evidence(self.build).for_unit(&build.command, &build.source, link.product);
+        let approaches = approaches_in_link(build, self.build, link.product, diagnosis);
         let Some(approach) = approaches.iter().find(|approach| approach.text == TextSource::Sources) else {
             return Err(Stopped::not_reproduced(format!("{} cannot be compiled for it", build.source.name)));
         };

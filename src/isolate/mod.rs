@@ -6,6 +6,7 @@ mod names;
 mod needed_inputs;
 mod options;
 mod preprocessed;
+mod program;
 mod resumed;
 mod source;
 mod user_link;
@@ -46,7 +47,7 @@ pub struct Isolated {
 pub fn plans(diagnosis: &Diagnosis) -> Vec<Plan<'_>> {
     match &diagnosis.build {
         FailingBuild::Compile(build) => {
-            let approaches = build.command.driver.approaches(&diagnosis.evidence(build));
+            let approaches = source::approaches_alone(build, diagnosis);
             approaches.into_iter().map(|approach| Plan::Compile(build, Box::new(approach))).collect()
         }
         FailingBuild::Link(link) => vec![Plan::Link(link)],
@@ -72,6 +73,9 @@ pub fn isolate(plan: &Plan, options: IsolateOptions, context: &Context) -> Resul
         for (_, source) in case.sources() {
             limits::check_nesting(source_name, &source.unit)?;
         }
+    }
+    if let Some(wrong_result) = &context.diagnosis.wrong_result {
+        case.set_wrong_result(wrong_result.clone());
     }
     if let Some(must_pass) = &context.diagnosis.must_pass {
         case.steps.push(BuildStep::MustPass(must_pass.clone()));

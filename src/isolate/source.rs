@@ -4,13 +4,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::load::{self, Loaded};
+use super::program;
 use crate::case::{
     BuildStep, CaseFile, Compile, Contents, FailureId, FileId, SourceBuild, SourceProgress, TestCase,
     TestScript,
 };
 use crate::context::{Context, Stopped};
-use crate::diagnose::{Diagnosis, FailingBuild};
-use crate::driver::{Approach, FileForm, Step, TextSource};
+use crate::diagnose::{Diagnosis, FailingBuild, LinkBuild};
+use crate::driver::{Approach, FileForm, Product, Step, TextSource};
 use crate::intake::{ScriptBuild, limits};
 use crate::lang::{Spelling, ptx};
 use crate::oracle::fixed_file;
@@ -69,10 +70,31 @@ pub fn case_of_script(script: &ScriptBuild, context: &Context) -> Result<TestCas
 pub fn approaches_to(case: &TestCase, id: FileId, diagnosis: &Diagnosis) -> Vec<Approach> {
     let Some(Compile { origin, .. }) = case.compile(id) else { return Vec::new() };
     match (&diagnosis.build, case.link()) {
-        (FailingBuild::Link(build), Some(link)) => {
-            diagnosis.link_evidence(build).for_unit(&origin.command, &origin.source, link.product)
-        }
-        _ => origin.command.driver.approaches(&diagnosis.evidence(origin)),
+        (FailingBuild::Link(build), Some(link)) => approaches_in_link(origin, build, link.product, diagnosis),
+        _ => approaches_alone(origin, diagnosis),
+    }
+}
+
+/// The approaches to a source that shows the failure by itself.
+pub fn approaches_alone(source: &SourceBuild, diagnosis: &Diagnosis) -> Vec<Approach> {
+    let all = source.command.driver.approaches(&diagnosis.evidence(source));
+    match &diagnosis.wrong_result {
+        Some(wrong_result) => program::approaches(all, source, wrong_result, false),
+        None => all,
+    }
+}
+
+/// The approaches to a source that a link takes as `product`.
+pub fn approaches_in_link(
+    source: &SourceBuild,
+    link: &LinkBuild,
+    product: Product,
+    diagnosis: &Diagnosis,
+) -> Vec<Approach> {
+    let all = diagnosis.link_evidence(link).for_unit(&source.command, &source.source, product);
+    match &diagnosis.wrong_result {
+        Some(wrong_result) => program::approaches(all, source, wrong_result, true),
+        None => all,
     }
 }
 

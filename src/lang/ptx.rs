@@ -150,10 +150,68 @@ impl Symbol {
 }
 
 fn demangle(name: &str) -> Option<String> {
+    demangle_with(name, DemangleOptions::new().no_params())
+}
+
+fn demangle_with(name: &str, printing: DemangleOptions) -> Option<String> {
     let parsing = ParseOptions::default().recursion_limit(DEMANGLING_DEPTH);
     let symbol = cpp_demangle::Symbol::new_with_options(name, &parsing).ok()?;
-    let printing = DemangleOptions::new().no_params().no_return_type().recursion_limit(DEMANGLING_DEPTH);
+    let printing = printing.no_return_type().recursion_limit(DEMANGLING_DEPTH);
     symbol.demangle_with_options(&printing).ok()
+}
+
+/// A function or a kernel that a module defines.
+pub struct Definition<'a> {
+    /// The mangled name.
+    pub name: &'a str,
+    pub is_kernel: bool,
+    pub returns_value: bool,
+}
+
+impl<'a> Definition<'a> {
+    /// `text` is the whole definition.
+    pub fn new(name: &'a str, text: &str) -> Self {
+        let (header, _) = text.split_once(name).unwrap_or_default();
+        Self { name, is_kernel: header.contains(".entry"), returns_value: header.contains(".param") }
+    }
+
+    /// The name as the source would write it, and the types of the parameters. A function of C has neither.
+    pub fn signature(&self) -> Option<(String, String)> {
+        // nvcc puts a static function into a namespace of its own.
+        static HIDDEN_SCOPE: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"_INTERNAL_\w+::|\(anonymous namespace\)::").expect("valid"));
+        let qualified = demangle(self.name)?;
+        let whole = demangle_with(self.name, DemangleOptions::new())?;
+        let (parameters, _) = whole.strip_prefix(&qualified)?.strip_prefix('(')?.rsplit_once(')')?;
+        let visible = |text: &str| HIDDEN_SCOPE.replace_all(text, "").into_owned();
+        Some((visible(&qualified), visible(parameters)))
+    }
+
+    pub fn is_const_member(&self) -> bool {
+        self.name.starts_with("_ZNK")
+    }
+}
+
+/// How many registers a function reads and never writes. What they hold depends on how ptxas optimises.
+pub fn count_unset_registers(text: &str) -> usize {
+    static COMMENT: LazyLock<Regex> = LazyLock::new(|| Regex::new("//.*").expect("valid"));
+    static REGISTER: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"%(?:r[sdq]?|fd?|p)\d+\b").expect("valid"));
+    // An instruction writes only to its first operand, which may be a list in braces or a pair.
+    static FIRST_OPERAND: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"[a-z0-9]\s*(?:\{[^{};]*\}|%\w+(?:\s*\|\s*%\w+)?)").expect("valid"));
+    let mut count = 0;
+    for part in Module::new(text).parts.iter().filter(|part| part.function.is_some()) {
+        let code = COMMENT.replace_all(part.text, "");
+        let mut unset: FxHashSet<&str> = REGISTER.find_iter(&code).map(|found| found.as_str()).collect();
+        for operand in FIRST_OPERAND.find_iter(&code) {
+            for written in REGISTER.find_iter(operand.as_str()) {
+                unset.remove(written.as_str());
+            }
+        }
+        count += unset.len();
+    }
+    count
 }
 
 /// A module cut into its functions and the text between them.
@@ -278,6 +336,14 @@ mod tests {
     fn finds_undefined_functions_and_hides_folders() {
         assert_eq!(undefined_functions(MODULE), ["_Z1ev"]);
         assert!(without_folders(MODULE).ends_with(".file 1 \"x.cu\"\n"));
+    }
+
+    #[test]
+    fn a_register_that_is_only_read_is_unset() {
+        let count = |body: &str| count_unset_registers(&format!(".entry a()\n{{\n{body}\n}}\n"));
+        let split = "ld.global.u32 %r1, [in];\nmov.b32 {%rs1, %rs2}, %r1;\n";
+        assert_eq!(count(&format!("{split}st.global.u16 [out], %rs2;")), 0);
+        assert_eq!(count("// implicit-def: %r1\nadd.s32 %r2, %r1, 1;\nst.global.u32 [%rd1], %r2;"), 2);
     }
 
     #[test]

@@ -31,7 +31,9 @@ use crate::text;
 pub struct Oracles<'a> {
     pub history: FailureHistory,
     pub kept_candidates: Option<&'a KeptCandidates>,
-    scratch: &'a Scratch,
+    /// The script that runs a built program on another machine, if the user asked for that.
+    pub launcher: Option<&'a Path>,
+    pub(super) scratch: &'a Scratch,
     stats: &'a QueryStats,
     workers: &'a ThreadPool,
     objects: ObjectCache,
@@ -40,7 +42,15 @@ pub struct Oracles<'a> {
 impl<'a> Oracles<'a> {
     pub fn new(scratch: &'a Scratch, stats: &'a QueryStats, workers: &'a ThreadPool) -> Self {
         let history = FailureHistory::default();
-        Self { history, kept_candidates: None, scratch, stats, workers, objects: ObjectCache::default() }
+        Self {
+            history,
+            kept_candidates: None,
+            launcher: None,
+            scratch,
+            stats,
+            workers,
+            objects: ObjectCache::default(),
+        }
     }
 
     /// Builds the whole case as it is, with the drivers.
@@ -119,6 +129,7 @@ impl<'a> Oracles<'a> {
             let spelling = case.file_form(source, TextForm::Plain).spelling;
             oracle.must_pass = Some(Box::new(self.of_must_pass(must_pass, spelling, case.limits)));
         }
+        self.add_comparer(&mut oracle, case, |other| self.with_driver(other, source, form))?;
         Ok(oracle)
     }
 
@@ -141,6 +152,10 @@ impl<'a> Oracles<'a> {
         }
         if !needs_driver {
             oracle.steps.splice(..1, tools);
+        }
+        if oracle.comparer.is_some() {
+            oracle.steps[0] = oracle.steps[0].clone().with_options(recipe.driver.run_time_warnings());
+            self.run_in_stages(&mut oracle, case, source)?;
         }
         Ok(oracle)
     }
@@ -224,7 +239,11 @@ impl<'a> Oracles<'a> {
         let link = case.link().context("the case has no link")?;
         let Some(objects) = self.objects_of(case, link, None)? else { return Ok(None) };
         let steps = link_steps::of(link, |input| text::from_os(place_of(input, &objects)));
-        Ok(Some(self.of_tools(case, Input::nothing(), steps)))
+        let mut oracle = self.of_tools(case, Input::nothing(), steps);
+        self.add_comparer(&mut oracle, case, |other| {
+            self.of_link(other)?.context("a source does not compile")
+        })?;
+        Ok(Some(oracle))
     }
 
     /// Makes an oracle link the object of each candidate with those of the other files.

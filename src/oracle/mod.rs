@@ -2,6 +2,9 @@
 
 mod audit;
 mod cache;
+mod comparer;
+pub mod device_code;
+mod executor;
 mod factory;
 pub mod fixed_file;
 mod history;
@@ -16,8 +19,11 @@ pub mod probe;
 mod query_stats;
 mod replay;
 mod runner;
+pub mod sanitizers;
+mod variants;
 mod verdict;
 
+pub use executor::{Executor, NO_GPU_SIGNS, RunTrouble, write_launcher};
 pub use factory::Oracles;
 pub use history::{FailureHistory, Lessons};
 pub use input::Input;

@@ -8,6 +8,7 @@ use tempfile::TempDir;
 
 use super::audit::Auditor;
 use super::cache::VerdictCache;
+use super::comparer::{Candidate, Comparer};
 use super::input::Input;
 use super::judgement::{Judge, KILLED, trouble};
 use super::kept_candidates::KeptCandidates;
@@ -39,6 +40,8 @@ pub struct Replay<'a> {
     /// The step that reports which templates are instantiated.
     pub(super) probing: Option<(Probing, Step)>,
     pub(super) link_guard: Option<LinkGuard>,
+    /// For a wrong result, this takes over: the steps then only build the suspect.
+    pub(super) comparer: Option<Box<Comparer<'a>>>,
     pub(super) kept_candidates: Option<&'a KeptCandidates>,
     runner: Runner<'a>,
     cache: VerdictCache,
@@ -104,6 +107,7 @@ impl<'a> Replay<'a> {
             must_pass: None,
             probing: None,
             link_guard: None,
+            comparer: None,
             kept_candidates: None,
             runner,
             cache: VerdictCache::default(),
@@ -123,6 +127,10 @@ impl<'a> Replay<'a> {
     pub fn audit_text(&self, text: &str, cancel: &Cancel) -> Audit {
         // Each run of a hang takes the whole threshold, and one near it may fall on either side.
         if self.runner.expected.failure().is_some_and(|failure| failure.exceeds.is_some()) {
+            return Audit::Holds;
+        }
+        // Both programs of an accepted candidate have repeated their results already.
+        if self.comparer.is_some() {
             return Audit::Holds;
         }
         let auditor = Auditor { input: &self.input, steps: &self.steps, runner: &self.runner, cancel };
@@ -233,6 +241,10 @@ impl<'a> Replay<'a> {
             cancel,
             timeout: self.runner.usual_timeout(),
         };
+        if let Some(comparer) = &self.comparer {
+            let candidate = Candidate { comparer, text, judge: &query.judge, runner: &self.runner, cancel };
+            return Ok(candidate.verdict(&self.steps, query.folder));
+        }
         let folder = query.folder.path();
         let start = clock::now();
         let (last, earlier) = self.steps.split_last().ok_or(io::ErrorKind::InvalidInput)?;

@@ -60,6 +60,7 @@ impl Flow<'_> {
         let workers = ThreadPoolBuilder::new().num_threads(jobs).stack_size(STACK_BYTES).build()?;
         let fleet = Fleet::start(&settings.launch, &store.request.surroundings, toolchain, settings.jobs);
         let mut oracles = Oracles::new(&session.scratch, &session.query_stats, &workers);
+        oracles.launcher = session.launcher();
         oracles.kept_candidates = settings.kept_candidates.as_ref();
         let options = PackageOptions { anonymizes: settings.anonymizes, format: settings.format };
         let packager = Packager::new(options, &diagnosis, &oracles.history, session);

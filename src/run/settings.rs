@@ -11,6 +11,8 @@ pub struct Settings {
     pub output: Option<PathBuf>,
     pub jobs: Option<usize>,
     pub launch: Launch,
+    /// With `--run`, the words that start a shell on the machine with the GPU. Then no workers are started.
+    pub run_launcher: Option<Vec<String>>,
     pub time_limit: Option<Duration>,
     /// This is false for `--no-reduce`, which only makes the sources standalone.
     pub reduces: bool,

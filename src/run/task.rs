@@ -21,6 +21,7 @@ pub struct Task<'a> {
 
 impl Task<'_> {
     pub fn reduce(&self, request: Request) -> Result<Reduction> {
+        self.set_up_launcher()?;
         let mut found = None;
         let output = match &self.settings.output {
             Some(output) => output.clone(),
@@ -48,6 +49,7 @@ impl Task<'_> {
     /// `progress` is `None` if the run was stopped before its first checkpoint.
     pub fn resume(&self, store: &Store, progress: Option<SavedProgress>) -> Result<Reduction> {
         store.restore_cost(self.session);
+        self.set_up_launcher()?;
         let result = match progress {
             Some(progress) => self.go_on(progress, store),
             None => self.start_anew(None, store),
@@ -59,6 +61,13 @@ impl Task<'_> {
             }
             problem => problem.into(),
         })
+    }
+
+    fn set_up_launcher(&self) -> Result<()> {
+        if let Some(words) = &self.settings.run_launcher {
+            self.session.launch_runs_through(words)?;
+        }
+        Ok(())
     }
 
     fn start_anew(&self, found: Option<DiagnoseRequest>, store: &Store) -> Result<Reduction> {

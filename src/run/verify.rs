@@ -42,6 +42,9 @@ pub fn verify(
         format!("to see the failure, use the tools that the bundle was made with ({})", made_with(&manifest));
     let problem = match proof {
         Proof::Reproduced(_) => return Ok((manifest, version)),
+        Proof::Clean if manifest.failure.is_wrong_result() => {
+            Problem::not_shown("the failure does not show: both builds give the same result", next)
+        }
         Proof::Clean => Problem::not_shown("the failure does not show: the build is clean", next),
         Proof::Different(seen, output) => Problem::not_shown("the build fails in another way", next)
             .with("what failed", seen.described_with_site())

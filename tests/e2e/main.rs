@@ -32,3 +32,5 @@ mod stopping;
 mod true_claims;
 mod workers;
 mod wrappers;
+mod wrong_results;
+mod wrong_results_on_gpu;

@@ -2,12 +2,17 @@
 
 use super::page::Page;
 use super::releases::is_fixed;
+use super::wrong_result::is_allowed;
 use crate::bundle::contents::Bundle;
 use crate::bundle::markup::Style;
 use crate::bundle::owner::Owner;
 use crate::bundle::vendor;
 
 pub fn section(bundle: &Bundle, page: &mut Page) {
+    if is_allowed(bundle) {
+        page.paragraph("This is no compiler bug, so there is no report for a vendor.");
+        return;
+    }
     page.heading("Where to file it");
     let place = vendor::filing_advice(bundle);
     if is_fixed(bundle) {

@@ -17,6 +17,9 @@ pub fn section(bundle: &Bundle, page: &mut Page) {
 
 /// The decision's answer to "Fixed in a newer release?".
 pub fn answer(bundle: &Bundle) -> String {
+    if Owner::of(bundle) == Owner::Nobody {
+        return "There is nothing to fix.".to_owned();
+    }
     let versions = &bundle.manifest.findings.versions;
     let passing = with_outcome(versions, Outcome::Passes);
     let Some(newest_failing) = with_outcome(versions, Outcome::Fails).pop() else {

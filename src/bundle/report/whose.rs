@@ -2,6 +2,7 @@
 
 use super::memory;
 use super::title::{failing_tool, generated_input, name_and_version};
+use super::wrong_result;
 use crate::bundle::contents::Bundle;
 use crate::bundle::manifest::Manifest;
 use crate::bundle::markup::Style;
@@ -15,6 +16,9 @@ pub fn answer(bundle: &Bundle, style: Style) -> String {
     let tool = failing_tool(manifest);
     let vendors = possessive(vendor::at_fault(bundle).map(vendor::name));
     let driver = manifest.driver().map_or("the driver".to_owned(), name_and_version);
+    if let Some(wrong) = &manifest.findings.wrong_result {
+        return wrong_result::whose(bundle, wrong, &vendors, style);
+    }
     match Owner::of(bundle) {
         Owner::FailingTool => of_failing_tool(manifest, &vendors, &tool),
         Owner::Driver => {
@@ -46,7 +50,7 @@ pub fn answer(bundle: &Bundle, style: Style) -> String {
         Owner::Unknown if manifest.has_test_script() => {
             "Not known: your script decides what counts as the failure.".to_owned()
         }
-        Owner::Unknown => {
+        Owner::Unknown | Owner::Miscompiler | Owner::Nobody => {
             format!("Not known: the message of {tool} does not say whether it or the code is wrong.")
         }
     }

@@ -12,4 +12,4 @@ pub use commands::{Command, CommandSource, FileForm, Recipe, SCRIPT_DRIVER, Sour
 pub use failures::{Detector, Failure, Odds, Site};
 pub use runs::{Process, Run};
 pub use text_lines::TextWithLines;
-pub use values::{FixedFile, Language, Path, Product, Spelling, Unreadable, all};
+pub use values::{Device, FixedFile, Language, Path, Product, Sanitizer, Spelling, Symptom, Unreadable, all};

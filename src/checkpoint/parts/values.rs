@@ -29,6 +29,11 @@ macro_rules! stored_enum {
 stored_enum!(Language for lang: Cpp, Ptx, Fortran, Ir);
 stored_enum!(Spelling for lang: Preprocessed, Written, Expanded, FreeForm, FixedForm);
 stored_enum!(Dialect for driver: C, Cpp, Cuda, Hip, FreeFortran, FixedFortran, Ptx, Ir);
+stored_enum!(Device for case: Host, Cuda, Offload);
+stored_enum!(Symptom for case: Output, Status, Crash, Hang);
+stored_enum!(Sanitizer for case:
+    UndefinedAndAddress, Undefined, Memory, FilledVariables, Memcheck, Racecheck, Initcheck, Synccheck,
+    BlockingLaunches);
 stored_enum!(Product for driver: Object, DeviceCode);
 stored_enum!(Purpose for driver: Input, Phase, Output, SideEffect, OptionsFile, Language, Preprocessor, Modules,
     Architecture, HostCompiler, Host, Link, Diagnostics, Code);

@@ -114,6 +114,13 @@ impl Driver for Nvcc {
         }
     }
 
+    fn stages(&self, whole: &Step, folder: &Path) -> Option<Vec<Step>> {
+        let mut steps = listed_steps(whole, folder).ok()?;
+        // nvcc removes files that an earlier run may have left, and each candidate has a new folder.
+        steps.retain(|step| step.tool != "rm");
+        Some(steps)
+    }
+
     /// cicc checks the candidates if it is not among the fast steps.
     fn second_front_end(&self, recipe: &Recipe, file: &str, folder: &Path) -> Option<Step> {
         let skips_cicc =

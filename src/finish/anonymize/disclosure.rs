@@ -8,7 +8,7 @@ use regex::Regex;
 use super::public_words::PublicWords;
 use super::scan::Scanner;
 use crate::bundle::{self, Bundle, Manifest};
-use crate::case::{Contents, TestCase};
+use crate::case::{Contents, TestCase, WrongResult};
 use crate::diagnose::Diagnosis;
 use crate::driver::Command;
 use crate::lang::vocabulary::{WordSet, words};
@@ -38,6 +38,9 @@ impl Disclosure {
             if let Contents::Binary(binary) = &file.contents {
                 fixed_files.push(binary.name.clone());
             }
+        }
+        for input in case.execute().iter().flat_map(|execute| &execute.inputs) {
+            fixed_files.push(input.name.clone());
         }
         Self { users: users_words(case, diagnosis), public, kept, fixed_files }
     }
@@ -91,6 +94,13 @@ fn users_words(case: &TestCase, diagnosis: &Diagnosis) -> WordSet {
     for command in compile_commands.chain(diagnosis.build.command()) {
         add_command(&mut users, command);
     }
+    if let Some(WrongResult { execute, difference }) = case.wrong_result() {
+        let reference = difference.reference.variant.added().join(" ");
+        let ignored = Vec::from_iter(difference.comparison.ignored_shapes).join(" ");
+        for words in [execute.line, execute.program, reference, ignored, difference.background.workaround] {
+            users.add_words_of(&words);
+        }
+    }
     // A recipe also has the options that came from files and from the environment.
     for recipe in case.recipes() {
         for word in recipe.options.iter().flatten().chain(&recipe.phase) {
@@ -114,6 +124,10 @@ fn add_command(users: &mut WordSet, command: &Command) {
 /// The failure's message is from the user's build, and its pattern from their command line. Those of their
 /// words that the tools print for the anonymized files too are the tools' own, or are found in those files.
 fn add_expected_message(users: &mut WordSet, manifest: &Manifest) {
+    // The message of a wrong result is offrepro's own.
+    if manifest.failure.is_wrong_result() {
+        return;
+    }
     let printed = WordSet::of(&manifest.findings.output);
     for expected in [&manifest.failure.message, &manifest.failure.pattern].into_iter().flatten() {
         for word in words(expected).filter(|word| !printed.contains(word)) {
@@ -133,7 +147,7 @@ fn add_quoted_from(users: &mut WordSet, binary: &str, output: &str) {
 fn has_chosen_value(option: &str) -> bool {
     static HAS_FIXED_VALUE: LazyLock<Regex> = LazyLock::new(|| {
         let names = "arch|gencode|code|std|rdc|offload-arch|cuda-gpu-arch|cuda-path|ptxas-path|fopenmp-targets|\
-                     foffload|march|mcpu|mtriple|target";
+                     foffload|ffp-contract|march|mcpu|mtriple|target";
         Regex::new(&format!(r"^-*(?:{names})=|=(?:true|false|\d+)$")).expect("the pattern is valid")
     });
     let names_macro = option.len() > 2 && (option.starts_with("-D") || option.starts_with("-U"));

@@ -30,6 +30,10 @@ pub fn calibrated(
             if oracle.test(tokens, cancel).is_same_failure() {
                 return Ok(way);
             }
+            if way.execute().is_some() {
+                last_seen = "the two builds agree, or the program is no longer valid".to_owned();
+                continue;
+            }
             return Err(Stopped::not_reproduced("the script fails"));
         };
         let observed = oracle.observe(&print(tokens, oracle.input.spelling).text, cancel)?;

@@ -38,6 +38,9 @@ pub enum Cut {
 }
 
 impl Cut {
+    /// The bold cuts that leave a program which can be linked and run.
+    pub const KEEPING_BODIES: [Self; 2] = [Self::OwnDefinitions, Self::OwnDeclarations];
+
     pub const BOLD: [Self; 7] = [
         Self::NamedLines,
         Self::DeclaredTargets,

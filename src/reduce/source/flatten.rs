@@ -37,6 +37,10 @@ pub fn run(mut case: TestCase, id: FileId, context: &Context) -> Result<TestCase
     if !is_worth_flattening(source) || is_in_front_end || cancel.is_set() {
         return Ok(case);
     }
+    // Flattened code has no `main`, and keeps only the effects that a compiler sees.
+    if case.execute().is_some() {
+        return Ok(case);
+    }
     let Some(clang) = Clang::find(&compile.recipe) else {
         session.note_once(
             "with clang++ 15 or later on PATH, offrepro would remove the templates in one step, \

@@ -37,8 +37,12 @@ pub fn trimmed_options(mut case: TestCase, id: FileId, context: &Context, cancel
         let Some(compile) = case.compile(id) else { return case };
         let recipe = &compile.recipe;
         let trial = Trial { case: &case, id, oracles: context.oracles, cancel };
+        // The options for strict math stay, because they show that a wrong result is no matter of rounding.
+        let strict_math = case.difference().map(|it| it.strict_math.added()).unwrap_or_default();
+        let is_optional =
+            |option: &[String]| !recipe.is_essential(option) && !strict_math.contains(&option[0]);
         let optional: Vec<usize> =
-            (0..recipe.options.len()).filter(|&index| !recipe.is_essential(&recipe.options[index])).collect();
+            (0..recipe.options.len()).filter(|&index| is_optional(&recipe.options[index])).collect();
         // Each option is first tried alone, and in raw form, which compiles faster.
         let can_go_alone = |&index: &usize| trial.fails_without(&[index], TextForm::Raw);
         let spare: Vec<usize> =

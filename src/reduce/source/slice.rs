@@ -100,7 +100,8 @@ impl SliceAttempt<'_> {
         let cancel = &self.context.cancel;
         self.with_slicer(case, |slicer| {
             if is_worth_slicing(unit) {
-                return slicer.first_of(&Cut::BOLD, cancel);
+                let cuts = if case.execute().is_some() { &Cut::KEEPING_BODIES[..] } else { &Cut::BOLD };
+                return slicer.first_of(cuts, cancel);
             }
             let tokens = match (unit.language, self.ptx, self.guilty) {
                 (Language::Ptx, Some(text), Some(function)) => {
