@@ -8,7 +8,8 @@ use nix::unistd::Pid;
 use procfs::FromBufRead;
 use procfs::process::{MMPermissions, MMapPath, MemoryMaps};
 
-use super::unwind::{Frame, Module};
+use super::frame::Frame;
+use super::unwind::Module;
 use crate::text;
 
 /// A bad access within this many bytes of the stack pointer means that the stack has run out.

@@ -10,6 +10,7 @@ pub mod clock;
 mod ending;
 mod environment;
 mod fault;
+mod frame;
 mod group;
 mod invocation;
 mod limits;

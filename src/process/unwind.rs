@@ -1,7 +1,7 @@
 //! Finds where functions start, and who called them, in a stopped process.
 //!
 //! Compilers are shipped without symbols, but they keep `.eh_frame`, the table by which C++
-//! exceptions unwind the stack. It has an entry for each function. Only x86-64 is supported.
+//! exceptions unwind the stack. It has an entry for each function.
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -9,46 +9,13 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use gimli::{
     BaseAddresses, CfaRule, CieOrFde, EhFrame, EhFrameOffset, LittleEndian, RegisterRule, UnwindContext,
-    UnwindSection, X86_64,
+    UnwindSection,
 };
-use nix::sys::ptrace;
 use nix::unistd::Pid;
 use object::{Object, ObjectSection, ObjectSegment};
 use rustc_hash::FxHashMap;
 
-/// The size of a return address on the stack.
-const WORD_BYTES: u64 = 8;
-
-/// The registers of one function call that are needed to find its caller.
-pub struct Frame {
-    pub instruction: u64,
-    pub stack_pointer: u64,
-    base_pointer: u64,
-}
-
-impl Frame {
-    /// The frame of the function in which a thread has stopped.
-    #[cfg(target_arch = "x86_64")]
-    pub fn innermost(thread: Pid) -> Option<Self> {
-        let registers = ptrace::getregs(thread).ok()?;
-        Some(Self { instruction: registers.rip, stack_pointer: registers.rsp, base_pointer: registers.rbp })
-    }
-
-    #[cfg(not(target_arch = "x86_64"))]
-    pub fn innermost(_thread: Pid) -> Option<Self> {
-        None
-    }
-
-    /// The caller, if this frame comes from a call through a bad pointer. No instruction has run
-    /// since that call, so the return address is still on top of the stack.
-    pub fn caller_of_wild_call(&self, thread: Pid) -> Option<Self> {
-        Some(Self {
-            instruction: call_instruction(thread, self.stack_pointer)?,
-            stack_pointer: self.stack_pointer + WORD_BYTES,
-            base_pointer: self.base_pointer,
-        })
-    }
-}
+use super::frame::{FRAME_POINTER, Frame, STACK_POINTER, read_word};
 
 /// An executable or a shared library. Its addresses are those in the file, before it is loaded.
 pub struct Module {
@@ -92,7 +59,11 @@ impl Module {
 
     /// The frame that called `frame`, whose instruction is at `address` in this module.
     pub fn caller(&self, thread: Pid, frame: &Frame, address: u64) -> Option<Frame> {
-        let table = EhFrame::new(&self.eh_frame, LittleEndian);
+        let mut table = EhFrame::new(&self.eh_frame, LittleEndian);
+        // Without this, gimli refuses the entry of a function that signs its return address.
+        if cfg!(target_arch = "aarch64") {
+            table.set_vendor(gimli::Vendor::AArch64);
+        }
         let function = self.function_at(address)?;
         let entry = table.fde_from_offset(&self.bases, function.entry, EhFrame::cie_from_offset).ok()?;
         let mut context = UnwindContext::new();
@@ -101,16 +72,17 @@ impl Module {
         // What DWARF calls the canonical frame address is the caller's stack pointer before the call.
         let CfaRule::RegisterAndOffset { register, offset } = *rules.cfa() else { return None };
         let stack_pointer = match register {
-            X86_64::RSP => frame.stack_pointer.wrapping_add_signed(offset),
-            X86_64::RBP => frame.base_pointer.wrapping_add_signed(offset),
+            STACK_POINTER => frame.stack_pointer.wrapping_add_signed(offset),
+            FRAME_POINTER => frame.frame_pointer.wrapping_add_signed(offset),
             _ => return None,
         };
-        let base_pointer = match rules.register(X86_64::RBP) {
-            Some(RegisterRule::Offset(saved)) => read_word(thread, stack_pointer.wrapping_add_signed(saved))?,
-            _ => frame.base_pointer,
+        let saved = |register| match rules.register(register) {
+            Some(RegisterRule::Offset(place)) => read_word(thread, stack_pointer.wrapping_add_signed(place)),
+            _ => None,
         };
-        let instruction = call_instruction(thread, stack_pointer.checked_sub(WORD_BYTES)?)?;
-        Some(Frame { instruction, stack_pointer, base_pointer })
+        let frame_pointer = saved(FRAME_POINTER).unwrap_or(frame.frame_pointer);
+        let return_address = saved(entry.cie().return_address_register()).or(frame.link_register)?;
+        Frame::returning_to(return_address, stack_pointer, frame_pointer)
     }
 
     fn function_at(&self, address: u64) -> Option<&Function> {
@@ -149,17 +121,4 @@ fn functions_in(eh_frame: &[u8], bases: &BaseAddresses) -> Vec<Function> {
     }
     functions.sort_by_key(|function| function.addresses.start);
     functions
-}
-
-/// An address inside the call whose return address is stored at `slot`.
-///
-/// The return address itself will not do. If the call is the last instruction of its function, as a
-/// call of `abort` often is, that address already belongs to the next function.
-fn call_instruction(thread: Pid, slot: u64) -> Option<u64> {
-    read_word(thread, slot)?.checked_sub(1)
-}
-
-fn read_word(thread: Pid, address: u64) -> Option<u64> {
-    let word = ptrace::read(thread, address as ptrace::AddressType).ok()?;
-    Some(word as u64)
 }
