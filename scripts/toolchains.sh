@@ -17,7 +17,13 @@
 #              They come from Debian 12 and go into the system, which needs root.
 #   slurm      Slurm and munge, in the same way
 #   cvise, shellcheck   those programs, in the same way
-#   tests      all that the tests need
+#   hip        hipcc 5.2 with ROCm's headers and device libraries, from Debian
+#   flang      flang 22, from Debian (1.2 GB)
+#   sycl       Intel's icpx in sycl/bin, from conda-forge (3.4 GB), and ocloc from Debian
+#   gcc-amdgcn gcc's offload compiler for AMD GPUs, unpacked in gcc-amdgcn
+#   arm        Rust and gcc for 64-bit Arm, NVIDIA's ptxas for it, and a kernel and an emulator to run them
+#   tests      all that the tests of CI need
+#   nightly    what the nightly tests need besides
 #
 # The cache is $TC, by default ~/.cache/offrepro/toolchains.
 set -eu
@@ -49,7 +55,48 @@ install_from_debian() {
   fi
   echo "installing $*" >&2
   apt-get update -qq >&2
-  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >&2
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends --no-upgrade "$@" >&2
+}
+
+# unpack_from_debian NAME PACKAGE...
+# Puts the files of packages into the cache, for those that would change the system's own programs.
+unpack_from_debian() {
+  folder=$TC/$1
+  shift
+  if [ -d "$folder" ]; then
+    return
+  fi
+  echo "unpacking $* into $TC" >&2
+  apt-get update -qq >&2
+  rm -rf "$folder.part"
+  mkdir "$folder.part"
+  (cd "$folder.part" && apt-get download -qq "$@" >&2)
+  for package in "$folder.part"/*.deb; do
+    dpkg -x "$package" "$folder.part"
+    rm "$package"
+  done
+  mv "$folder.part" "$folder"
+}
+
+# Installed in the system, this package would make every `gcc -fopenmp` build for AMD's GPUs too.
+install_gcc_amdgcn() {
+  install_from_debian amdgcn-tools
+  unpack_from_debian gcc-amdgcn gcc-12-offload-amdgcn
+  ln -sfn /usr/amdgcn-amdhsa "$TC/gcc-amdgcn/usr/amdgcn-amdhsa"
+}
+
+install_arm() {
+  install_from_conda rust-aarch64 bin/cargo --no-deps rust=1.94.0 "rust-std-$(uname -m)-unknown-linux-gnu=1.94.0" \
+    rust-std-aarch64-unknown-linux-gnu=1.94.0
+  # The libraries are those that qemu needs. Its own package may conflict with a newer qemu-utils.
+  install_from_debian gcc-aarch64-linux-gnu libc6-dev-arm64-cross cpio libaio1 libbpf1 libcapstone4 libfdt1 libfuse3-3 \
+    libglib2.0-0 libibverbs1 libjpeg62-turbo libnuma1 libpixman-1-0 libpmem1 libpng16-16 librdmacm1 libslirp0 liburing2 \
+    libvdeplug2
+  unpack_from_debian arm qemu-system-arm debian-installer-12-netboot-arm64
+  if [ ! -d "$TC/arm/nvidia" ]; then
+    python3 -m pip install -q --no-deps --only-binary :all: --platform manylinux2014_aarch64 --target "$TC/arm" \
+      nvidia-cuda-nvcc-cu12==12.4.131 >&2
+  fi
 }
 
 install_cuda() {
@@ -166,6 +213,7 @@ for name in "$@"; do
     "$0" debian slurm classic-12.0 classic-12.2 classic-12.4 classic-12.9 classic-13.2 \
       lean-12.0 lean-12.2 lean-12.4 nvrtc-12.9 nvrtc-13.2 cutlass eigen boost >/dev/null
     ;;
+  nightly) "$0" hip flang sycl gcc-amdgcn numba triton >/dev/null ;;
   cuda-*) install_cuda "${name#cuda-}" ;;
   classic-*) install_classic "${name#classic-}" ;;
   lean-*) install_lean "${name#lean-}" ;;
@@ -180,6 +228,14 @@ for name in "$@"; do
       libclang-rt-19-dev g++ gcc-12-offload-nvptx gfortran lld-19 make cmake ninja-build
     ;;
   slurm) install_from_debian slurmctld slurmd slurm-client munge ;;
+  hip) install_from_debian hipcc ;;
+  flang) install_from_debian flang-22 llvm-22 ;;
+  sycl)
+    install_from_debian intel-opencl-icd
+    install_from_conda sycl bin/icpx dpcpp_linux-64=2025.3
+    ;;
+  gcc-amdgcn) install_gcc_amdgcn ;;
+  arm) install_arm ;;
   cvise | shellcheck) install_from_debian "$name" ;;
   cutlass) install_from_conda cutlass include/cute --no-deps cutlass=3.8.0 ;;
   eigen) install_from_conda eigen include/eigen3 --no-deps eigen=3.4.0 ;;

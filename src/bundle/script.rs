@@ -45,7 +45,29 @@ pub fn command_line(words: &[String]) -> String {
 
 /// Whether the bundle's build runs a tool of a CUDA toolkit, or has an option that names one.
 pub(super) fn uses_toolkit(manifest: &Manifest) -> bool {
-    manifest.tools.iter().any(|tool| tool.path.starts_with(CUDA_HOME)) || names_toolkit_in(manifest, "--")
+    let reads_one_on_path = |words: &Vec<String>| {
+        let is_for_nvidia =
+            words.iter().any(|word| word.starts_with("--offload-arch") && word.contains("sm_"));
+        is_for_nvidia && driver_of(program_of(words)).traits().takes_toolkit_from_path
+    };
+    manifest.tools.iter().any(|tool| tool.path.starts_with(CUDA_HOME))
+        || names_toolkit_in(manifest, "--")
+        || manifest.commands.iter().any(reads_one_on_path)
+}
+
+/// Whether the bundle's build takes the compiler, headers or device libraries from AMD's ROCm.
+pub(super) fn uses_rocm(manifest: &Manifest) -> bool {
+    manifest.commands.iter().any(|words| {
+        let has = |option: &str| words.iter().any(|word| word == option);
+        let is_for_amd = words
+            .iter()
+            .any(|word| word.contains("gfx") || word.contains("amdgcn") || word.ends_with(".hip"));
+        let needs_files =
+            !has("-nogpulib") || (!has("-nogpuinc") && words.iter().any(|word| word.ends_with(".hip")));
+        let program = program_of(words);
+        driver_of(program).traits().reads_rocm_path
+            && (program.starts_with("amd") || (is_for_amd && needs_files))
+    })
 }
 
 /// Whether an option that starts with `prefix` holds `$CUDA_HOME`.
@@ -102,6 +124,8 @@ struct Tools<'a> {
     toolkit_programs: Vec<&'a str>,
     /// Whether the build uses a CUDA toolkit at all.
     uses_toolkit: bool,
+    /// Whether it uses ROCm.
+    uses_rocm: bool,
     /// Whether an option holds `$CUDA_HOME`, so that the variable must have a value.
     names_toolkit: bool,
     /// Whether that option is clang's `--cuda-path`.
@@ -191,6 +215,7 @@ impl<'a> Tools<'a> {
             toolkit_programs: programs.iter().copied().filter(|program| Toolkit::holds(program)).collect(),
             programs: programs.into_iter().collect(),
             uses_toolkit: uses_toolkit(manifest),
+            uses_rocm: uses_rocm(manifest),
             names_toolkit: names_toolkit_in(manifest, "--") || !libraries.is_empty(),
             libraries: libraries.iter().map(|library| [library.program(), library.file_name()]).collect(),
             library_folders: &LIBRARY_FOLDERS,

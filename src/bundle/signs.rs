@@ -2,7 +2,7 @@
 
 use super::v1::Signs;
 use crate::driver::driver_of;
-use crate::failure::{Failure, ParsedOutput, portable_parts};
+use crate::failure::{Failure, ParsedOutput, SIGNAL_WORDS, portable_parts};
 use crate::process::{Ending, Run};
 
 impl Signs {
@@ -22,10 +22,19 @@ impl Signs {
         if fixed_message.is_none() && run.output.contains(&failure.tool) {
             signs.phrases.push(failure.tool.clone());
         }
+        let reported = ParsedOutput::read(&run.output).signal;
         if let Ending::Exited(status) = run.ending
-            && ParsedOutput::read(&run.output).signal.is_none()
+            && reported != failure.signal_number()
         {
             signs.status = Some(status);
+            // A tool such as ocloc catches its fault and then aborts, so the driver reports that signal.
+            let words = SIGNAL_WORDS.iter().find(|(signal, _)| Some(*signal as i32) == reported);
+            if let Some((_, words)) = words
+                && fixed_message.is_none()
+                && run.output.contains(words)
+            {
+                signs.phrases.push((*words).to_owned());
+            }
         }
         signs
     }

@@ -336,4 +336,5 @@ pub enum Format {
     Llvm,
     Gcc,
     Amd,
+    Intel,
 }

@@ -18,6 +18,7 @@ pub fn name(vendor: Format) -> &'static str {
         Format::Llvm => "LLVM",
         Format::Gcc => "GCC",
         Format::Amd => "AMD",
+        Format::Intel => "Intel",
     }
 }
 
@@ -34,15 +35,29 @@ pub fn at_fault(bundle: &Bundle) -> Option<Format> {
     if manifest.signature.starts_with("gcc-") {
         return Some(Format::Gcc);
     }
-    let is_for_amd = manifest.command_words().any(|word| word.contains("=gfx") || word.contains("amdgcn"));
     match manifest.failure.tool.as_str() {
         "ptxas" | "cicc" | "cudafe++" | "nvlink" | "fatbinary" | "nvcc" => Some(Format::Nvidia),
         _ if manifest.signature.starts_with("nvhpc-") => Some(Format::Nvidia),
-        _ if is_for_amd => Some(Format::Amd),
+        "ocloc" => Some(Format::Intel),
+        // icpx runs its own builds of LLVM's tools.
+        _ if of_driver(manifest) == Some(Format::Intel) => Some(Format::Intel),
+        _ if goes_to_amd(manifest) => Some(Format::Amd),
         "clang" | "flang" | "llc" | "opt" | "lld" => Some(Format::Llvm),
         "cc1" | "cc1plus" | "f951" | "lto1" | "gcc" | "g++" | "gfortran" => Some(Format::Gcc),
         _ => None,
     }
+}
+
+/// AMD answers for the compilers of ROCm, and for LLVM's code generator for its GPUs. ROCm's flang has a name of
+/// its own, so any other flang is LLVM's.
+fn goes_to_amd(manifest: &Manifest) -> bool {
+    if manifest.driver().is_some_and(|driver| driver.name.starts_with("amd")) {
+        return true;
+    }
+    let is_for_amd = manifest.command_words().any(|word| word.contains("=gfx") || word.contains("amdgcn"));
+    let is_for_host = manifest.command_words().any(|word| word.ends_with("-host-only"));
+    let is_gcc = of_driver(manifest) == Some(Format::Gcc);
+    is_for_amd && !is_for_host && !is_gcc && manifest.failure.tool != "flang"
 }
 
 fn of_driver(manifest: &Manifest) -> Option<Format> {
@@ -50,6 +65,7 @@ fn of_driver(manifest: &Manifest) -> Option<Format> {
         Vendor::Nvidia => Format::Nvidia,
         Vendor::Llvm => Format::Llvm,
         Vendor::Gcc => Format::Gcc,
+        Vendor::Intel => Format::Intel,
     })
 }
 
@@ -77,6 +93,10 @@ pub fn filing_advice(bundle: &Bundle) -> &'static str {
         Some(Format::Amd) => {
             "File this at https://github.com/ROCm/ROCm/issues. The form needs a GPU model and the ROCm version even for a \
              compile failure: give the GPU target below, and the version of the ROCm that holds the compiler."
+        }
+        Some(Format::Intel) => {
+            "File a failure of ocloc at https://github.com/intel/intel-graphics-compiler/issues, with the version of \
+             the GPU driver that it came with. Any other goes to https://github.com/intel/llvm/issues, or to Intel's support."
         }
         None => {
             "Send this to the vendor of the tool at fault, or to your computing centre's help desk with your job's id."

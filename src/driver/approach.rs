@@ -184,6 +184,8 @@ mod tests {
             ("icx --unknown /x/a.json --other tools -qconfig site.cfg -O1 -c a.c", "-O1 -c"),
             ("nvcc -Xcompiler -isystem -Xcompiler /x -Xptxas -O1 -c a.cu", "-Xptxas -O1 -c"),
             ("nvc++ -gpu cc80,keep -rc /x/siterc -Mlist -c a.cpp", "-gpu=cc80 -c"),
+            ("nvc -A -O1 -B -O2 --pch_dir pch --diag_suppress 177,550 -c a.c", "-A -O1 -B -O2 -c"),
+            ("icpx -fsycl -qopt-report=3 -fp-model precise -c a.cpp", "-fsycl -fp-model precise -c"),
         ];
         for (line, expected) in examples {
             assert_eq!(recipe_words(line, folder.path()), expected, "{line}");

@@ -162,11 +162,13 @@ impl Command {
         if tool_name(&self.name()) == "ptxas" {
             return Some(Dialect::Ptx);
         }
-        let is_binary = BINARY_SUFFIXES.iter().any(|suffix| input.ends_with(suffix));
-        if !is_binary && let Some(dialect) = chosen_language.and_then(Dialect::named) {
-            return Some(dialect);
+        let by_suffix = Dialect::of_file(input);
+        // For flang, `-x cuda` means CUDA Fortran.
+        let is_cuda_fortran = chosen_language == Some("cuda") && by_suffix.is_some_and(Dialect::is_fortran);
+        if is_cuda_fortran || BINARY_SUFFIXES.iter().any(|suffix| input.ends_with(suffix)) {
+            return by_suffix;
         }
-        Dialect::of_file(input)
+        chosen_language.and_then(Dialect::named).or(by_suffix)
     }
 
     /// An option can choose between Fortran's fixed and free form, whatever the suffix says.

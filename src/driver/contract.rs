@@ -149,6 +149,12 @@ pub trait Driver: Sync {
         false
     }
 
+    /// The `#include` line that takes the prelude's place in preprocessed text, if the recipe's driver does
+    /// not include that prelude by itself.
+    fn prelude_include(&self, _recipe: &Recipe) -> Option<String> {
+        None
+    }
+
     /// How the driver at `program` was built, if its vendor asks for that in a report.
     fn configuration(&self, _program: &Path) -> Option<String> {
         None

@@ -8,7 +8,7 @@ use crate::failure::Failure;
 use crate::process::{Process, Run};
 
 /// Tools that run only when a program is linked.
-const LINKERS: [&str; 10] = [
+const LINKERS: [&str; 14] = [
     "ld",
     "lld",
     "collect2",
@@ -19,6 +19,11 @@ const LINKERS: [&str; 10] = [
     "nvvm",
     "clang-linker-wrapper",
     "clang-nvlink-wrapper",
+    // These compile SYCL's device code.
+    "sycl-post-link",
+    "llvm-foreach",
+    "llvm-spirv",
+    "ocloc",
 ];
 
 /// Text that is in the output only if the link has begun.

@@ -155,7 +155,8 @@ pub fn writes_files(option: &str) -> bool {
     let prefixes = "-MD -MMD -MF -MT -MQ -MP -MJ -Wp,-M -save-temps --save-temps -fdump- -aux-info -fopt-info \
                     -ftime-trace -Wl,-Map -Wl,--Map -Wl,--dependency-file -Wa,-a -gsplit-dwarf --coverage \
                     -ftest-coverage -fstack-usage -fsave-optimization-record -foptimization-record-file \
-                    -fcrash-diagnostics -fmodule-output -fmodules-cache-path -fcallgraph-info -fdeps-";
+                    -fcrash-diagnostics -fmodule-output -fmodules-cache-path -fcallgraph-info -fdeps- \
+                    -qopt-report -fsycl-dump-device-code -fsycl-footer-path";
     prefixes.split_whitespace().any(|prefix| option.starts_with(prefix))
 }
 

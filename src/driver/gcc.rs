@@ -83,7 +83,8 @@ impl Driver for Gcc {
     }
 
     fn is_essential(&self, _recipe: &Recipe, option: &str) -> bool {
-        starts_with_any(option, &["-std", "-fopenmp", "-fopenacc", "-foffload="])
+        let names_device = option.starts_with("-foffload-options=") && option.contains("-march=");
+        names_device || starts_with_any(option, &["-std", "-fopenmp", "-fopenacc", "-foffload="])
     }
 
     /// GCC's bug tracker asks how the compiler was configured.

@@ -1,4 +1,4 @@
-//! The driver for any program that offrepro knows nothing of, such as icpx, Cray's compilers, or a script.
+//! The driver for any program that offrepro knows nothing of, such as ifx, Cray's compilers, or a script.
 
 use super::approach::Approach;
 use super::contract::Driver;

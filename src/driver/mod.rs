@@ -14,6 +14,7 @@ mod contract;
 mod diagnostics;
 mod evidence;
 mod flags;
+mod fortran_extensions;
 mod forwarded;
 mod gcc;
 mod generic;

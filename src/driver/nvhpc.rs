@@ -7,7 +7,9 @@ use super::approach::Approach;
 use super::command::Command;
 use super::contract::Driver;
 use super::evidence::Evidence;
-use super::flags::starts_with_any;
+use super::flags::Purpose::*;
+use super::flags::{Options, starts_with_any};
+use super::gnu_options;
 use super::recipe::Recipe;
 use super::toolkit::Toolkit;
 use super::traits::{Traits, Vendor};
@@ -18,6 +20,31 @@ use crate::text;
 /// The front end includes these before the user's first line, and its line markers may not say so.
 const PRELUDE: [&str; 4] =
     ["_cplus_preinclude.h", "_c_preinclude.h", "_cuda_preinclude.h", "_cplus_macros.h"];
+
+/// gcc's table will not do, because here `-A`, `-B` and `-F` take no value, and would swallow the next word.
+#[rustfmt::skip]
+const OPTIONS: Options = Options {
+    entries: &[
+        (Phase, &["-c", "-S", "-E", "-F", "-P", "-M", "-MM", "-fsyntax-only", "--dependencies"]),
+        (Output, &["=-o"]),
+        (SideEffect, &[
+            "=-MF", "=-MT", "=-MQ", "-v", "-#", "-###", "-dryrun", "-show", "-time", "-Mkeepasm", "-Mkeepobj", "-Manno",
+            "-Mlist", "-Mextract", "=--dependencies_to_file", "--pch", "=--pch_dir", "=--create_pch", "=--use_pch",
+        ]),
+        (Language, &["=-x"]),
+        (Preprocessor, &[
+            "=-I", "=-isystem", "=-iquote", "=-idirafter", "=-include --preinclude", "=-D", "=-U", "-cpp -Mpreprocess",
+        ]),
+        (Modules, &["=-J -module"]),
+        (Link, &[
+            "=-l", "=-L", "=-R", "=-Xlinker", "=-u", "=-rpath", "=-soname", "-shared", "-static", "-static-nvidia",
+            "-Bstatic", "-Bdynamic", "-c++libs", "-fortranlibs", "-Mnomain",
+        ]),
+        (Diagnostics, &["-w", "=--diag_error", "=--diag_warning", "=--diag_remark", "=--diag_suppress"]),
+        (Code, &["=-tp", "=-rc"]),
+    ],
+    ..gnu_options::OPTIONS
+};
 
 pub struct Nvhpc;
 
@@ -39,6 +66,10 @@ impl Driver for Nvhpc {
 
     fn traits(&self) -> &'static Traits {
         &Traits { vendor: Some(Vendor::Nvidia), reads_nvhpc_cuda_home: true, ..Traits::USUAL }
+    }
+
+    fn options(&self) -> &'static Options {
+        &OPTIONS
     }
 
     fn with_variables(&self, arguments: Vec<String>, variables: Variables) -> Vec<String> {

@@ -212,6 +212,7 @@ mod tests {
             sources("clang++ -Xclang b.c -include c.c a.cpp -x hip d.cpp e.o"),
             [("a.cpp".to_owned(), Dialect::Cpp), ("d.cpp".to_owned(), Dialect::Hip)]
         );
+        assert_eq!(sources("flang -x cuda a.f90"), [("a.f90".to_owned(), Dialect::FreeFortran)]);
         assert_eq!(sources("gfortran -ffree-form a.f"), [("a.f".to_owned(), Dialect::FreeFortran)]);
     }
 

@@ -1,6 +1,6 @@
 //! The list of drivers, and how to find one by its program or its name.
 
-use super::clang::Clang;
+use super::clang::{Clang, Flang};
 use super::contract::Driver;
 use super::gcc::Gcc;
 use super::generic::Generic;
@@ -11,8 +11,19 @@ use super::tool::Tool;
 use crate::process::tool_name;
 
 /// The first that answers to a program is its driver. `Generic` answers to every program.
-const DRIVERS: &[&dyn Driver] =
-    &[&Nvcc, &Clang, &Gcc, &Nvhpc, &Tool, &Library::Nvrtc, &Library::Nvvm, &Library::NvJitLink, &Generic];
+const DRIVERS: &[&dyn Driver] = &[
+    &Nvcc,
+    &Clang::Llvm,
+    &Clang::Intel,
+    &Flang,
+    &Gcc,
+    &Nvhpc,
+    &Tool,
+    &Library::Nvrtc,
+    &Library::Nvvm,
+    &Library::NvJitLink,
+    &Generic,
+];
 
 /// The driver for a program, which may be named with its folder, target prefix and version.
 pub fn driver_of(program: &str) -> &'static dyn Driver {

@@ -16,6 +16,8 @@ pub struct Traits {
     pub brings_own_toolkit: bool,
     /// It runs the tools of whichever CUDA toolkit it finds, so a script must check that they are there.
     pub borrows_toolkit: bool,
+    /// No option can name its CUDA toolkit. For an NVIDIA GPU, it uses that of the ptxas on `PATH`.
+    pub takes_toolkit_from_path: bool,
     /// It runs the toolkit that a variable names, if there is one, in place of the one that it comes with.
     pub reads_nvhpc_cuda_home: bool,
     /// When one of its tools is killed, it says which in its own words, and exits with a status of
@@ -29,6 +31,8 @@ pub struct Traits {
     pub reads_flag_variables: bool,
     /// It links the device code in HIP objects only if it is given `--hip-link`, or a HIP source too.
     pub needs_hip_link_option: bool,
+    /// For an AMD GPU, it takes headers and device libraries from an installation of ROCm.
+    pub reads_rocm_path: bool,
     /// The name of the program on every machine, for a driver that is always installed under the same.
     pub fixed_program_name: Option<&'static str>,
 }
@@ -39,6 +43,7 @@ pub enum Vendor {
     Nvidia,
     Llvm,
     Gcc,
+    Intel,
 }
 
 impl Traits {
@@ -51,12 +56,14 @@ impl Traits {
         takes_pic_option: true,
         brings_own_toolkit: false,
         borrows_toolkit: false,
+        takes_toolkit_from_path: false,
         reads_nvhpc_cuda_home: false,
         reports_tool_crashes: true,
         language_option_is_global: false,
         takes_comma_lists: false,
         reads_flag_variables: false,
         needs_hip_link_option: false,
+        reads_rocm_path: false,
         fixed_program_name: None,
     };
 }

@@ -32,8 +32,11 @@ static ERROR: LazyLock<Regex> = LazyLock::new(|| {
 pub fn errors(output: &str) -> Vec<String> {
     // These only pass on another error, or are internal errors, which the catalogue describes.
     static NOT_ORDINARY: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"aborted due to errors|Compiler failed to translate|(?i:internal (?:compiler )?error)|error in backend")
-            .expect("valid")
+        let passed_on = "aborted due to errors|Compiler failed to translate|^Semantic errors in |^Could not (?:scan|parse) ";
+        let internal = "(?i:internal (?:compiler )?error)|error in backend|not yet implemented";
+        // flang's MLIR, and the device IR of the HPC SDK.
+        let in_generated_ir = r"^loc\(|^\S+\.gpu\b";
+        Regex::new(&[passed_on, internal, in_generated_ir].join("|")).expect("valid")
     });
     let mut errors = Vec::new();
     for found in ERROR.captures_iter(&without_echoes(output)) {
@@ -57,7 +60,8 @@ pub fn bare_error(error: &str) -> String {
 /// The mangled name of the function that LLVM says it was working on.
 pub fn guilty_function(output: &str) -> Option<String> {
     static NAMED: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?m)(?:^In function: |Running pass .* on function '@)([\w$]+)").expect("valid")
+        let leads = r"^In function: |Running pass .* on function '@|exceeds limit \(\d+\) in function '";
+        Regex::new(&format!(r"(?m)(?:{leads})([\w$]+)")).expect("valid")
     });
     Some(NAMED.captures(output)?[1].to_owned())
 }

@@ -131,7 +131,9 @@ impl Failure {
 
     /// Whether the fault may lie in LLVM's optimiser or back end, so that the IR alone may show it.
     pub fn is_in_llvm(&self) -> bool {
-        matches!(self.tool.as_str(), "clang" | "lld") && self.pattern.is_none() && self.exceeds.is_none()
+        matches!(self.tool.as_str(), "clang" | "flang" | "lld")
+            && self.pattern.is_none()
+            && self.exceeds.is_none()
     }
 
     /// A message keeps the symbol that it is about as it is, and the name of that symbol may hold a hash.

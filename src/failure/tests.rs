@@ -109,7 +109,8 @@ fn lists_a_failure_under_its_tool() {
     assert_eq!(classify("cicc", Ending::Exited(2), codegen), Some("cicc-ice"));
     assert_eq!(classify("ptxas", Ending::Signalled(8), ""), Some("ptxas-signal"));
     assert_eq!(classify("llc-15", Ending::Signalled(6), "LLVM ERROR: no\n"), Some("llvm-ice"));
-    assert_eq!(classify("ocloc", Ending::Signalled(11), ""), Some("compiler-sigsegv"));
+    assert_eq!(classify("ocloc", Ending::Signalled(11), ""), Some("ocloc-sigsegv"));
+    assert_eq!(classify("optcg", Ending::Signalled(11), ""), Some("compiler-sigsegv"));
 }
 
 #[test]
@@ -172,4 +173,70 @@ fn another_site_is_another_bug_unless_none_is_pinned() {
     let function = at(Site::Function { module: "ptxas".into(), offset: 16 });
     assert!(!function.recurs_as(&at(Site::StackOverflow)));
     assert!(function.without_site().recurs_as(&at(Site::StackOverflow)));
+}
+
+/// The message that is pinned when `tool` exits with this output, which must have no ordinary error.
+#[track_caller]
+fn pinned_message(tool: &str, output: &str, signature: &str) -> String {
+    assert_eq!(classify(tool, Ending::Exited(1), output), Some(signature), "{output}");
+    assert_eq!(super::errors(output), [""; 0]);
+    failure(tool, Ending::Exited(1), output).unwrap().message.unwrap()
+}
+
+#[test]
+fn each_feature_that_flang_lacks_is_a_bug_of_its_own() {
+    let missing = |output| pinned_message("flang", output, "flang-not-implemented");
+    let lowering = "error: loc(\"/p/a.f90\":14:11): flang/lib/Lower/OpenMP/OpenMP.cpp:2523: \
+                    not yet implemented: Scope construct\nLLVM ERROR: aborting\n";
+    assert_eq!(missing(lowering), "not yet implemented: Scope construct");
+    let translation = "loc(\"/p/a.f90\":3:7): error: not yet implemented: Unhandled clause order in omp.distribute\n\
+                       loc(\"/p/a.f90\":3:7): error: LLVM Translation failed for operation: omp.distribute\n";
+    assert_eq!(missing(translation), "not yet implemented: Unhandled clause order in omp.distribute");
+
+    let invalid =
+        "error: loc(\"/p/a.f90\":3:7): 'fir.convert' op invalid type conversion'!fir.ref<f32>' / 'i8'\n";
+    assert_eq!(pinned_message("flang", invalid, "flang-bad-ir"), "'fir.convert' op invalid type conversion");
+    let illegal = "loc(\"/p/a.f90\":5:17): error: failed to legalize operation 'cuf.shared_memory'\n";
+    assert!(pinned_message("flang", illegal, "flang-bad-ir").ends_with("'cuf.shared_memory'"));
+}
+
+#[test]
+fn the_hpc_sdk_is_pinned_by_the_most_telling_of_its_lines() {
+    let region = "NVFORTRAN-F-0155-Compiler failed to translate accelerator region (see -Minfo messages): ";
+    let own_reason = format!("{region}Unknown variable reference (a.f90: 45)\n");
+    assert!(
+        pinned_message("fort2", &own_reason, "nvhpc-region-failed").ends_with("Unknown variable reference")
+    );
+    let no_reason = "NVC++-F-0155-Compiler failed to translate OpenMP region  (a.c: 9)\n";
+    assert_eq!(
+        pinned_message("cpp2", no_reason, "nvhpc-region-failed"),
+        "Compiler failed to translate OpenMP region"
+    );
+
+    let after_tool = format!("{region}Device compiler exited with error status code (a.f90: 1)\n");
+    let bad_ir = |line: &str| pinned_message("nvnvvmd", &format!("{line}\n{after_tool}"), "nvhpc-bad-ir");
+    assert_eq!(bad_ir("nvnvvmd: error: parse invalid cast opcode"), "parse invalid cast opcode");
+    assert_eq!(
+        bad_ir("Error: /tmp/pgaccX1.gpu (354, 27): parse '%li9' defined twice"),
+        "parse '…' defined twice"
+    );
+    assert_eq!(
+        bad_ir("Error: /tmp/nvaccX1.gpu (9, 47): parse use of undefined value '@_Z4pmaxd'"),
+        "parse use of undefined value '@_Z4pmaxd'"
+    );
+    assert_eq!(classify("nvnvvmd", Ending::Signalled(11), &after_tool), Some("nvhpc-sigsegv"));
+
+    let llc =
+        |file: &str| format!("/n/llc: error: /n/llc: {file}:10:14: error: use of undefined value '%d'\n");
+    assert_eq!(classify("llc", Ending::Exited(1), &llc("/tmp/nvc++ew2m.ll")), Some("nvhpc-bad-ir"));
+    assert_eq!(classify("llc", Ending::Exited(1), &llc("/p/mine.ll")), None);
+}
+
+#[test]
+fn reads_the_internal_errors_of_ifx_and_cray() {
+    let ifx =
+        "a.f90(2): error #5623: **Internal compiler error: internal abort** Please report this error.\n";
+    assert_eq!(pinned_message("xfortcom", ifx, "compiler-ice"), "Internal compiler error: internal abort");
+    let cray = "ftn-7991 ftn: INTERNAL F, File = a.f90, Line = 3\n  INTERNAL COMPILER ERROR:  \"No type\" (/b/v.c, line 4)\n";
+    assert_eq!(pinned_message("optcg", cray, "compiler-ice"), "INTERNAL COMPILER ERROR:…\"No type\"");
 }

@@ -9,6 +9,7 @@ use crate::bundle::{self, Bundle, Completion, File, Findings, Format, Host, Mani
 use crate::case::{Contents, FileId, TestCase, fortran_modules};
 use crate::diagnose::Diagnosis;
 use crate::driver::TEST_SCRIPT;
+use crate::failure::Failure;
 use crate::isolate::COPY_STEM;
 use crate::lang::count_tokens;
 use crate::oracle::{FailureHistory, link_steps};
@@ -18,6 +19,8 @@ use crate::session::Session;
 const UNPINNED: &str = "ptrace was not available, so the place of the fault could not be pinned. \
     The tool, its signal and its message were read from the output, and another bug that shares them \
     cannot be ruled out.";
+const NO_SITE: &str = "The place of the fault inside the tool could not be pinned, so look-alike crashes \
+    were not told apart: another bug with the same signal and message cannot be ruled out.";
 
 #[derive(Clone, Copy)]
 pub struct PackageOptions {
@@ -75,6 +78,7 @@ impl<'a> Packager<'a> {
             offrepro_version: env!("CARGO_PKG_VERSION").to_owned(),
             signature: signature.name.clone(),
             signs: Signs::of(&failure, run, &failing_program),
+            findings: self.findings(case, &failure),
             failure,
             completion,
             is_raw: case.sources().any(|(id, _)| case.looks_raw(id)),
@@ -87,7 +91,6 @@ impl<'a> Packager<'a> {
             sizes,
             seconds: 0.0,
             queries: 0,
-            findings: self.findings(case),
             files: Default::default(),
         };
         if !self.options.anonymizes {
@@ -109,7 +112,7 @@ impl<'a> Packager<'a> {
         manifest.queries = self.session.query_stats.queries();
     }
 
-    fn findings(&self, case: &TestCase) -> Findings {
+    fn findings(&self, case: &TestCase, failure: &Failure) -> Findings {
         let mut findings = Findings { report_format: self.options.format, ..Findings::default() };
         let odds = self.history.odds();
         if odds.tried > 0 {
@@ -117,6 +120,8 @@ impl<'a> Packager<'a> {
         }
         if !self.diagnosis.run.is_traced && case.test_script().is_none() {
             findings.unpinned = Some(UNPINNED.to_owned());
+        } else if failure.signal.is_some() && failure.site.is_none() {
+            findings.unpinned = Some(NO_SITE.to_owned());
         }
         findings.triton =
             triton::kernel(case, self.diagnosis, &self.session.origins.borrow(), self.options.anonymizes);

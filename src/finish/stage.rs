@@ -47,7 +47,7 @@ pub fn reduced(case: &TestCase, context: &Context) -> Result<Option<StageInput>>
     if failure.tool == "ptxas" {
         return reduced_ptx(case, id, context);
     }
-    if source.unit.language != Language::Cpp
+    if source.unit.language == Language::Ir
         || !failure.is_in_llvm()
         || !compile.recipe.driver.traits().emits_llvm_ir
     {

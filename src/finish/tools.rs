@@ -56,7 +56,8 @@ fn comes_with(driver: &dyn Driver, tool: &str) -> bool {
     if Toolkit::holds(tool) {
         return driver.traits().brings_own_toolkit;
     }
-    if matches!(tool, "as" | "ld") {
+    // ocloc comes with the GPU's driver.
+    if matches!(tool, "as" | "ld" | "ocloc") {
         return false;
     }
     is_part_of_gcc(tool) == (driver.traits().vendor == Some(Vendor::Gcc))

@@ -104,7 +104,8 @@ impl Gatherer<'_> {
             contents = preprocessed;
         }
         let mut tokens = Vec::new();
-        for line in lines_of(&fortran::tokens(&contents, layout_of(self.command, dialect))) {
+        let layout = layout_of(self.command, dialect);
+        for line in lines_of(&fortran::tokens_with(&contents, layout, &self.command.fortran_extensions())) {
             if depth < MAX_INCLUDE_DEPTH
                 && let Some(included) = self.included_file(line, file)
             {

@@ -18,15 +18,11 @@ const OTHER_COMPILERS: &[&str] = &[
     // Intel's.
     "icc",
     "icpc",
-    "icx",
-    "icpx",
     "ifort",
     "ifx",
-    "dpcpp",
     // AMD's, Arm's and IBM's.
     "hipcc",
     "hipfc",
-    "amdflang",
     "armclang",
     "armclang++",
     "armflang",

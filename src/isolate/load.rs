@@ -46,7 +46,11 @@ pub fn by_approach(
                 return Err(Stopped::not_reproduced("-E fails"));
             };
             let text = build.command.driver.tidy_preprocessed(text, &build.command, &approach.recipe);
-            of_preprocessed(preprocessed::read(text, build, session)?, stem)
+            let mut preprocessed = preprocessed::read(text, build, session)?;
+            if let Some(line) = approach.recipe.driver.prelude_include(&approach.recipe) {
+                preprocessed.replace_prelude(&line);
+            }
+            of_preprocessed(preprocessed, stem)
         }
         TextSource::Sources if build.source.is_preprocessed() => {
             let mut tokens = preprocessed::read(read(&build.path())?, build, session)?.unit.tokens.clone();

@@ -21,7 +21,21 @@ pub struct Preprocessed {
     pub own_files: Vec<PathBuf>,
 }
 
-pub fn read(text: String, build: &SourceBuild, session: &Session) -> Result<Preprocessed> {
+impl Preprocessed {
+    /// Takes the prelude out, and starts the text with the `#include` line that brings it back.
+    pub fn replace_prelude(&mut self, include: &str) {
+        let mut tokens = vec![Token { starts_line: true, ..Token::new(include, Kind::Directive) }];
+        tokens.extend(self.unit.tokens.iter().filter(|token| token.zone != Zone::Prelude));
+        self.unit = Unit::new(tokens, Language::Cpp);
+    }
+}
+
+pub fn read(mut text: String, build: &SourceBuild, session: &Session) -> Result<Preprocessed> {
+    // An offloading clang can print one text for each device and then one for the host. Together they would
+    // define everything twice, so only the first is read.
+    if let Some(end) = text.find("\n// __CLANG_OFFLOAD_BUNDLE____END__") {
+        text.truncate(end);
+    }
     limits::check_size(&format!("{}, preprocessed,", build.source.name), text.len() as u64)?;
     let project = Project::of(build);
     let (mut lexed, input_tokens) = std::thread::scope(|scope| {

@@ -10,7 +10,7 @@ use super::signature::Parameter;
 use super::snippets::{comma_separated, definition, on_one_line, parenthesised};
 use super::substitute::{Bindings, has_generic_shared_array};
 use super::view::View;
-use crate::lang::cpp::{Declaration, Form, keywords, pragmas};
+use crate::lang::cpp::{Declaration, Form, OffloadModel, keywords};
 use crate::lang::{Edit, Token, tokens};
 
 /// How many functions or statements are tried. Each is a long shot, and a library can hold thousands.
@@ -22,8 +22,8 @@ const MAX_ZEROED_TYPES: usize = 3;
 /// Names that start like this belong to the language or the C library, and not to the GPU.
 const GENERIC_BUILTINS: [&str; 4] = ["__builtin", "__is_", "__has_", "__assert"];
 
-/// The text around statements that makes them run on the device. Under CUDA that is a kernel. Under OpenMP
-/// and OpenACC it is a region in a plain function.
+/// The text around statements that makes them run on the device. Under CUDA that is a kernel. Under OpenMP,
+/// OpenACC and SYCL it is a region in a plain function.
 struct Frame {
     /// What stands before the function's name.
     lead: &'static str,
@@ -34,11 +34,17 @@ struct Frame {
 
 impl Frame {
     fn of(view: &View) -> Self {
-        match pragmas::launch_in(view, 0..view.len()) {
-            Some(launch) => {
+        match OffloadModel::of(view) {
+            OffloadModel::Sycl => {
+                let open = "{\nsycl::queue().single_task([=] {".to_owned();
+                Self { lead: "void", open, close: "});}", is_region: true }
+            }
+            OffloadModel::Regions(launch) => {
                 Self { lead: "void", open: format!("{{\n{launch}\n{{"), close: "}}", is_region: true }
             }
-            None => Self { lead: "__global__ void", open: "{".to_owned(), close: "}", is_region: false },
+            OffloadModel::Kernels => {
+                Self { lead: "__global__ void", open: "{".to_owned(), close: "}", is_region: false }
+            }
         }
     }
 }
@@ -152,7 +158,9 @@ pub fn without_roots(view: &View) -> Edit {
     let mut edit = Edit::default();
     for declaration in &view.outline.declarations {
         let can_go = !view.is_prelude(declaration.span.start) && view.class_of(declaration).is_none();
-        if can_go && view.reach().is_root(view, declaration) {
+        // The new kernel may need what an `#include` declares.
+        let is_include = view.at(declaration.span.start).starts_with("#include");
+        if can_go && !is_include && view.reach().is_root(view, declaration) {
             edit.remove(declaration.span.clone());
         }
     }
@@ -290,6 +298,15 @@ mod tests {
             from_asm_statement,
             "void f(S s) {\n#pragma omp target teams\nasm(\"x\" :: \"r\"(s.a)); }",
             "void kernel(int in0) {\n#pragma omp target\n{ asm volatile(\"x\" :: \"r\"(in0)); } }",
+        );
+    }
+
+    #[test]
+    fn under_sycl_the_kernel_is_a_single_task() {
+        crate::pass::testing::offers(
+            from_asm_statement,
+            "#include <sycl/sycl.hpp>\nvoid f(S s) { asm(\"x\" :: \"r\"(s.a)); }",
+            "#include <sycl/sycl.hpp>\nvoid kernel(int in0) { sycl::queue().single_task([=] { asm volatile(\"x\" :: \"r\"(in0)); }); }",
         );
     }
 

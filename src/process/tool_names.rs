@@ -13,6 +13,7 @@ const SYNONYMS: &[(&str, &str)] = &[
     ("ld.gold", "ld"),
     ("ld.lld", "lld"),
     ("flang-new", "flang"),
+    ("amdflang", "flang"),
     // Triton brings two releases of ptxas, and calls the newer one this.
     ("ptxas-blackwell", "ptxas"),
 ];

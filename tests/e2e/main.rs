@@ -30,6 +30,7 @@ mod same_bug;
 mod specialising;
 mod stopping;
 mod true_claims;
+mod vendors;
 mod workers;
 mod wrappers;
 mod wrong_results;

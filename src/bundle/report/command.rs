@@ -4,7 +4,7 @@ use super::page::Page;
 use crate::bundle::contents::{Bundle, File};
 use crate::bundle::layout::HOST;
 use crate::bundle::manifest::Manifest;
-use crate::bundle::script::{command_line, uses_toolkit};
+use crate::bundle::script::{command_line, uses_rocm, uses_toolkit};
 
 pub fn section(bundle: &Bundle, page: &mut Page) {
     match &bundle.test_script {
@@ -37,6 +37,8 @@ fn commands(manifest: &Manifest, page: &mut Page) {
         "the library from `CUDA_HOME`, which may be a toolkit, a conda prefix or a folder of pip's wheels"
     } else if uses_toolkit(manifest) {
         "CUDA's tools from `CUDA_HOME` or `PATH`"
+    } else if uses_rocm(manifest) {
+        "the compilers on `PATH`, and with `ROCM_PATH` set to the ROCm of `hipconfig` unless it is set already"
     } else {
         "the compilers on `PATH`"
     };

@@ -87,6 +87,14 @@ fn of_failing_tool(manifest: &Manifest, vendors: &str, tool: &str) -> String {
     if failure.signal.is_some() {
         return format!("{vendors}: {tool} crashes, which no input should make it do.");
     }
+    if manifest.signature.ends_with("-not-implemented") {
+        return format!("{vendors}: {tool} says that it has not implemented this feature yet.");
+    }
+    if manifest.signature.ends_with("-bad-ir") {
+        return format!(
+            "{vendors}: the compiler accepts the source, and then writes IR that {tool} refuses."
+        );
+    }
     if manifest.signature.ends_with("-ice") || manifest.signature.ends_with("-abort") {
         return format!("{vendors}: {tool} stops with an internal error.");
     }

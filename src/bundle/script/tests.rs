@@ -30,6 +30,7 @@ fn each_kind() -> Vec<Manifest> {
         nvcc_crash_with(|manifest| manifest.failure.exceeds = Some(Threshold::ResidentBytes(1 << 30))),
         nvcc_crash_with(|manifest| manifest.failure.pattern = Some(r"it's \d+".to_owned())),
         nvcc_crash_with(|manifest| manifest.commands = vec![vec![TEST_SCRIPT.to_owned()]]),
+        nvcc_crash_with(|manifest| manifest.commands[0][0] = "amdclang++".to_owned()),
         nvcc_crash_with(|manifest| {
             manifest.commands[0][0] = "nvc++".to_owned();
             manifest.tools[1].note = Some("from another toolkit".to_owned());

@@ -3,6 +3,7 @@
 
 use std::path::Path;
 
+use super::{rocm, sycl};
 use crate::driver::approach::{Approach, TextSource};
 use crate::driver::command::Command;
 use crate::driver::evidence::{Evidence, Product};
@@ -42,6 +43,9 @@ struct Side {
 /// Each side that may have failed, on its preprocessed text, and then the user's own files.
 pub fn approaches(evidence: &Evidence) -> Vec<Approach> {
     let whole: Vec<Recipe> = evidence.phases().into_iter().map(|phase| recipe(evidence, phase)).collect();
+    if sycl::is_used_by(&whole[0]) && evidence.source.needs_preprocessing() {
+        return sycl::approaches(evidence, whole);
+    }
     let model = match Model::of(evidence) {
         Some(model) if evidence.source.needs_preprocessing() => model,
         _ => return Approach::preprocessed_then_sources(evidence.source, whole),
@@ -57,22 +61,29 @@ pub fn approaches(evidence: &Evidence) -> Vec<Approach> {
     approaches
 }
 
+/// `whole`, cut down to the side of an OpenMP compile that has most likely failed. Returns `None` if the
+/// source is compiled for the host only.
+pub fn for_failing_side(evidence: &Evidence, whole: &Recipe) -> Option<Recipe> {
+    let model = Model::of(evidence)?;
+    Some(suspected_sides(evidence, model)[0].recipe(evidence, whole))
+}
+
 /// Whether an option chooses the devices to compile for.
 pub fn is_architecture(option: &str) -> bool {
     starts_with_any(option, &["--offload-arch", "--cuda-gpu-arch", "--amdgpu-target", "--no-offload-arch"])
 }
 
 impl Model {
-    /// Returns `None` if the source is compiled for the host only, or is not C or C++.
+    /// Returns `None` if the source is compiled for the host only, or is no source but IR.
     fn of(evidence: &Evidence) -> Option<Self> {
         let dialect = evidence.source.dialect;
         if matches!(dialect, Dialect::Cuda | Dialect::Hip) {
             return Some(Self::Kernels);
         }
         let command = evidence.command;
-        let offloads =
-            command.has("-fopenmp-targets") || (command.has("-fopenmp") && command.has("--offload-arch"));
-        (offloads && dialect.language() == Language::Cpp).then_some(Self::OpenMp)
+        let names_device = command.has("--offload-arch") || command.has("--offload-targets");
+        let offloads = command.has("-fopenmp-targets") || (command.has("-fopenmp") && names_device);
+        if offloads && dialect.language() != Language::Ir { Some(Self::OpenMp) } else { None }
     }
 
     fn device(self, architecture: Option<String>) -> Side {
@@ -95,7 +106,7 @@ impl Side {
             // A crash of clang itself comes before the assembler runs.
             let is_clang_crash = evidence.first.failure.tool == "clang" && !evidence.first.reads_diagnostics;
             let stop = if is_clang_crash { "-S" } else { "-c" };
-            recipe(evidence, vec![self.option.to_owned(), stop.to_owned()])
+            whole.with_phase([self.option, stop])
         };
         recipe.options.retain(|option| !SIDES.contains(&option[0].as_str()));
         if let Some(architecture) = &self.architecture {
@@ -124,8 +135,9 @@ fn suspected_sides(evidence: &Evidence, model: Model) -> Vec<Side> {
     if has_failed_on_device(evidence) {
         return sides;
     }
-    // A `-cc1` that is not compiling for a device is compiling for the host.
-    let has_failed_on_host = evidence.first.process.words.iter().any(|word| word.starts_with("-cc1"));
+    // A front end that is not compiling for a device is compiling for the host.
+    let has_failed_on_host =
+        evidence.first.process.words.iter().any(|word| starts_with_any(word, &["-cc1", "-fc1"]));
     if has_failed_on_host {
         sides.insert(0, model.host());
     } else {
@@ -169,12 +181,10 @@ fn recipe(evidence: &Evidence, phase: Vec<String>) -> Recipe {
             recipe.options.push(vec![format!("--ptxas-path={CUDA_HOME}/bin/ptxas")]);
         }
     }
-    for (variable, option) in [("CUDA_PATH", "--cuda-path"), ("ROCM_PATH", "--rocm-path")] {
-        if let Some(folder) = command.path_in(option) {
-            recipe.local_variables.push((variable.to_owned(), Some(text::from_os(folder))));
-        }
+    if let Some(folder) = command.path_in("--cuda-path") {
+        recipe.local_variables.push(("CUDA_PATH".to_owned(), Some(text::from_os(folder))));
     }
-    recipe
+    rocm::with_installation(recipe, command)
 }
 
 /// The toolkit that the command names, or else `seen`, which holds the tool that failed. The named one

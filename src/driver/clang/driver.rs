@@ -1,12 +1,12 @@
-//! How offrepro runs clang.
+//! How offrepro runs clang, and the compilers that Intel has made of it.
 
 use std::path::Path;
 
 use anyhow::{Context, ensure};
 
 use super::approaches::{SIDES, approaches, is_architecture};
-use super::overrides;
 use super::steps::steps;
+use super::{overrides, sycl};
 use crate::driver::approach::Approach;
 use crate::driver::command::Command;
 use crate::driver::contract::{Driver, Probing};
@@ -38,15 +38,35 @@ const PROBING: [&str; 6] = [
     "-ftemplate-backtrace-limit=1",
 ];
 
-pub struct Clang;
+/// Whose clang it is. Both take the same options, but their reports go to different places.
+pub enum Clang {
+    Llvm,
+    Intel,
+}
+
+const TRAITS: Traits = Traits {
+    vendor: Some(Vendor::Llvm),
+    emits_llvm_ir: true,
+    borrows_toolkit: true,
+    reads_flag_variables: true,
+    needs_hip_link_option: true,
+    reads_rocm_path: true,
+    ..Traits::USUAL
+};
 
 impl Driver for Clang {
     fn name(&self) -> &'static str {
-        "clang"
+        match self {
+            Self::Llvm => "clang",
+            Self::Intel => "icpx",
+        }
     }
 
     fn answers_to(&self, program: &str) -> bool {
-        matches!(program, "clang" | "flang")
+        match self {
+            Self::Llvm => program == "clang",
+            Self::Intel => matches!(program, "icpx" | "icx" | "icx-cc" | "dpcpp"),
+        }
     }
 
     fn approaches(&self, evidence: &Evidence) -> Vec<Approach> {
@@ -54,13 +74,9 @@ impl Driver for Clang {
     }
 
     fn traits(&self) -> &'static Traits {
-        &Traits {
-            vendor: Some(Vendor::Llvm),
-            emits_llvm_ir: true,
-            borrows_toolkit: true,
-            reads_flag_variables: true,
-            needs_hip_link_option: true,
-            ..Traits::USUAL
+        match self {
+            Self::Llvm => &TRAITS,
+            Self::Intel => &Traits { vendor: Some(Vendor::Intel), ..TRAITS },
         }
     }
 
@@ -81,10 +97,9 @@ impl Driver for Clang {
         file: &str,
         folder: &Path,
     ) -> anyhow::Result<Vec<Step>> {
-        let mut whole = recipe.step(form, &[file]);
-        // flang does not take these options.
-        if whole.tool == "clang" {
-            whole = whole.with_options(&CHECKING);
+        let whole = recipe.step(form, &[file]).with_options(&CHECKING);
+        if sycl::compiles_device_only(recipe) {
+            return Ok(vec![sycl::with_precompiled_header(whole, recipe)?]);
         }
         let compiles_one_side = recipe.phase.iter().any(|word| SIDES.contains(&word.as_str()));
         if !compiles_one_side {
@@ -103,8 +118,11 @@ impl Driver for Clang {
         Ok(steps)
     }
 
-    fn probing(&self, recipe: &Recipe, file: &str, _steps: &[Step]) -> Option<(Probing, Step)> {
+    fn probing(&self, recipe: &Recipe, file: &str, steps: &[Step]) -> Option<(Probing, Step)> {
         let mut side = recipe.phase.iter().map(String::as_str).find(|word| word.starts_with("--cuda-"));
+        if sycl::is_used_by(recipe) {
+            side = Some(sycl::DEVICE_ONLY);
+        }
         // Under OpenMP both sides read the same text here, and the device's side cannot run by itself.
         if side.is_none() && recipe.has_option("-fopenmp") {
             side = Some("--offload-host-only");
@@ -112,6 +130,9 @@ impl Driver for Clang {
         let front_end_only = recipe.with_phase(side.into_iter().chain(["-fsyntax-only"]));
         let mut step = front_end_only.step(&recipe.raw, &[file]);
         step.invocation.words.extend(PROBING.map(String::from));
+        if sycl::compiles_device_only(recipe) {
+            step.invocation.words.extend_from_slice(sycl::options_for_header_of(steps.first()?));
+        }
         Some((Probing::Deprecation, step))
     }
 
@@ -122,7 +143,8 @@ impl Driver for Clang {
 
     /// A small compile spends most of its time on linking the device libraries.
     fn shortcut(&self, recipe: &Recipe) -> Option<&'static str> {
-        let is_device_compile = recipe.phase.iter().any(|word| word.ends_with("-device-only"));
+        let is_device_compile =
+            recipe.phase.iter().any(|word| SIDES.contains(&word.as_str()) && word.ends_with("-device-only"));
         let links_libraries = !recipe.has_option("-nogpulib") && !recipe.has_option("-nocudalib");
         (is_device_compile && links_libraries).then_some("-nogpulib")
     }
@@ -134,10 +156,15 @@ impl Driver for Clang {
             return needs_toolkit && !recipe.has_option("-nocudainc");
         }
         // Without `-nogpulib` and the options like it, clang would use whichever toolkit it finds.
-        is_architecture(option) || starts_with_any(option, &["-std", "-nogpu", "-nocuda", "-fopenmp"])
+        let says_what_is_meant = ["-std", "-nogpu", "-nocuda", "-fopenmp", "-fiopenmp", "-qopenmp"];
+        is_architecture(option) || starts_with_any(option, &says_what_is_meant) || sycl::is_essential(option)
     }
 
-    fn is_prelude(&self, path: &str, _is_forced: bool) -> bool {
-        PRELUDES.contains(&text::file_name(path))
+    fn is_prelude(&self, path: &str, is_forced: bool) -> bool {
+        PRELUDES.contains(&text::file_name(path)) || (is_forced && path.ends_with(sycl::HEADER))
+    }
+
+    fn prelude_include(&self, recipe: &Recipe) -> Option<String> {
+        if sycl::is_used_by(recipe) { Some(sycl::include_line()) } else { None }
     }
 }

@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 
 use super::marker::Marker;
 use super::weights::Graph;
-use super::{Declaration, DeclarationId, Form, Names, Parsed};
+use super::{Declaration, DeclarationId, Form, Names, OffloadModel, Parsed};
 use crate::lang::{Span, TokenId, Zone};
 
 /// The roots of a unit, and the weights of its tokens.
@@ -63,7 +63,7 @@ impl Reach {
 /// Whether a declaration stays when its last use goes, because it may trigger the failure by itself.
 fn is_anchor(source: &Parsed, declaration: &Declaration) -> bool {
     if !is_emitted(source, declaration) {
-        return false;
+        return launches_sycl_kernel(source, declaration);
     }
     match declaration.form {
         Form::Function if declaration.is_kernel(source) => true,
@@ -73,6 +73,20 @@ fn is_anchor(source: &Parsed, declaration: &Declaration) -> bool {
         }
         _ => true,
     }
+}
+
+/// Whether this is a function of the user's with a SYCL kernel in it. Unless it is a template, that kernel is
+/// compiled even if the function is never called.
+fn launches_sycl_kernel(source: &Parsed, declaration: &Declaration) -> bool {
+    if declaration.form != Form::Function || source.zone_of(declaration) != Zone::Own {
+        return false;
+    }
+    let class = source.enclosing_class(declaration).map(|id| source.declaration(id));
+    let is_template = has_template_parameters(source, declaration)
+        || class.is_some_and(|class| has_template_parameters(source, class));
+    !is_template
+        && OffloadModel::Sycl.has_region_in(source, declaration.span.clone())
+        && OffloadModel::of(source) == OffloadModel::Sycl
 }
 
 /// Whether the compiler makes code or data for a declaration even if nothing uses it.
@@ -118,6 +132,18 @@ fn changes_no_code(source: &Parsed, declaration: &Declaration) -> bool {
 #[cfg(test)]
 mod tests {
     use crate::lang::{Language, Unit, tokens};
+
+    #[test]
+    fn a_function_that_launches_a_sycl_kernel_is_a_root_although_it_is_static() {
+        let is_root = |header: &str| {
+            let source =
+                format!("{header}\nstatic void f(Q q) {{ q.single_task(k); }} int main() {{ f(q); }}");
+            let unit = Unit::new(tokens(&source), Language::Cpp);
+            unit.reach().is_root(&unit, &unit.outline.declarations[1])
+        };
+        assert!(is_root("#include <sycl/sycl.hpp>"));
+        assert!(!is_root("#include <other.h>"));
+    }
 
     #[test]
     fn a_use_weighs_what_it_keeps_alive() {

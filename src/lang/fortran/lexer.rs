@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::columns::rejoined;
-use super::source_form::{Layout, logical_lines};
+use super::source_form::{Extensions, Layout, hollerith_end, logical_lines};
 use crate::lang::{Kind, Token};
 use crate::text;
 
@@ -27,10 +27,15 @@ static PIECE: LazyLock<Regex> = LazyLock::new(|| {
 /// The tokens of a file. Names are put in lower case, so that each has one spelling, unless the file
 /// defines macros: the preprocessor does tell the cases apart.
 pub fn tokens(text: &str, layout: Layout) -> Vec<Token> {
+    tokens_with(text, layout, &Extensions::default())
+}
+
+/// Like `tokens`, for a file whose compile is known.
+pub fn tokens_with(text: &str, layout: Layout, extensions: &Extensions) -> Vec<Token> {
     let keeps_case = text.contains("#define");
     let mut tokens = Vec::new();
     let without_byte_order_mark = text::without_mark(text);
-    for line in logical_lines(without_byte_order_mark, layout) {
+    for line in logical_lines(without_byte_order_mark, layout, extensions) {
         // Columns count bytes, so a line was cut up bytewise. This makes whole characters again.
         let code = rejoined(&line.text);
         if line.is_for_preprocessor {
@@ -47,7 +52,8 @@ fn push_statements(tokens: &mut Vec<Token>, sentinel: &str, code: &str, keeps_ca
     let mut starts_line = true;
     let mut end = 0;
     while let Some(found) = PIECE.find_at(code, end) {
-        let piece = number_before_operator(found.as_str());
+        let hollerith = hollerith_end(code, found.start()).map(|end| &code[found.start()..end]);
+        let piece = hollerith.unwrap_or_else(|| number_before_operator(found.as_str()));
         // A statement's first word must stay apart from a sentinel that is printed before it.
         let spaced = found.start() > end || starts_line;
         end = found.start() + piece.len();
@@ -59,7 +65,7 @@ fn push_statements(tokens: &mut Vec<Token>, sentinel: &str, code: &str, keeps_ca
             tokens.push(Token { starts_line, ..Token::new(sentinel, Kind::Keyword) });
             starts_line = false;
         }
-        let kind = kind_of(piece);
+        let kind = if hollerith.is_some() { Kind::Quoted } else { kind_of(piece) };
         let token = if kind == Kind::Quoted || keeps_case {
             Token::new(piece, kind)
         } else {
@@ -92,8 +98,31 @@ mod tests {
     use super::*;
 
     fn lines(text: &str, layout: Layout) -> String {
+        lines_with(text, layout, &Extensions::default())
+    }
+
+    fn lines_with(text: &str, layout: Layout, extensions: &Extensions) -> String {
         let piece = |token: &Token| format!("{}{}", if token.starts_line { "\n" } else { " " }, token.text);
-        tokens(text, layout).iter().map(piece).collect()
+        tokens_with(text, layout, extensions).iter().map(piece).collect()
+    }
+
+    #[test]
+    fn a_conditional_line_is_code_only_while_its_extension_is_on() {
+        let text = "!@cuf use cudafor\n!@acc n = 1\nx = a &\n!$ + b &\n!$acc wait\n + c\n#line \"a.F90\" 1\n";
+        assert_eq!(lines(text, Layout::Free), "\n!@cuf use cudafor\n!@acc n = 1\nx = a + b + c");
+        let only_cuda = Extensions { inactive_sentinels: vec!["!$", "!@acc"], ..Extensions::default() };
+        assert_eq!(lines_with(text, Layout::Free, &only_cuda), "\n!@cuf use cudafor\nx = a + c");
+    }
+
+    #[test]
+    fn no_comment_starts_inside_a_constant() {
+        assert_eq!(
+            lines("data a /2*4HA!'b/ ! note\nreal*8h", Layout::Free),
+            "\ndata a / 2 * 4HA!'b /\nreal * 8 h"
+        );
+        let escaping = Extensions { has_backslash_escapes: true, ..Extensions::default() };
+        assert_eq!(lines_with(r"s = 'a\'!\\' ! note", Layout::Free, &escaping), "\ns = 'a''!\\\\'");
+        assert_eq!(lines(r"s = 'a\' ! note", Layout::Free), "\ns = 'a\\'");
     }
 
     #[test]

@@ -7,8 +7,8 @@ mod print;
 mod source_form;
 mod statement;
 
-pub use lexer::tokens;
+pub use lexer::{tokens, tokens_with};
 pub use outline::{Node, Outline};
 pub use print::print;
-pub use source_form::Layout;
+pub use source_form::{Extensions, Layout};
 pub use statement::Role;

@@ -1,7 +1,7 @@
 //! Reads the lines of either source form: it drops comments and joins continuation lines.
 //!
 //! A *sentinel* is the start of a comment that makes it a directive, such as `!$omp`, or a line for
-//! conditional compilation, `!$`.
+//! conditional compilation, such as `!$` or `!@cuf`.
 
 use std::sync::LazyLock;
 
@@ -21,6 +21,18 @@ pub enum Layout {
     Fixed(usize),
 }
 
+/// The options of a compile that change how its lines are read.
+#[derive(Clone, Debug, Default)]
+pub struct Extensions {
+    /// The sentinels of conditional compilation that are switched off, so that their lines are comments.
+    pub inactive_sentinels: Vec<&'static str>,
+    /// Whether a backslash in a string escapes the next character.
+    pub has_backslash_escapes: bool,
+}
+
+/// The sentinels that make the rest of their line ordinary code under OpenMP, OpenACC and CUDA Fortran.
+pub const CONDITIONAL_SENTINELS: [&str; 3] = ["!$", "!@acc", "!@cuf"];
+
 /// A line with all its continuation lines.
 pub struct LogicalLine {
     pub is_for_preprocessor: bool,
@@ -38,14 +50,16 @@ struct PhysicalLine {
 }
 
 /// The logical lines of a file. The preprocessor's line markers are dropped, and its other lines kept.
-pub fn logical_lines(text: &str, layout: Layout) -> Vec<LogicalLine> {
+pub fn logical_lines(text: &str, layout: Layout, extensions: &Extensions) -> Vec<LogicalLine> {
     let mut lines: Vec<LogicalLine> = Vec::new();
     // The quote of a string that the previous line left open.
     let mut open_quote = None;
     let mut follows_ampersand = false;
     for raw in text.lines() {
         if let Some(after_hash) = raw.strip_prefix('#') {
-            let is_line_marker = after_hash.trim_start().starts_with(|first: char| first.is_ascii_digit());
+            let directive = after_hash.trim_start();
+            let is_line_marker =
+                directive.starts_with("line ") || directive.starts_with(|first: char| first.is_ascii_digit());
             if !is_line_marker {
                 lines.push(LogicalLine {
                     is_for_preprocessor: true,
@@ -60,10 +74,14 @@ pub fn logical_lines(text: &str, layout: Layout) -> Vec<LogicalLine> {
             Layout::Fixed(width) => read_fixed_form(raw, width),
         };
         let Some(line) = line else { continue };
+        if line.is_comment_after(lines.last(), extensions) {
+            continue;
+        }
         if !line.continues_previous {
             open_quote = None;
         }
-        let mut code = without_comment(&line.code, &mut open_quote);
+        let uncommented = without_comment(&line.code, &mut open_quote, extensions);
+        let mut code = uncommented.as_str();
         if layout == Layout::Free {
             let before_ampersand = code.trim_end().strip_suffix('&');
             follows_ampersand = before_ampersand.is_some();
@@ -79,6 +97,19 @@ pub fn logical_lines(text: &str, layout: Layout) -> Vec<LogicalLine> {
         }
     }
     lines
+}
+
+impl PhysicalLine {
+    /// Whether the line is a comment in spite of its sentinel.
+    fn is_comment_after(&self, previous: Option<&LogicalLine>, extensions: &Extensions) -> bool {
+        let sentinel = self.sentinel.as_str();
+        if sentinel.is_empty() || CONDITIONAL_SENTINELS.contains(&sentinel) {
+            return extensions.inactive_sentinels.contains(&sentinel);
+        }
+        // A directive can only continue one of its own kind. Anywhere else inside a statement, it must be
+        // one that the compiler ignores.
+        self.continues_previous && previous.is_some_and(|previous| previous.sentinel != sentinel)
+    }
 }
 
 /// Returns `None` for an empty line or a comment.
@@ -142,7 +173,7 @@ fn with_tab_expanded(line: String) -> String {
 fn split_sentinel(comment: &str) -> Option<(String, &str)> {
     static SENTINEL: LazyLock<Regex> = LazyLock::new(|| {
         let directive = r"(?<directive>\$(?:ompx?|acc|cuf)|(?:dir|gcc|dec|pgi)\$)";
-        let conditional = r"(?<conditional>\$)(?:[\s&]|$)";
+        let conditional = r"(?<conditional>\$|@acc|@cuf)(?:[\s&]|$)";
         Regex::new(&format!("^(?i)(?:{directive}|{conditional})")).expect("valid")
     });
     let found = SENTINEL.captures(comment)?;
@@ -150,15 +181,46 @@ fn split_sentinel(comment: &str) -> Option<(String, &str)> {
     Some((format!("!{}", name.as_str().to_ascii_lowercase()), &comment[name.end()..]))
 }
 
-/// The code before any `!` that is outside a string. `open_quote` follows the strings from line to line.
-fn without_comment<'a>(code: &'a str, open_quote: &mut Option<char>) -> &'a str {
-    for (at, character) in code.char_indices() {
+/// The code before any `!` that is outside a constant. `open_quote` follows the strings from line to line.
+///
+/// A quote that a backslash escapes is doubled instead, which means the same to every compiler.
+fn without_comment(line: &str, open_quote: &mut Option<char>, extensions: &Extensions) -> String {
+    let mut code = String::new();
+    let mut characters = line.char_indices();
+    let mut hollerith_ends_at = 0;
+    while let Some((at, character)) = characters.next() {
         match (*open_quote, character) {
-            (None, '!') => return &code[..at],
+            _ if at < hollerith_ends_at => {}
+            (None, '!') => break,
             (None, '\'' | '"') => *open_quote = Some(character),
+            (None, '1'..='9') => hollerith_ends_at = hollerith_end(line, at).unwrap_or(0),
+            (Some(quote), '\\') if extensions.has_backslash_escapes => {
+                let escaped = characters.next().map(|(_, escaped)| escaped);
+                code.push(if escaped == Some(quote) { quote } else { character });
+                code.extend(escaped);
+                continue;
+            }
             (Some(quote), _) if quote == character => *open_quote = None,
             _ => {}
         }
+        code.push(character);
     }
     code
+}
+
+/// The end of the Hollerith constant that starts at `start`, if one does. In `4HA!'B`, the number says how many
+/// characters follow the `H`.
+pub fn hollerith_end(code: &str, start: usize) -> Option<usize> {
+    let after_count = code[start..].trim_start_matches(|digit: char| digit.is_ascii_digit());
+    let characters = after_count.strip_prefix(['h', 'H'])?;
+    let count: usize = code[start..code.len() - after_count.len()].parse().ok()?;
+    let before = code[..start].trim_end();
+    // A `*` may follow a repeat count, as in `2*4HNAME`, but `real*8h` declares `h`.
+    let is_repeated =
+        before.strip_suffix('*').is_some_and(|rest| rest.ends_with(|last: char| last.is_ascii_digit()));
+    if !is_repeated && !before.is_empty() && !before.ends_with(['(', ',', '/', '=', '.']) {
+        return None;
+    }
+    let length = characters.char_indices().nth(count).map_or(characters.len(), |(at, _)| at);
+    Some(code.len() - characters.len() + length)
 }

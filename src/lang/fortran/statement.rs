@@ -1,6 +1,7 @@
 //! Tells what one Fortran statement is. No word is reserved, so its shape must be read too: `end = 1`
 //! is an assignment.
 
+use super::source_form::CONDITIONAL_SENTINELS;
 use crate::lang::{Kind, Span, Syntax};
 
 const TYPES: [&str; 9] =
@@ -62,7 +63,7 @@ pub struct Statement<'a> {
 impl<'a> Statement<'a> {
     pub fn on(syntax: &'a Syntax, line: &Span) -> Self {
         let mut start = line.start;
-        if syntax.at(start) == "!$" {
+        if CONDITIONAL_SENTINELS.contains(&syntax.at(start)) {
             start += 1;
         }
         let has_label = syntax.kind(start) == Some(Kind::Number);

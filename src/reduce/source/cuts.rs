@@ -4,7 +4,7 @@ use rayon::ThreadPool;
 use rustc_hash::FxHashSet;
 use ustr::Ustr;
 
-use crate::lang::cpp::{Declaration, Form, Sweep, is_emitted, pragmas};
+use crate::lang::cpp::{Declaration, Form, OffloadModel, Sweep, is_emitted, pragmas};
 use crate::lang::ptx::Symbol;
 use crate::lang::{Edit, Token, TokenId, Unit, Zone, tokens};
 use crate::minimise::{failing_half, first_in_order};
@@ -179,25 +179,24 @@ struct Roles {
     guilty: Option<Symbol>,
     /// The guilty function's scopes and then its own name. This is empty if it is not known.
     guilty_path: Vec<Ustr>,
-    /// Whether the unit offloads regions with OpenMP or OpenACC. Then no keyword marks device functions.
-    has_regions: bool,
+    model: OffloadModel,
 }
 
 impl Roles {
     fn new(unit: &Unit, guilty: Option<&str>) -> Self {
         let guilty = guilty.map(Symbol::new);
         let guilty_path = guilty.as_ref().map(Symbol::path).unwrap_or_default();
-        Self { guilty, guilty_path, has_regions: pragmas::launch_in(unit, 0..unit.len()).is_some() }
+        Self { guilty, guilty_path, model: OffloadModel::of(unit) }
     }
 
     fn is_guilty(&self, unit: &Unit, declaration: &Declaration) -> bool {
         if declaration.form != Form::Function {
             return false;
         }
-        if self.has_regions && self.guilty_path.is_empty() {
-            return has_region(unit, declaration);
+        if self.model.has_regions() && self.guilty_path.is_empty() {
+            return self.model.has_region_in(unit, declaration.span.clone());
         }
-        let may_run_on_device = self.has_regions || declaration.runs_on_device(unit);
+        let may_run_on_device = self.model.has_regions() || declaration.runs_on_device(unit);
         let scopes = std::iter::successors(unit.parent(declaration), |scope| unit.parent(scope));
         may_run_on_device
             && declaration.key(unit).as_ref() == self.guilty_path.last()
@@ -209,7 +208,7 @@ impl Roles {
     fn is_in_force(&self, unit: &Unit, declaration: &Declaration) -> bool {
         declaration.form == Form::Directive
             && is_emitted(unit, declaration)
-            && (self.has_regions || !unit.at(declaration.span.start).contains("pragma"))
+            && (self.model.has_regions() || !unit.at(declaration.span.start).contains("pragma"))
     }
 
     fn is_own_definition(&self, unit: &Unit, declaration: &Declaration) -> bool {
@@ -221,7 +220,7 @@ impl Roles {
 
     fn way_to_guilty_function(&self, unit: &Unit) -> WayIn {
         let Some(Symbol { qualified, .. }) = &self.guilty else {
-            return if self.has_regions {
+            return if self.model.has_regions() {
                 WayIn::Definition
             } else {
                 WayIn::None("no function is known to be guilty")
@@ -247,9 +246,10 @@ impl Roles {
         let guilty = kept.iter().copied().filter(|&index| self.is_guilty(unit, &declarations[index]));
         let leading = reached.leading_to(guilty.collect());
         let mut reached_by_regions = None;
-        if self.has_regions {
-            let is_launcher =
-                |function: &Declaration| function.form == Form::Function && has_region(unit, function);
+        if self.model.has_regions() {
+            let is_launcher = |function: &Declaration| {
+                function.form == Form::Function && self.model.has_region_in(unit, function.span.clone())
+            };
             reached_by_regions = Some(Sweep::new(unit, is_launcher));
         }
         let mut edits = Vec::new();
@@ -298,10 +298,6 @@ fn declared_targets(unit: &Unit) -> FxHashSet<TokenId> {
 
 fn is_own(unit: &Unit, declaration: &Declaration) -> bool {
     unit.tokens[declaration.span.start].zone == Zone::Own && !declaration.is_scope()
-}
-
-fn has_region(unit: &Unit, function: &Declaration) -> bool {
-    pragmas::launch_in(unit, function.span.clone()).is_some()
 }
 
 /// Nothing is linked, so a function needs its body only if the compiler evaluates it or deduces its type.

@@ -13,7 +13,7 @@ use crate::case::{FileId, SourceProgress, SourceText, TestCase};
 use crate::context::{Context, Stopped};
 use crate::failure;
 use crate::flatten::{ClangInput, Flattened, LADDER, Lowered, Rung};
-use crate::lang::cpp::Declaration;
+use crate::lang::cpp::{Declaration, OffloadModel};
 use crate::lang::{Language, Origins, Token, Unit, Zone};
 use crate::minimise::{first_in_order, minimise};
 use crate::oracle::Oracle;
@@ -85,6 +85,8 @@ fn is_worth_flattening(source: &SourceText) -> bool {
         && source.definitions.is_none()
         && source.unit.size() >= FLATTEN_FROM
         && source.tokens().iter().any(is_template)
+        // Only SYCL's own templates can launch a kernel.
+        && OffloadModel::of(&source.unit) != OffloadModel::Sycl
 }
 
 /// What every rung of the ladder works with.
