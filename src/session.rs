@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashSet;
 
+use crate::case::TestCase;
 use crate::lang::Origins;
 use crate::oracle::{QueryStats, write_launcher};
 use crate::problem::Problem;
@@ -34,6 +35,9 @@ pub struct Session<'a> {
     earlier_time: Cell<Duration>,
     /// The line of the user's files that each loaded token came from.
     pub origins: RefCell<Origins>,
+    /// A single source after its first cut. That still has the user's own functions, so the report names them
+    /// from it, and patches are screened on it.
+    pub slice: RefCell<Option<Arc<TestCase>>>,
     /// The size of each source before it was reduced, by its stem.
     pub input_tokens: RefCell<BTreeMap<String, usize>>,
     /// The script through which built programs are run, if they run on another machine.
@@ -41,6 +45,8 @@ pub struct Session<'a> {
     /// Each phase that was entered, with its start.
     phases: RefCell<Vec<(&'static str, Instant)>>,
     given_notes: RefCell<FxHashSet<String>>,
+    /// The case up to which `origins` has followed the edits.
+    followed: RefCell<Option<TestCase>>,
 }
 
 impl<'a> Session<'a> {
@@ -58,6 +64,8 @@ impl<'a> Session<'a> {
             start: clock::now(),
             earlier_time: Cell::default(),
             origins: RefCell::default(),
+            slice: RefCell::default(),
+            followed: RefCell::default(),
             input_tokens: RefCell::default(),
             launcher: OnceCell::new(),
             phases: RefCell::default(),
@@ -92,6 +100,17 @@ impl<'a> Session<'a> {
 
     pub fn launcher(&self) -> Option<&Path> {
         self.launcher.get().map(PathBuf::as_path)
+    }
+
+    /// Brings `origins` up to date with the edits that have led from the case of the last call to this one.
+    pub fn follow_edits(&self, case: &TestCase) {
+        let Some(earlier) = self.followed.replace(Some(case.clone())) else { return };
+        for (id, before) in earlier.sources() {
+            let Some((_, after)) = case.sources().find(|(other, _)| *other == id) else { continue };
+            if !Arc::ptr_eq(&before.unit, &after.unit) {
+                self.origins.borrow_mut().follow_edits(before.tokens(), after.tokens());
+            }
+        }
     }
 
     /// How many compiles to run at once on this machine. `given` is the value of `-j`.

@@ -172,6 +172,7 @@ fn known_files(path: &Path, files: &Files) -> Written {
     let mut known: Written = serde_json::from_slice(&listed).unwrap_or_default();
     if let Some(manifest) = folder::manifest_among(files) {
         known.extend(manifest.files);
+        known.extend(manifest.findings.patch.map(|patch| (layout::PATCH.to_owned(), patch.hash)));
         // A manifest cannot list its own hash, so any manifest that can be read counts as offrepro's.
         known.insert((MANIFEST.to_owned(), layout::hash(&files[MANIFEST])));
     }

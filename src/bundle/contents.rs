@@ -13,6 +13,8 @@ pub struct Bundle {
     pub test_script: Option<File>,
     /// The failing tool's own inputs, such as the PTX for ptxas.
     pub stage: Vec<File>,
+    /// The text of `workaround.patch`. It holds the user's own code, so it goes only into the output folder.
+    pub patch: Option<String>,
 }
 
 #[derive(Clone)]

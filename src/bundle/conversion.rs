@@ -119,6 +119,9 @@ impl From<Findings> for v1::Findings {
             refused_line: findings.refused_line,
             triton: findings.triton,
             wrong_result: findings.wrong_result,
+            trigger_place: findings.trigger_place,
+            patch: findings.patch,
+            did_not_help: findings.did_not_help,
         }
     }
 }
@@ -142,6 +145,9 @@ impl From<v1::Findings> for Findings {
             refused_line: stored.refused_line,
             triton: stored.triton,
             wrong_result: stored.wrong_result,
+            trigger_place: stored.trigger_place,
+            patch: stored.patch,
+            did_not_help: stored.did_not_help,
         }
     }
 }

@@ -8,6 +8,8 @@ pub const SCRIPT: &str = "repro.sh";
 pub const TEST: &str = "test";
 pub const MARKDOWN_REPORT: &str = "REPORT.md";
 pub const PLAIN_REPORT: &str = "REPORT.txt";
+/// A change to the user's own source. It lies beside the bundle's files, and is never packed with them.
+pub const PATCH: &str = "workaround.patch";
 /// The folder of the reproducer.
 pub const SOURCES: &str = "src";
 /// The folder of the failing tool's own input, such as PTX.
@@ -27,7 +29,7 @@ pub fn hash(bytes: &[u8]) -> String {
 /// Whether a bundle may have a file at this path.
 pub fn is_reserved(path: &str) -> bool {
     let top = path.split('/').next().unwrap_or(path);
-    [SOURCES, STAGE, HOST, MARKDOWN_REPORT, PLAIN_REPORT, SCRIPT, TEST, MANIFEST].contains(&top)
+    [SOURCES, STAGE, HOST, MARKDOWN_REPORT, PLAIN_REPORT, SCRIPT, TEST, MANIFEST, PATCH].contains(&top)
 }
 
 /// The permissions of a file: only the two scripts are executable.

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::v1::{
-    Completion, Format, GeneratedLine, Host, MemoryAccount, Signs, Sizes, Tool, TritonKernel, Validity,
-    Variable, VersionResult, Workaround, WrongResult,
+    Completion, Format, GeneratedLine, Host, MemoryAccount, Signs, Sizes, SourcePatch, Tool, TriggerPlace,
+    TritonKernel, UnhelpfulChange, Validity, Variable, VersionResult, Workaround, WrongResult,
 };
 use crate::driver::Library;
 use crate::failure::{BAD_HOST_CODE, BAD_PTX, Failure};
@@ -78,6 +78,11 @@ pub struct Findings {
     pub triton: Option<TritonKernel>,
     /// How the program is run and compared, if the failure is a wrong result.
     pub wrong_result: Option<WrongResult>,
+    /// `None` after `--anonymize`, for several sources, and if the reduction has not finished.
+    pub trigger_place: Option<TriggerPlace>,
+    /// A change to the user's source that avoids the failure.
+    pub patch: Option<SourcePatch>,
+    pub did_not_help: Vec<UnhelpfulChange>,
 }
 
 impl Variable {

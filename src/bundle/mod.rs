@@ -11,6 +11,7 @@ mod layout;
 mod manifest;
 mod markup;
 mod owner;
+mod patch;
 mod posix_regex;
 mod proof;
 mod rendering;
@@ -28,14 +29,15 @@ pub use contents::{Bundle, File};
 pub use conversion::failure_json;
 pub use folder::{Folder, UNFINISHED, replace_file};
 pub use format_version::Versioned;
-pub use layout::{HOST, MANIFEST, MARKDOWN_REPORT, PLAIN_REPORT, SCRIPT, SOURCES};
+pub use layout::{HOST, MANIFEST, MARKDOWN_REPORT, PATCH, PLAIN_REPORT, SCRIPT, SOURCES};
 pub use manifest::{Findings, Manifest};
 pub use proof::{Proof, prove};
 pub use report::{Decision, memory_table, validity_summary};
 pub use script::command_line;
 pub use stored::Stored;
 pub use v1::{
-    Checked, Completion, FORMAT_VERSION, Format, GeneratedLine, Host, LeftOut, MemoryAccount, Outcome, Signs,
-    Sizes, Tool, TritonKernel, Validity, Variable, VersionResult, Workaround, WrongResult,
+    CMakeChange, Checked, CodeLine, Completion, FORMAT_VERSION, Format, GeneratedLine, Host, LeftOut,
+    MemoryAccount, Outcome, Signs, Sizes, SourcePatch, Tool, TriggerPlace, TritonKernel, UnhelpfulChange,
+    Validity, Variable, VersionResult, Workaround, WrongResult,
 };
 pub use versions::{conclusions, version_table};

@@ -52,6 +52,7 @@ impl Stored {
             sources: self.files_below(SOURCES),
             test_script: self.files.get(TEST).map(|bytes| decoded(TEST, bytes)),
             stage: self.files_below(STAGE),
+            patch: None,
         }
     }
 

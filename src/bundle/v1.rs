@@ -63,6 +63,12 @@ pub struct Findings {
     pub triton: Option<TritonKernel>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wrong_result: Option<WrongResult>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trigger_place: Option<TriggerPlace>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub patch: Option<SourcePatch>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub did_not_help: Vec<UnhelpfulChange>,
 }
 
 /// The stored form of [`crate::failure::Failure`].
@@ -288,6 +294,59 @@ pub struct Workaround {
     /// `None` in a bundle of the first release, which did not record it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub checked: Option<Checked>,
+    /// The one file whose command needs the change. It is `None` for a link, and after `--anonymize`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cmake: Option<CMakeChange>,
+}
+
+/// How to make a change of options in a build that CMake has generated.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CMakeChange {
+    pub target: String,
+    /// A line for the `CMakeLists.txt` of the target. There is none if an option has to be taken away.
+    pub line: Option<String>,
+}
+
+/// A change of options that was tried in vain.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct UnhelpfulChange {
+    pub change: String,
+    /// Whether it was tried on the user's own build, and not only on the reproducer.
+    pub on_build: bool,
+}
+
+/// Describes `workaround.patch`, which lies in the bundle's folder but is no part of the bundle.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SourcePatch {
+    /// What the patch does, such as `make p volatile (a.cu:12)`.
+    pub change: String,
+    pub cost: String,
+    pub checked: Checked,
+    /// The BLAKE3 hash of the file, by which a later run knows that it may replace it.
+    pub hash: String,
+}
+
+/// Where in the user's own source the failure is triggered.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TriggerPlace {
+    #[serde(flatten)]
+    pub line: CodeLine,
+    /// Such as `the kernel sim::step`.
+    pub kernel: Option<String>,
+    /// The calls that lead to the line and on into libraries, the outermost first.
+    pub chain: Vec<CodeLine>,
+}
+
+/// A line of the original.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CodeLine {
+    /// The file's name, without its folder.
+    pub file: String,
+    pub line: usize,
+    /// What the line is in, such as `a lambda in sim::step`.
+    pub function: Option<String>,
 }
 
 /// How far the user's build was run with a workaround.

@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::fmt::Display;
 use std::path::Path;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -25,8 +26,10 @@ const FORMAT_VERSION: u32 = 2;
 const REQUEST: &str = "request.json";
 const DIAGNOSIS: &str = "diagnosis.json";
 const CHECKPOINT: &str = "checkpoint.json";
+/// Holds `Session::slice`. A run can go on without it.
+const SLICE: &str = "slice.json";
 
-/// What each of the three files holds.
+/// What each of the files holds.
 #[derive(Serialize, Deserialize)]
 struct Envelope<T> {
     format_version: u32,
@@ -56,6 +59,8 @@ pub struct Store {
     unsaved_diagnosis: RefCell<Option<StoredDiagnosis>>,
     has_checkpoint: Cell<bool>,
     cost: Cell<Cost>,
+    /// The slice seldom changes, so it is not written again with each checkpoint.
+    saved_slice: RefCell<Weak<TestCase>>,
 }
 
 pub enum Opened {
@@ -69,6 +74,7 @@ pub struct SavedProgress {
     diagnosis: StoredDiagnosis,
     checkpoint: v2::Checkpoint,
     cost: Cost,
+    slice: Option<StoredCase>,
 }
 
 pub struct Restored {
@@ -131,6 +137,7 @@ impl Store {
             unsaved_diagnosis: RefCell::new(None),
             has_checkpoint: Cell::new(false),
             cost: Cell::default(),
+            saved_slice: RefCell::default(),
         }
     }
 
@@ -145,6 +152,12 @@ impl Store {
             self.write(DIAGNOSIS, diagnosis)?;
         }
         self.unsaved_diagnosis.replace(None);
+        if let Some(slice) = &*session.slice.borrow()
+            && !self.saved_slice.borrow().ptr_eq(&Arc::downgrade(slice))
+        {
+            self.write(SLICE, StoredCase::new(slice, lessons, &session.origins.borrow()))?;
+            self.saved_slice.replace(Arc::downgrade(slice));
+        }
         let checkpoint = v2::Checkpoint {
             case: StoredCase::new(case, lessons, &session.origins.borrow()),
             input_tokens: session.input_tokens.borrow().clone(),
@@ -183,7 +196,7 @@ impl Store {
 
     /// The request is removed first, because a run without one counts as finished.
     pub fn remove(&self) {
-        self.claim.release(&[REQUEST, DIAGNOSIS, CHECKPOINT]);
+        self.claim.release(&[REQUEST, DIAGNOSIS, CHECKPOINT, SLICE]);
     }
 
     fn note_cost(&self, session: &Session) {
@@ -208,7 +221,7 @@ impl SavedProgress {
         &self.diagnosis.toolchain
     }
 
-    /// Also gives the session the sizes of the inputs, and the lines that their tokens came from.
+    /// Also gives the session the sizes of the inputs, the lines that their tokens came from, and the slice.
     pub fn restore(self, session: &Session) -> Result<Restored> {
         let temporaries = session.scratch.folder()?;
         let mut diagnosis = self.diagnosis.restore(temporaries).map_err(|error| damaged(DIAGNOSIS, error))?;
@@ -218,6 +231,11 @@ impl SavedProgress {
             id.failure.cause = diagnosis.failure.cause;
         }
         diagnosis.wrong_result = case.wrong_result();
+        if let Some(stored) = self.slice {
+            let restored = stored.restore(&mut session.origins.borrow_mut());
+            let (slice, _) = restored.map_err(|error| damaged(SLICE, error))?;
+            session.slice.replace(Some(Arc::new(slice)));
+        }
         session.input_tokens.replace(self.checkpoint.input_tokens);
         Ok(Restored { diagnosis, case, lessons })
     }
@@ -235,10 +253,14 @@ fn read_progress(claim: &Claim, run: &str) -> Result<Option<SavedProgress>, Prob
     if checkpoint_file.format_version == 1 {
         let Some(old) = checkpoint_file.of_run::<v1::Checkpoint>(run)? else { return Ok(None) };
         let checkpoint = old.contents.upgraded(&diagnosis).map_err(|error| damaged(CHECKPOINT, error))?;
-        return Ok(Some(SavedProgress { diagnosis, checkpoint, cost: old.cost }));
+        return Ok(Some(SavedProgress { diagnosis, checkpoint, cost: old.cost, slice: None }));
     }
     let Some(saved) = checkpoint_file.of_run::<v2::Checkpoint>(run)? else { return Ok(None) };
-    Ok(Some(SavedProgress { diagnosis, checkpoint: saved.contents, cost: saved.cost }))
+    let slice = match StateFile::read(claim, SLICE)? {
+        Some(file) => file.of_run::<StoredCase>(run)?.map(|envelope| envelope.contents),
+        None => None,
+    };
+    Ok(Some(SavedProgress { diagnosis, checkpoint: saved.contents, cost: saved.cost, slice }))
 }
 
 /// A file of a version that this release can read.

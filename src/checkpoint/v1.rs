@@ -214,7 +214,7 @@ impl Unit {
         let text = v2::SourceText {
             stem: self.setup.stem.clone(),
             language: driver::Source::from(source.clone()).dialect.language().into(),
-            text: TextWithLines { tokens: self.tokens, lines: self.lines },
+            text: TextWithLines { tokens: self.tokens, lines: self.lines, ..TextWithLines::default() },
             is_raw,
             progress,
             prelude_names: self.reserved.unwrap_or_default(),

@@ -84,7 +84,7 @@ pub struct Reduce {
     /// Only make the file standalone: preprocess and package it
     #[arg(long)]
     no_reduce: bool,
-    /// Do not look for flags that avoid the failure
+    /// Do not look for flags or patches that avoid the failure
     #[arg(long)]
     no_workarounds: bool,
     /// How often your own build may be run to confirm workarounds

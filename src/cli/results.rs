@@ -5,8 +5,8 @@ use serde_json::{Map, Value, json};
 
 use super::output::Output;
 use crate::bundle::{
-    Bundle, Checked, Completion, Decision, File, Folder, Manifest, command_line, failure_json, memory_table,
-    validity_summary,
+    Bundle, Checked, Completion, Decision, File, Folder, Manifest, PATCH, TriggerPlace, command_line,
+    failure_json, memory_table, validity_summary,
 };
 use crate::diagnose::Diagnosis;
 use crate::failure::Signature;
@@ -147,7 +147,10 @@ fn of_bundle(bundle: &Bundle, folder: &Folder, name: &str, can_resume: bool) -> 
         "seconds": manifest.seconds,
         "queries": manifest.queries,
         "triggers": findings.triggers,
+        "trigger_place": findings.trigger_place,
         "workarounds": findings.workarounds,
+        "patch": findings.patch,
+        "did_not_help": findings.did_not_help,
         "not_anonymized": findings.not_anonymized,
         "runs": findings.runs,
         "validity": findings.validity,
@@ -206,6 +209,13 @@ fn details(bundle: &Bundle, folder: &Folder) -> String {
     }
     for trigger in &findings.triggers {
         text += &format!("  trigger:  {trigger}\n");
+    }
+    if let Some(TriggerPlace { line, .. }) = &findings.trigger_place {
+        let function = line.function.as_ref().map(|function| format!(", in {function}"));
+        text += &format!("  where:    {}{}\n", line.position(), function.unwrap_or_default());
+    }
+    if let Some(patch) = &findings.patch {
+        text += &format!("  patch:    {}: {}\n", folder.path.join(PATCH).display(), patch.change);
     }
     for workaround in findings.workarounds.as_deref().unwrap_or_default() {
         let caveat =

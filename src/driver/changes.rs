@@ -8,6 +8,7 @@ use super::command::Command;
 use super::flags::Flag;
 use super::forwarded::{grouped, words_of};
 use super::recipe::Recipe;
+use super::traits::Vendor;
 use crate::process::{self, Limits, Scratch};
 use crate::text::shell_line;
 
@@ -27,8 +28,10 @@ pub struct Change {
     drivers: Vec<String>,
     tools: Vec<String>,
     when: Vec<String>,
+    unless: Vec<String>,
     drop: Vec<String>,
     pub add: Vec<String>,
+    overridden_by: Vec<String>,
     pub group: Option<String>,
     pub cost: String,
     /// Whether it is worth offering only if the driver really keeps `-g` for the host.
@@ -91,6 +94,20 @@ impl Change {
         changed
     }
 
+    /// The options that make the change when they are put at the end of the command, if there are any.
+    /// A build system can add options for one file, but seldom take them away.
+    pub fn as_appended(&self, command: &Command) -> Option<Vec<String>> {
+        if self.dropped_from(command).is_empty() {
+            return Some(self.add.clone());
+        }
+        let last_option_wins = matches!(command.driver.traits().vendor, Some(Vendor::Llvm | Vendor::Gcc));
+        if last_option_wins && !self.overridden_by.is_empty() {
+            Some(self.overridden_by.clone())
+        } else {
+            None
+        }
+    }
+
     /// Tells the user what to do to the command.
     pub fn described(&self, command: &Command) -> String {
         Self::in_words(&self.dropped_from(command), &self.add)
@@ -115,10 +132,10 @@ impl Change {
 
     fn is_worth_trying(&self, command: &Command, tool: &str, scratch: &Scratch) -> bool {
         let is_for_tool = self.tools.is_empty() || self.tools.iter().any(|listed| listed == tool);
-        let has_needed_option =
-            self.when.is_empty() || command.flags.iter().any(|flag| matches_any(&flag.words, &self.when));
+        let has_any = |patterns| command.flags.iter().any(|flag| matches_any(&flag.words, patterns));
+        let suits_options = (self.when.is_empty() || has_any(&self.when)) && !has_any(&self.unless);
         let changes_something = self.dropped_from(command) != self.add;
-        if !(self.is_for(command.driver.name()) && is_for_tool && has_needed_option && changes_something) {
+        if !(self.is_for(command.driver.name()) && is_for_tool && suits_options && changes_something) {
             return false;
         }
         !self.keeps_host_debugging || can_debug_host(&self.applied_to(command), scratch)
@@ -167,6 +184,17 @@ mod tests {
             ["Replace -O2 with -O1", "Replace -O2 with -O3", "Drop -g", "Replace -O2 with -O0"]
         );
         assert_eq!(changes[0].applied_to(&command).to_string(), "gcc -g -c a.c -O1");
+    }
+
+    #[test]
+    fn the_level_nearest_to_the_commands_own_comes_first() {
+        let levels = |line: &str| {
+            let command = Command::parse(Invocation::new(line.split(' '), "/".as_ref())).unwrap();
+            let changes = Change::for_failure(&command, "cc1", &Scratch::new().unwrap());
+            changes.iter().map(|change| change.as_appended(&command).unwrap().join(" ")).collect::<Vec<_>>()
+        };
+        assert_eq!(levels("gcc -O3 -c a.c"), ["-O2", "-O1", "-O0"]);
+        assert_eq!(levels("gcc -O0 -g -c a.c"), ["-O1", "-O2", "-O3", "-g0"]);
     }
 
     #[test]

@@ -20,6 +20,7 @@ mod gcc;
 mod generic;
 mod gnu_options;
 mod host_check;
+mod input_paths;
 mod installed_clang;
 mod library;
 mod link;

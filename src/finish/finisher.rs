@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::package::Packager;
-use super::{anonymize, link_stage, memory, proof, stage, validity, workarounds};
+use super::{anonymize, link_stage, memory, proof, stage, trigger, validity, workarounds};
 use crate::bundle::{Bundle, Completion, MemoryAccount};
 use crate::case::{TestCase, TextForm};
 use crate::context::{Context, Stopped};
@@ -90,6 +90,11 @@ impl Finisher<'_> {
         }
         context.session.enter("package");
         link_stage::add(&mut bundle, &case, context)?;
+        if completion == Completion::Reduced && !self.packager.options.anonymizes {
+            let slice = context.session.slice.borrow();
+            let origins = context.session.origins.borrow();
+            bundle.manifest.findings.trigger_place = trigger::locate(&case, slice.as_deref(), &origins);
+        }
         // After an interrupt nothing can be run, and the bundle says that it is not proved.
         if interruption().is_none() {
             proof::prove(&mut bundle, &case, context.session)?;
@@ -175,8 +180,14 @@ impl Finisher<'_> {
         };
         let found = search.confirmed_on(original, user_link)?;
         // A search that was cut short cannot say that there is no workaround.
-        if !found.is_empty() || !cancel.is_set() {
-            bundle.manifest.findings.workarounds = Some(found);
+        let findings = &mut bundle.manifest.findings;
+        if !found.workarounds.is_empty() || !cancel.is_set() {
+            findings.workarounds = Some(found.workarounds);
+            findings.did_not_help = found.did_not_help;
+        }
+        if let Some(patch) = found.patch {
+            findings.patch = Some(patch.described);
+            bundle.patch = Some(patch.text);
         }
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! Turns a reduced case into a bundle: anonymizes it, proves it, and finds workarounds.
+//! Turns a reduced case into a bundle: anonymizes it, proves it, locates its trigger, and finds workarounds.
 
 mod anonymize;
 mod finisher;
@@ -10,6 +10,7 @@ mod proof;
 mod refused_line;
 mod stage;
 mod tools;
+mod trigger;
 mod triton;
 mod validity;
 mod workarounds;

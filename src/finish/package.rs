@@ -103,7 +103,7 @@ impl<'a> Packager<'a> {
         self.record_cost(&mut manifest);
         let test_script =
             case.test_script().map(|script| File { name: "test".to_owned(), ..File::from(&script.copy) });
-        Bundle { manifest, sources, test_script, stage: Vec::new() }
+        Bundle { manifest, sources, test_script, stage: Vec::new(), patch: None }
     }
 
     /// Writes down the time and the queries that the run has taken until now.

@@ -35,11 +35,13 @@ impl ClangInput {
         [LINE_MARKER, &self.printed.text].concat()
     }
 
+    pub fn tokens_on(&self, line: usize) -> &[Token] {
+        &self.tokens[self.printed.line(line).unwrap_or_default()]
+    }
+
     /// The user's own tokens on a line.
     pub fn own_tokens(&self, line: usize) -> impl Iterator<Item = &Token> {
-        self.tokens[self.printed.line(line).unwrap_or_default()]
-            .iter()
-            .filter(|token| token.zone == Zone::Own)
+        self.tokens_on(line).iter().filter(|token| token.zone == Zone::Own)
     }
 
     /// Drops what clang's errors point at: a statement, else a function's body, else a declaration.

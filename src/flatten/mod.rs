@@ -23,6 +23,7 @@ mod read;
 mod setting;
 mod simplify;
 mod source;
+mod source_line;
 mod structure;
 mod symbols;
 #[cfg(test)]

@@ -3,6 +3,8 @@
 //! It keeps LLVM's static single assignment, but has no aggregates: a struct or an array that is held in
 //! a register becomes one value for each of its scalars.
 
+use crate::flatten::source_line::SourceLine;
+
 pub type ValueId = usize;
 /// A position in `Function::blocks`. The entry block is 0.
 pub type BlockId = usize;
@@ -166,8 +168,8 @@ pub struct Instruction {
     pub results: Vec<ValueId>,
     pub operation: Operation,
     pub operands: Vec<Operand>,
-    /// The line of the user's own code that it comes from, in the text that clang read.
-    pub line: Option<usize>,
+    /// The line that it comes from.
+    pub line: Option<SourceLine>,
 }
 
 impl Instruction {
@@ -239,7 +241,7 @@ pub struct Function {
     pub results: Vec<ValueId>,
     /// Empty for a function that is only declared.
     pub blocks: Vec<Block>,
-    pub line: Option<usize>,
+    pub line: Option<SourceLine>,
 }
 
 impl Function {
@@ -282,7 +284,7 @@ pub struct Global {
     /// The type of the first scalar in it.
     pub first_scalar: Type,
     pub initializer: Initializer,
-    pub line: Option<usize>,
+    pub line: Option<SourceLine>,
 }
 
 #[derive(Clone, Debug, Default)]

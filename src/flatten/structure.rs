@@ -10,6 +10,7 @@ use anyhow::Result;
 
 use super::graph::Graph;
 use super::source::{Action, Arm, CType, Expression, Loop, Statement};
+use crate::flatten::source_line::SourceLine;
 
 #[derive(Default)]
 pub struct Node {
@@ -18,7 +19,7 @@ pub struct Node {
     pub test: Option<Expression>,
     /// For a test of type `bool`, the first is taken if it holds.
     pub edges: Vec<Edge>,
-    pub line: Option<usize>,
+    pub line: Option<SourceLine>,
 }
 
 pub struct Edge {

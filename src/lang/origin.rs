@@ -1,12 +1,14 @@
 //! Remembers where each token stood in the user's files, so that a report can say which lines remain.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use ustr::Ustr;
 
 use super::lexer::{Lexeme, lex};
-use super::{Kind, Token, TokenId, spell};
+use super::moves::moved_tokens;
+use super::{Kind, Span, Token, TokenId, Zone, spell};
 use crate::text;
 
 /// A shorter word than this is too common to show where a token came from.
@@ -18,12 +20,34 @@ const MAX_LINES_OF_A_WORD: usize = 2;
 /// A file, and a line of it.
 pub type Place = (Ustr, usize);
 
+/// The calls through which a statement is reached, the outermost first. The last frame is the statement itself.
+pub type CallStack = Arc<[Frame]>;
+
+/// A line of one function of a call stack.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Frame {
+    pub place: Place,
+    /// Whether the function is an `operator()`. That tells a lambda from the function on whose line it stands.
+    pub is_call_operator: bool,
+}
+
+/// The tokens of one line of a library. They were made one after the other, so their identities are a range.
+struct LibraryLine {
+    first: TokenId,
+    last: TokenId,
+    place: Place,
+}
+
 /// The places that the tokens of the input came from.
 #[derive(Default)]
 pub struct Origins {
     of_token: FxHashMap<TokenId, Place>,
     /// A token that an edit moves or rewrites gets a new identity. It is then recognised by its longest word.
     of_word: FxHashMap<&'static str, BTreeSet<Place>>,
+    /// In the order of their identities. A library can have a million tokens, too many for an entry each.
+    library_lines: Vec<LibraryLine>,
+    /// Only flattened code has call stacks.
+    stack_of_token: FxHashMap<TokenId, CallStack>,
 }
 
 impl Origins {
@@ -34,6 +58,31 @@ impl Origins {
         }
         if let Some(word) = distinctive_word(token) {
             self.of_word.entry(word).or_default().insert(place);
+        }
+    }
+
+    /// Records a token of a library. These must be recorded in the order in which they were made.
+    pub fn record_in_library(&mut self, token: &Token, place: Place) {
+        match self.library_lines.last_mut() {
+            Some(line) if line.place == place => line.last = token.id,
+            _ => self.library_lines.push(LibraryLine { first: token.id, last: token.id, place }),
+        }
+    }
+
+    pub fn record_stack(&mut self, token: &Token, stack: &CallStack) {
+        if token.kind != Kind::Punctuation {
+            self.stack_of_token.insert(token.id, Arc::clone(stack));
+        }
+    }
+
+    /// Passes on what is known of the user's tokens that were moved when `before` was edited into `after`.
+    pub fn follow_edits(&mut self, before: &[Token], after: &[Token]) {
+        let is_known = |token: &Token| self.of_token.contains_key(&token.id);
+        for moved in moved_tokens(before, after, &is_known) {
+            self.of_token.insert(moved.to, self.of_token[&moved.from]);
+            if let Some(stack) = self.stack_of_token.get(&moved.from) {
+                self.stack_of_token.insert(moved.to, Arc::clone(stack));
+            }
         }
     }
 
@@ -75,9 +124,46 @@ impl Origins {
         for (word, places) in more.of_word {
             self.of_word.entry(word).or_default().extend(places);
         }
+        self.library_lines.extend(more.library_lines);
+        self.stack_of_token.extend(more.stack_of_token);
     }
 
-    /// Where a token may have come from. There are no places if that is not known.
+    /// Where a token of the user's or of a library is known to come from.
+    pub fn place(&self, token: &Token) -> Option<Place> {
+        match token.zone {
+            Zone::Own => self.of_token.get(&token.id).copied(),
+            Zone::Library => self.library_line(token).map(|line| line.place),
+            Zone::Prelude => None,
+        }
+    }
+
+    pub fn stack(&self, token: &Token) -> Option<&CallStack> {
+        self.stack_of_token.get(&token.id)
+    }
+
+    /// Each run of `tokens` that comes from one line of a library, with that line.
+    pub fn library_runs(&self, tokens: &[Token]) -> Vec<(Span, Place)> {
+        let mut runs = Vec::new();
+        let mut start = 0;
+        while start < tokens.len() {
+            let mut end = start + 1;
+            if tokens[start].zone == Zone::Library
+                && let Some(line) = self.library_line(&tokens[start])
+            {
+                end += tokens[end..].iter().take_while(|token| line.holds(token)).count();
+                runs.push((start..end, line.place));
+            }
+            start = end;
+        }
+        runs
+    }
+
+    fn library_line(&self, token: &Token) -> Option<&LibraryLine> {
+        let index = self.library_lines.partition_point(|line| line.last < token.id);
+        self.library_lines.get(index).filter(|line| line.holds(token))
+    }
+
+    /// Where in the user's own files a token may have come from. There are no places if that is not known.
     pub fn places(&self, token: &Token) -> Vec<Place> {
         if let Some(&place) = self.of_token.get(&token.id) {
             return vec![place];
@@ -107,6 +193,12 @@ impl Origins {
             }
         }
         lines_by_file.into_iter().map(|(file, lines)| format!("{file}: {}", as_ranges(lines))).collect()
+    }
+}
+
+impl LibraryLine {
+    fn holds(&self, token: &Token) -> bool {
+        (self.first..=self.last).contains(&token.id)
     }
 }
 
@@ -161,6 +253,18 @@ mod tests {
         origins.record_file("src/a.c".into(), text, &all);
         assert_eq!(all[origins.last_token_up_to(&all, "a.c", 3).unwrap()].text, "last");
         assert_eq!(origins.last_token_up_to(&all, "b.c", 3), None);
+    }
+
+    #[test]
+    fn a_statement_keeps_its_line_when_it_is_moved() {
+        let text = "void f() { p[i] = 1; }\nvoid g() {\nf();\n}";
+        let before = tokens(text);
+        let mut origins = Origins::default();
+        origins.record_file("a.c".into(), text, &before);
+        let inlined = tokens("p[i] = 1;");
+        let after = [&before[13..18], &inlined[..], &before[22..]].concat();
+        origins.follow_edits(&before, &after);
+        assert_eq!(origins.described(&inlined), ["a.c: 1"]);
     }
 
     #[test]

@@ -146,6 +146,7 @@ impl Steps<'_> {
 
     fn on_saved_case(&self, case: TestCase, original: Original) -> Result<Bundle> {
         self.recorder.note_on_disk(&case);
+        self.context.session.follow_edits(&case);
         let isolated = isolate::resumed(case, self.context);
         match isolated.and_then(|isolated| self.reduce_and_finish(&isolated.case, original)) {
             Ok(bundle) => Ok(bundle),
@@ -179,6 +180,7 @@ impl Steps<'_> {
             Err(stopped) if interruption().is_some() => self.recorder.last_gain().ok_or(stopped)?,
             result => result?,
         };
+        context.session.follow_edits(&result);
         let completion = if context.cancel.is_set() { Completion::Partial } else { Completion::Reduced };
         finisher.finish(&result, start, completion)
     }

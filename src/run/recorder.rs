@@ -52,6 +52,7 @@ impl<'a> Recorder<'a> {
     ///
     /// The run goes on if that fails. The disk may have room again later, and if not, the last write says why.
     pub fn save(&self, case: &TestCase) {
+        self.session.follow_edits(case);
         if case.is_tested() && case.sources().any(|(_, source)| source.exceeds_own_size()) {
             // The user's files with their macros are smaller, and have been saved in its place.
             return;
@@ -98,7 +99,8 @@ impl<'a> Recorder<'a> {
         self.packager.record_cost(&mut bundle.manifest);
         let files = bundle.files();
         let claim = &self.store.claim;
-        let written = claim.write(&files).and_then(|()| claim.folder.write_tarball(&files));
+        let written =
+            claim.write(&bundle.with_patch(&files)).and_then(|()| claim.folder.write_tarball(&files));
         written.with_context(|| format!("cannot write the bundle {}", claim.folder.path.display()))
     }
 

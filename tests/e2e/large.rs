@@ -35,6 +35,8 @@ fn thrust() {
     assert_contains(&project.read_bundle("stage/swarm.ptx"), &["inlined_at"]);
     assert_contains(&project.read_bundle("REPORT.md"), &["Flags that trigger it: `-lineinfo`."]);
     assert_eq!(project.workarounds()[0], "Drop -lineinfo");
+    assert_contains(&project.read_bundle("REPORT.md"), &["The likeliest trigger is `swarm.cpp:27`"]);
+    project.shell(&format!("git apply ../bundle/workaround.patch && {}", project.build_command()));
 }
 
 #[test]

@@ -73,7 +73,7 @@ fn a_limit_that_six_openmp_units_pass_together() {
     let project = Project::with_build_log("omp-shared-data", "");
     let summary = json(&project.run("reduce -j 2 --json -o ../bundle --log build.log").success());
     assert_eq!(summary["signature"], "nvlink-shared-data");
-    assert_eq!(project.workarounds(), ["Add -O2"]);
+    assert_eq!(project.workarounds(), ["Add -O1"]);
     assert!(project.sources().len() <= 6, "{:?}", project.sources());
     project.assert_at_most_tokens(&summary, 300);
     project.verify("classic-12.0").success();

@@ -31,6 +31,7 @@ mod specialising;
 mod stopping;
 mod true_claims;
 mod vendors;
+mod workarounds;
 mod workers;
 mod wrappers;
 mod wrong_results;

@@ -37,6 +37,9 @@ fn no_signal_loses_a_gain_even_when_the_tree_is_gone() {
     assert!(summary["queries"].as_u64() > before["queries"].as_u64());
     assert!(summary["input_tokens"].as_u64().unwrap() > 100_000);
     assert_contains(&project.read_bundle("REPORT.md"), &["reset.cu: 3"]);
+    let trigger = &summary["trigger_place"];
+    assert_eq!(trigger["function"], "a lambda in reset");
+    assert_eq!(trigger["kernel"], "the kernel run");
     assert_eq!(project.read_bundle("notes"), "mine");
 
     // Resuming a finished run changes nothing.

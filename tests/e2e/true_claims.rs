@@ -127,7 +127,7 @@ fn the_report_says_how_far_a_workaround_was_checked() {
     for (phase, checked, sentence) in extents {
         let workarounds =
             checked_workarounds(&project, "--match 'attribute error'", &format!("gcc {phase} a.c"));
-        assert_eq!(workarounds["Add -O2"], checked);
+        assert_eq!(workarounds["Add -O1"], checked);
         assert_contains(&project.read_bundle("REPORT.md"), &[sentence]);
     }
 }

@@ -1,20 +1,76 @@
-//! Lists the changes of options that got the user's own build past the failure.
+//! Lists the changes to the source and to the options that got the user's own build past the failure.
 
 use super::page::Page;
 use crate::bundle::contents::Bundle;
+use crate::bundle::layout::PATCH;
 use crate::bundle::markup::Style;
-use crate::bundle::v1::Checked;
+use crate::bundle::v1::{CMakeChange, Checked, SourcePatch, UnhelpfulChange, Workaround};
 
 pub fn section(bundle: &Bundle, page: &mut Page) {
-    let Some(workarounds) = &bundle.manifest.findings.workarounds else { return };
-    page.heading("Workarounds");
-    if workarounds.is_empty() {
-        page.paragraph("None of the changes that were tried got the original build past the failure.");
+    let findings = &bundle.manifest.findings;
+    if findings.workarounds.is_none() && findings.patch.is_none() {
         return;
     }
+    let workarounds = findings.workarounds.as_deref().unwrap_or_default();
+    page.heading("Workarounds");
+    if let Some(patch) = &findings.patch {
+        in_the_source(patch, page);
+    }
+    if !workarounds.is_empty() {
+        in_the_options(workarounds, page);
+    } else if findings.patch.is_none() {
+        page.paragraph("None of the changes that were tried got the original build past the failure.");
+    }
+    tried_in_vain(&findings.did_not_help, page);
+}
+
+/// Offers the patch, and the least intrusive change of options.
+pub fn advice(bundle: &Bundle, style: Style) -> Option<String> {
+    let findings = &bundle.manifest.findings;
+    let mut ways = Vec::new();
+    if findings.patch.is_some() {
+        ways.push(format!("apply {} from the output folder", style.code(PATCH)));
+    }
+    if let Some(mildest) = findings.workarounds.iter().flatten().next() {
+        let change = style.code(&mildest.change);
+        ways.push(match &mildest.file {
+            Some(file) => format!("change the options of {}: {change}", style.code(file)),
+            None => format!("change the options: {change}"),
+        });
+    }
+    if ways.is_empty() {
+        return None;
+    }
+    Some(format!("To build with the tools that you have, {}.", ways.join(", or ")))
+}
+
+fn in_the_source(patch: &SourcePatch, page: &mut Page) {
+    page.paragraph(format!(
+        "**In the source.** {} makes this change: {}. {} Your unchanged command got through on a copy of your \
+         files with the patch applied. {} The program was not run.",
+        page.code(PATCH),
+        page.code(&patch.change),
+        patch.cost,
+        how_far_checked(Some(patch.checked)),
+    ));
     page.paragraph(
-        "Each was tried on the original build, the least intrusive first. The program was not run.",
+        "The patch lies in the output folder. It holds your own code, so it is not in the tarball. Run `git apply` \
+         on it in the top folder of your project, which the patch names in its second line.",
     );
+}
+
+fn in_the_options(workarounds: &[Workaround], page: &mut Page) {
+    let scope = match workarounds.iter().find_map(|workaround| workaround.file.as_ref()) {
+        Some(file) => format!(
+            " Make the change in the command for {}, and leave the other files as they are.",
+            page.code(file)
+        ),
+        None => String::new(),
+    };
+    page.paragraph(format!(
+        "**In the options.** Each of these was tried on the original build, the least intrusive first. The program \
+         was not run.{scope}"
+    ));
     let mut items = Vec::new();
     for workaround in workarounds {
         let mut sentences = vec![format!("{}.", page.code(&workaround.change))];
@@ -22,15 +78,38 @@ pub fn section(bundle: &Bundle, page: &mut Page) {
             sentences.push(workaround.cost.clone());
         }
         sentences.push(how_far_checked(workaround.checked).to_owned());
+        if let Some(cmake) = &workaround.cmake {
+            sentences.push(in_cmake(cmake, page));
+        }
         items.push(sentences.join(" "));
     }
     page.list(&items);
 }
 
-/// Offers the least intrusive workaround.
-pub fn advice(bundle: &Bundle, style: Style) -> Option<String> {
-    let mildest = bundle.manifest.findings.workarounds.as_ref()?.first()?;
-    Some(format!("To build with the tools that you have: {}.", style.code(&mildest.change)))
+fn in_cmake(cmake: &CMakeChange, page: &Page) -> String {
+    let target = page.code(&cmake.target);
+    match &cmake.line {
+        Some(line) => {
+            format!("Put this into the `CMakeLists.txt` that defines {target}: {}", page.code(line))
+        }
+        None => format!(
+            "No line of CMake does this for the one file, so change the options of the target {target}."
+        ),
+    }
+}
+
+fn tried_in_vain(changes: &[UnhelpfulChange], page: &mut Page) {
+    let introductions = [
+        (true, "These did not get the original build through"),
+        (false, "These did not cure the reproducer, and were not tried on the original build"),
+    ];
+    for (on_build, introduction) in introductions {
+        let tried = changes.iter().filter(|tried| tried.on_build == on_build);
+        let listed: Vec<String> = tried.map(|tried| page.code(&tried.change)).collect();
+        if !listed.is_empty() {
+            page.paragraph(format!("{introduction}: {}.", listed.join(", ")));
+        }
+    }
 }
 
 fn how_far_checked(checked: Option<Checked>) -> &'static str {

@@ -16,6 +16,7 @@ const MAX_OFFERED: usize = 3;
 /// A build that fails early says little about how long one takes that gets through.
 const LEAST_TIME: Duration = Duration::from_secs(30);
 
+#[derive(Clone, Copy)]
 pub struct UserCompile<'a> {
     pub command: &'a Command,
     pub diagnosis: &'a Diagnosis,

@@ -7,6 +7,7 @@ use super::cursor::bare_name;
 use super::layout::Layout;
 use super::module::Module;
 use crate::flatten::program::{BlockId, Instruction, Operand, Operation, Program, Sign, Type, ValueId};
+use crate::flatten::source_line::SourceLine;
 
 /// The program so far, with the symbols that it mentions.
 #[derive(Clone, Default)]
@@ -48,7 +49,7 @@ pub struct Builder<'a, 'b> {
     /// What constant expressions are lowered to. They go first in the entry block, since a phi can use one.
     pub constants: Vec<Instruction>,
     /// The line of the instruction that is being read.
-    pub line: Option<usize>,
+    pub line: Option<SourceLine>,
 }
 
 impl<'a> Builder<'a, '_> {

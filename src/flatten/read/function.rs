@@ -8,6 +8,7 @@ use super::cursor::{Cursor, bare_name};
 use super::module::{FunctionText, Module};
 use crate::flatten::markers;
 use crate::flatten::program::{Block, Extent, Function, Parameter, Role, ValueId};
+use crate::flatten::source_line::SourceLine;
 
 /// Structuring recurses once for each block, so this bounds the depth of the stack.
 const MAX_BLOCKS: usize = 1000;
@@ -40,7 +41,7 @@ pub fn read<'a>(
         is_variadic: false,
         results: result_types.iter().map(|&ty| builder.linked.program.add_value(ty, "")).collect(),
         blocks: Vec::new(),
-        line: cursor.word_after("!dbg").and_then(|node| module.debug_info.own_line(node)),
+        line: cursor.word_after("!dbg").and_then(SourceLine::of_node),
     };
     read_parameters(&mut cursor, &mut builder, &mut function)?;
     if !text.body.is_empty() {

@@ -9,12 +9,13 @@ use super::layout::Layout;
 use crate::flatten::program::{
     Assembly, BlockId, Builtin, Extent, Instruction, Operand, Operation, Sign, Type,
 };
+use crate::flatten::source_line::SourceLine;
 
 impl<'a> Builder<'a, '_> {
     /// Lowers the instruction at the cursor. Returns the successors of the block, if it ends the block.
     pub fn instruction(&mut self, mut cursor: Cursor<'a>) -> Result<Vec<BlockId>> {
         let cursor = &mut cursor;
-        self.line = cursor.word_after("!dbg").and_then(|node| self.module.debug_info.own_line(node));
+        self.line = cursor.word_after("!dbg").and_then(SourceLine::of_node);
         let mut name = None;
         if cursor.peek().starts_with('%') {
             name = Some(cursor.take());

@@ -8,6 +8,7 @@ use super::cursor::{Cursor, bare_name, string_bytes};
 use super::debug_info::DebugInfo;
 use super::layout::{Layout, Types};
 use crate::flatten::program::{Extent, Global, Initializer, Memory, Operand, Type, ValueId};
+use crate::flatten::source_line::SourceLine;
 
 /// A longer table is left zero: its numbers would be most of the text, and seldom matter.
 const MAX_NUMBERS: usize = 256;
@@ -149,7 +150,7 @@ impl<'a> Module<'a> {
             extent: Extent { alignment: alignment.unwrap_or(natural.alignment), ..natural },
             first_scalar: layout.first_scalar().unwrap_or(Type::BYTE),
             initializer,
-            line: whole.word_after("!dbg").and_then(|node| self.debug_info.own_line(node)),
+            line: whole.word_after("!dbg").and_then(SourceLine::of_node),
         })
     }
 

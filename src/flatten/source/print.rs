@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use super::expression::string_literal;
 use super::{Action, AssemblyOperand, CType, Expression, Loop, Shape, Statement};
+use crate::flatten::source_line::SourceLine;
 
 pub struct Line {
     /// Without indentation.
     pub text: String,
-    /// The user's line that it comes from, in the text that clang read.
-    pub origin: Option<usize>,
+    /// The line that it comes from.
+    pub origin: Option<SourceLine>,
 }
 
 #[derive(Default)]
@@ -18,7 +19,7 @@ pub struct Listing {
 }
 
 impl Listing {
-    pub fn line(&mut self, text: impl Into<String>, origin: Option<usize>) {
+    pub fn line(&mut self, text: impl Into<String>, origin: Option<SourceLine>) {
         self.lines.push(Line { text: text.into(), origin });
     }
 
@@ -78,7 +79,7 @@ impl Listing {
     }
 
     /// A body of one simple statement needs no braces.
-    fn governed(&mut self, head: &str, body: &[Statement], origin: Option<usize>) {
+    fn governed(&mut self, head: &str, body: &[Statement], origin: Option<SourceLine>) {
         if let [only] = body
             && only.blocks().is_empty()
             && !matches!(only.action, Action::Declare(..))

@@ -3,12 +3,13 @@
 use ustr::Ustr;
 
 use super::{CType, Expression};
+use crate::flatten::source_line::SourceLine;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Statement {
     pub action: Action,
-    /// The user's line that it comes from, in the text that clang read.
-    pub line: Option<usize>,
+    /// The line that it comes from.
+    pub line: Option<SourceLine>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

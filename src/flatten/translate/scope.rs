@@ -7,6 +7,7 @@ use ustr::Ustr;
 
 use super::folding::folded_values;
 use super::names::Names;
+use crate::flatten::source_line::SourceLine;
 
 use crate::flatten::pointers::Pointers;
 use crate::flatten::program::{Extent, Function, Operand, Program, ValueId};
@@ -50,7 +51,7 @@ pub struct Scope<'a> {
     pub arrays: Vec<Statement>,
     /// The statements of the block that is being translated.
     pub statements: Vec<Statement>,
-    pub line: Option<usize>,
+    pub line: Option<SourceLine>,
 }
 
 impl FileScope<'_> {

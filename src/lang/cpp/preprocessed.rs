@@ -51,8 +51,8 @@ struct Reader<'a> {
     file_indices: FxHashMap<&'a str, usize>,
     /// The index of the current file. There is none before the first marker.
     file: Option<usize>,
-    /// The path of the current file, if it is one of the user's own.
-    own_path: Option<Ustr>,
+    /// The path of the current file, unless it is part of the prelude.
+    path: Option<Ustr>,
     line: usize,
     /// The number of `#include`s that lead to the current file.
     depth: usize,
@@ -71,7 +71,7 @@ impl<'a> Reader<'a> {
         };
         let (path, zone) = &self.result.files[file];
         self.file = Some(file);
-        self.own_path = if *zone == Zone::Own { Some(ustr(path)) } else { None };
+        self.path = if *zone == Zone::Prelude { None } else { Some(ustr(path)) };
         // The marker gives the number of the next line, and its own line break is still to come.
         self.line = marker.line.wrapping_sub(1);
         match marker.movement {
@@ -107,8 +107,10 @@ impl<'a> Reader<'a> {
         let place = Some((self.file.unwrap_or(0), self.line));
         let starts_line = self.previous_place != place;
         let token = Token { zone: self.zone(), spaced: self.spaced, starts_line, ..Token::new(text, kind) };
-        if let (Zone::Own, Some(path)) = (token.zone, self.own_path) {
-            self.result.origins.record(&token, (path, self.line));
+        match (token.zone, self.path) {
+            (Zone::Own, Some(path)) => self.result.origins.record(&token, (path, self.line)),
+            (Zone::Library, Some(path)) => self.result.origins.record_in_library(&token, (path, self.line)),
+            _ => {}
         }
         self.result.tokens.push(token);
         self.previous_place = place;

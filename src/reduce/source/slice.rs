@@ -53,6 +53,9 @@ pub fn run(mut case: TestCase, id: FileId, context: &Context) -> Result<TestCase
     source.unit = Arc::clone(&start.unit);
     source.warnings = Some(start.warnings);
     source.progress = SourceProgress::Sliced;
+    if case.single_source().is_some() {
+        context.session.slice.replace(Some(Arc::new(case.clone())));
+    }
     if start.unit.len() < whole.unit.len() {
         (context.on_gain)(&case);
     }
