@@ -1,4 +1,4 @@
-"""Compiles three generated kernels in a pool of worker processes. NVRTC 13.2 crashes on the last."""
+"""Compiles three generated kernels in worker processes. NVRTC 13.2 crashes on the last."""
 
 import ctypes
 import os

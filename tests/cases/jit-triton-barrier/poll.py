@@ -1,4 +1,4 @@
-"""Has Triton compile a kernel that tests a barrier and ignores the answer. ptxas 12.2 crashes on that."""
+"""A kernel that tests a barrier and ignores the answer. ptxas 12.2 crashes on that."""
 
 import triton
 import triton.language as tl
@@ -6,7 +6,7 @@ from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
 TEST = tl.constexpr(
-    "{ .reg .pred p; mbarrier.test_wait.acquire.cluster.shared::cta.b64 p, [$1], 0; mov.b32 $0, 0; }"
+    "{ .reg .pred p; mbarrier.test_wait.acquire.cluster.shared::cta.b64 p, [$1], 0;mov.b32 $0,0; }"
 )
 
 
