@@ -160,7 +160,7 @@ fn the_matrix_and_the_corpus_take_a_bundle_of_a_library() {
     assert_eq!(outcomes(&summary, "result"), ["cuda-12.9 passes", "cuda-13.2 fails"]);
     project.run("corpus add ../bundle --name gather").success();
     let summary = json(&project.run(&format!("corpus run --json {old} {new}")).success());
-    assert_eq!(outcomes(&summary, "result"), ["cuda-12.9 passes", "cuda-13.2 fails"]);
+    assert_eq!(outcomes(&summary, "status"), ["cuda-12.9 ok", "cuda-13.2 still-failing"]);
 }
 
 #[test]

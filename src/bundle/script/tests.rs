@@ -32,6 +32,10 @@ fn each_kind() -> Vec<Manifest> {
         nvcc_crash_with(|manifest| manifest.commands = vec![vec![TEST_SCRIPT.to_owned()]]),
         nvcc_crash_with(|manifest| manifest.commands[0][0] = "amdclang++".to_owned()),
         nvcc_crash_with(|manifest| {
+            manifest.commands[0][0] = "nvrtc".to_owned();
+            manifest.tools[0].path = format!("{CUDA_HOME}/lib64/libnvrtc.so");
+        }),
+        nvcc_crash_with(|manifest| {
             manifest.commands[0][0] = "nvc++".to_owned();
             manifest.tools[1].note = Some("from another toolkit".to_owned());
             manifest.signs.status = Some(2);
