@@ -3,7 +3,6 @@
 //! Renaming knows where each language keeps names, and so may miss one. The promise does not rest on it:
 //! the finished bundle is searched for every word of the user's, and whatever is found is listed.
 
-mod built_in_names;
 mod disclosure;
 mod public_words;
 mod renaming;
@@ -19,7 +18,6 @@ use self::renaming::Trial;
 use crate::bundle::Completion;
 use crate::case::{TestCase, TextForm};
 use crate::context::Context;
-use crate::driver::Library;
 use crate::lang::{Token, Unit};
 use crate::problem::Problem;
 use crate::process::{Cancel, clock, interruption};
@@ -80,9 +78,6 @@ fn public_words(case: &TestCase, context: &Context) -> Result<PublicWords> {
     let mut asked = Vec::new();
     for compile in case.compiles() {
         let recipe = &compile.recipe;
-        if recipe.driver.library() == Some(Library::Nvrtc) {
-            public.add_words(&built_in_names::among(case.source(compile.source).tokens(), recipe, scratch)?);
-        }
         let question = (&recipe.program, &recipe.source_form);
         if !asked.contains(&question) {
             asked.push(question);

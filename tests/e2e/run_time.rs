@@ -179,7 +179,8 @@ fn a_source_that_is_handed_over_is_anonymized() {
     for secret in ["xyzzy", "plugh", "frobnicate"] {
         project.assert_bundle_hides(secret);
     }
-    assert_eq!(strings(&project.manifest()["not_anonymized"]), [""; 0]);
+    let built_in_names = ["__cluster_map_shared_rank", "blockIdx", "x"];
+    assert_eq!(strings(&project.manifest()["not_anonymized"]), built_in_names);
     assert_eq!(repro(&project, installed("nvrtc-13.2")), 0);
 }
 

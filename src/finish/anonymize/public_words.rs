@@ -73,10 +73,6 @@ impl PublicWords {
         words(text).all(|word| self.contains(word))
     }
 
-    pub fn add_words(&mut self, text: &str) {
-        self.toolchain.add_words_of(text);
-    }
-
     /// Adds the options of the drivers, and of the tools that they pass options on to.
     pub fn add_options(&mut self, recipes: &[&Recipe], scratch: &Scratch) -> io::Result<()> {
         let mut programs: BTreeSet<PathBuf> = which::which("gcc").into_iter().collect();
