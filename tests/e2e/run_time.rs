@@ -141,7 +141,7 @@ fn a_generated_kernel_is_reduced_without_its_program() {
     project.assert_at_most_tokens(&summary, 100);
     assert_eq!(strings(&summary["commands"][0]), ["nvrtc", "-arch=sm_90", "-std=c++17", "stage.cu"]);
     assert_contains(&project.workarounds().join("\n"), &["--Ofast-compile"]);
-    assert_contains(&project.read_bundle("REPORT.md"), &["nvcc fails in the same way"]);
+    assert_contains(&project.read_bundle("REPORT.md"), &["nvcc alone fails in the same way"]);
     assert_eq!(repro(&project, installed("nvrtc-13.2")), 0);
     assert_eq!(repro(&project, installed("nvrtc-12.9")), 1);
 }
@@ -222,7 +222,7 @@ fn a_kernel_of_cupy_loses_its_headers() {
     assert_proved(&summary, "reduced");
     project.assert_at_most_tokens(&summary, 100);
     assert_lacks(&project.source(), &["#include", "complex"]);
-    assert_contains(&project.read_bundle("REPORT.md"), &["ptxas fails in the same way"]);
+    assert_contains(&project.read_bundle("REPORT.md"), &["ptxas alone fails in the same way"]);
     project.assert_names_no_path();
     assert_eq!(repro(&project, environment), 0);
     assert_eq!(repro(&project, installed("nvrtc-13.2")), 1);
