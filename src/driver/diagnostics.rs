@@ -22,7 +22,7 @@ pub struct Diagnostic {
 }
 
 /// A warning marks undefined behaviour if it holds one of these.
-const UNDEFINED_BEHAVIOUR: [&str; 11] = [
+const UNDEFINED_BEHAVIOUR: [&str; 14] = [
     "used before its value is set",
     "missing return statement",
     "is uninitialized when used",
@@ -34,6 +34,9 @@ const UNDEFINED_BEHAVIOUR: [&str; 11] = [
     "call to undeclared function",
     "defaults to 'int'",
     "not set at (1)",
+    "[-Wdivision-by-zero]",
+    "[-Wdiv-by-zero]",
+    "[-Wshift-count-",
 ];
 
 /// Matches a line that starts with a file and a line in it. Each style has its own group for the number.

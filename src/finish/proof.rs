@@ -17,6 +17,10 @@ use crate::text;
 const PROOF_TRIES: usize = 12;
 const PROOF_TIME: Duration = Duration::from_secs(10);
 
+/// The starts of the lines that the script adds, and of those in which clang describes its installation.
+const NOT_ABOUT_FAILURE: [&str; 4] =
+    ["reproduced: ", "Cuda compilation tools", "Thread model: ", "InstalledDir: "];
+
 /// Sets `proved` in the manifest if `repro.sh` shows the failure from a clean folder.
 pub fn prove(bundle: &mut Bundle, case: &TestCase, session: &Session) -> Result<()> {
     let scratch = &session.scratch;
@@ -107,9 +111,8 @@ fn printed_by_tools(output: &str, manifest: &Manifest) -> String {
         return text::printable(&output.lines().filter(is_result).collect::<Vec<_>>().join("\n"));
     }
     let command = manifest.commands.last().map_or(&[][..], Vec::as_slice);
-    let is_from_script =
-        |line: &str| line.starts_with("reproduced: ") || line.starts_with("Cuda compilation tools");
-    let lines: Vec<&str> = output.lines().filter(|line| !is_from_script(line)).collect();
+    let is_about_failure = |line: &&str| !NOT_ABOUT_FAILURE.iter().any(|start| line.starts_with(start));
+    let lines: Vec<&str> = output.lines().filter(is_about_failure).collect();
     // The script prints each command before it runs it.
     let last_command = lines.iter().position(|line| is_echo_of(command, line));
     let printed = lines[last_command.map_or(0, |index| index + 1)..].join("\n");

@@ -11,7 +11,7 @@ use super::family::{made_with, release_order};
 use super::trial::Trial;
 use crate::bundle::{Decision, Manifest, Outcome, Stored, VersionResult};
 use crate::problem::Problem;
-use crate::process::Limits;
+use crate::process::{Limits, machine};
 use crate::session::{Session, check_interrupt};
 
 /// Another release may hang where the bundle's own crashes.
@@ -55,7 +55,8 @@ pub fn compare(path: &Path, choice: &Choice, session: &Session) -> Result<Compar
     let trials = Trial::all(&bundle, &toolchains);
     let scratch = &session.scratch;
     let limits = Limits { timeout: Some(TIMEOUT), ..Limits::default() };
-    let workers = rayon::ThreadPoolBuilder::new().num_threads(session.jobs(None).min(MAX_JOBS)).build()?;
+    let workers =
+        rayon::ThreadPoolBuilder::new().num_threads(machine::default_jobs().min(MAX_JOBS)).build()?;
     let run = |trial: &Trial| trial.result_of(trial.run(scratch, &limits));
     let tried: Vec<VersionResult> = workers.install(|| trials.par_iter().map(run).collect());
     check_interrupt()?;

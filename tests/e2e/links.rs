@@ -75,6 +75,11 @@ fn a_limit_that_six_openmp_units_pass_together() {
     assert_eq!(summary["signature"], "nvlink-shared-data");
     assert_eq!(project.workarounds(), ["Add -O1"]);
     assert!(project.sources().len() <= 6, "{:?}", project.sources());
+    assert_contains(summary["decision"]["whose_bug"].as_str().unwrap(), &["LLVM's"]);
+    let report = project.read_bundle("REPORT.md");
+    let account = ["49,152  _OMP::state::ThreadStates", "6 copies of 8,192 bytes", "51,604  in all"];
+    assert_contains(&report, &account);
+    assert_lacks(&report, &["counts less than this sum"]);
     project.assert_at_most_tokens(&summary, 300);
     project.verify("classic-12.0").success();
 }
@@ -117,7 +122,7 @@ fn a_link_that_compiles_its_sources_keeps_two_and_gets_no_false_workaround() {
 
     let report = project.read_bundle("REPORT.md");
     let (for_the_user, for_the_vendor) = report.split_once("\n---\n").unwrap();
-    assert_contains(for_the_user, &["40,000  red       red.cu:1", "120,000  in all"]);
+    assert_contains(for_the_user, &["40,000  blue      blue.cu:1", "120,000  in all"]);
     assert_contains(for_the_vendor, &["(0x13880 bytes, 0x10000 max)", "80,000  in all"]);
     assert_lacks(&report, &["…"]);
     let refusal = stage_command(&project, "lean-12.0").assert().failure();

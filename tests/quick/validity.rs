@@ -20,7 +20,7 @@ exit 0"#,
     let line = "reduce -j 1 --no-workarounds -o ../bundle --match 'cannot lower' -- ./quiet-cc -c a.c -o a.o";
     project.finish(project.command(line).env("OFFREPRO_NO_PTRACE", "1")).success();
     assert_contains(&project.source(), &["return", "%"]);
-    assert_contains(&project.read_bundle("REPORT.md"), &["It is accepted by "]);
+    assert_contains(&project.read_bundle("REPORT.md"), &["It is accepted by ", " with no warning"]);
     project.shell("gcc -O1 -Werror=uninitialized -Werror=return-type -Werror=implicit-int -S -o /dev/null ../bundle/src/a.c");
 }
 

@@ -14,6 +14,9 @@ pub fn section(bundle: &Bundle, page: &mut Page) {
         Some(site) => page.block("text", &format!("{printed}\nthe fault is {}", site.described())),
         None => page.block("text", &printed.to_string()),
     }
+    if printed.message.as_ref().is_some_and(|message| message.contains('…')) {
+        page.paragraph("Each `…` stands for a name or a number that changes with the input.");
+    }
     if !findings.output.is_empty() {
         page.paragraph("The command prints:");
         page.block("text", &findings.output);

@@ -79,6 +79,12 @@ fn describe(account: &MemoryAccount, page: &mut Page) {
         return;
     }
     page.block("text", &table(account));
+    if account.kernel.is_some() && account.variables.iter().any(|variable| variable.files.len() > 1) {
+        page.paragraph(
+            "The copies in other files count because the linker charges a kernel for every function that it could \
+             call through a pointer, and for the room of variables that other kernels have in common.",
+        );
+    }
     if listed_bytes(account) > account.needed {
         page.paragraph(
             "The tool counts less than this sum, as it leaves out or overlays some of these variables.",

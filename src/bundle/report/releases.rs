@@ -24,7 +24,7 @@ pub fn answer(bundle: &Bundle) -> String {
     let passing = with_outcome(versions, Outcome::Passes);
     let Some(newest_failing) = with_outcome(versions, Outcome::Fails).pop() else {
         if passing.is_empty() && Owner::of(bundle).is_user() {
-            return "Not likely, as the tool is not at fault.".to_owned();
+            return "Not likely, as the fault seems to be in your code or build.".to_owned();
         }
         if passing.is_empty() {
             return "Not known yet. `offrepro matrix` tries the bundle on other releases.".to_owned();

@@ -58,7 +58,12 @@ fn what_happens(bundle: &Bundle) -> String {
 
 /// The name and the version of the tool that fails.
 pub fn failing_tool(manifest: &Manifest) -> String {
-    manifest.failing_tool().map_or_else(|| manifest.failure.tool.clone(), name_and_version)
+    let name = manifest.failing_tool().map_or_else(|| manifest.failure.tool.clone(), name_and_version);
+    // Few users have heard of GCC's inner programs.
+    if matches!(manifest.failure.tool.as_str(), "cc1" | "cc1plus" | "f951" | "lto1") {
+        return format!("{name} (run by {})", manifest.driver_name());
+    }
+    name
 }
 
 /// Such as `clang 19.1.7`, for a tool that is installed as `clang++-19`.

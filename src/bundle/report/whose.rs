@@ -67,6 +67,11 @@ pub fn advice(bundle: &Bundle, style: Style) -> Option<String> {
             "Keep one definition of {}, or make it `inline` or `static`.",
             style.code(&demangled(symbol))
         )),
+        Owner::UsersDemand if is_beyond_code_model(&bundle.manifest) => Some(
+            "The program seems to have more static data than the default code model allows, which is 2 GiB. \
+             Allocate large arrays at run time, or compile with `-mcmodel=medium`."
+                .to_owned(),
+        ),
         Owner::UsersDemand => match &bundle.manifest.findings.memory {
             Some(account) => Some(memory::advice(account, style)),
             None => {
@@ -105,6 +110,11 @@ fn of_failing_tool(manifest: &Manifest, vendors: &str, tool: &str) -> String {
 
 fn possessive(vendor: Option<&str>) -> String {
     format!("{}'s", vendor.unwrap_or("The vendor"))
+}
+
+fn is_beyond_code_model(manifest: &Manifest) -> bool {
+    let message = manifest.failure.message.as_deref().unwrap_or_default();
+    manifest.signature == "ld-relocation" && message.contains("R_X86_64_")
 }
 
 fn is_undefined(manifest: &Manifest) -> bool {

@@ -17,12 +17,13 @@ const SHORTEST_PART: usize = 5;
 
 /// The fields of the manifest that are never filled from the user's input. Every other field is searched,
 /// so a new one is too.
-const FIXED_FIELDS: [&str; 10] = [
+const FIXED_FIELDS: [&str; 11] = [
     "not_anonymized",
     "files",
     "completion",
     "kind",
     "left_out",
+    "space",
     "unpinned",
     "cost",
     "report_format",

@@ -12,6 +12,8 @@ use crate::lang::ptx::Symbol;
 
 /// A longer list would hide the few variables that matter.
 const MAX_LISTED: usize = 12;
+/// A sum that is this close to the tool's differs from it only by padding.
+const MAX_PADDING_PERCENT: u64 = 1;
 
 /// Where a definition is among the inputs of a tool.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,11 +60,18 @@ struct Program<'a> {
     public: FxHashMap<&'a str, Place>,
     /// By the index of the file, and the symbol.
     private: FxHashMap<(usize, &'a str), Place>,
+    /// The functions whose address is taken, by their prototype. A call through a pointer may reach any that fits.
+    pointed_at: FxHashMap<&'a str, Vec<Place>>,
 }
 
 impl<'a> Program<'a> {
     fn linked_from(files: &'a [DeviceCode]) -> Self {
-        let mut program = Self { files, public: FxHashMap::default(), private: FxHashMap::default() };
+        let mut program = Self {
+            files,
+            public: FxHashMap::default(),
+            private: FxHashMap::default(),
+            pointed_at: FxHashMap::default(),
+        };
         for (file, code) in files.iter().enumerate() {
             for (index, definition) in code.definitions.iter().enumerate() {
                 let place = Place { file, definition: index };
@@ -71,6 +80,12 @@ impl<'a> Program<'a> {
                 } else {
                     program.private.insert((file, &definition.symbol), place);
                 }
+                if let Kind::Function { pointers, .. } = &definition.kind
+                    && let Some(prototype) = &pointers.called_as
+                    && let Some(kept) = program.resolve(&definition.symbol, file)
+                {
+                    program.pointed_at.entry(prototype).or_default().push(kept);
+                }
             }
         }
         program
@@ -78,27 +93,57 @@ impl<'a> Program<'a> {
 
     /// The definitions that the tool has counted.
     ///
-    /// Two things are not known for sure: which function a demangled name stands for, and whether the kernel calls
-    /// through a pointer, which may reach any function. Of the possible answers, that is taken whose sum is the
-    /// closest to the tool's.
+    /// A kernel pays for all that it reaches, and it may pay for more. Which of these ways the tool went is not
+    /// recorded, so the first is taken whose sum fits the tool's, or else the closest.
     fn counted_for(&self, demand: &Demand) -> BTreeSet<Place> {
         let all: BTreeSet<Place> = self.public.values().chain(self.private.values()).copied().collect();
         let Some(kernel) = &demand.kernel else { return all };
-        let is_callable =
-            |place: &Place| matches!(self.definition(*place).kind, Kind::Function { is_kernel: false, .. });
-        let through_pointers = self.reached_from(all.iter().copied().filter(is_callable).collect());
-
-        let mut answers = Vec::new();
-        for place in self.kernels_named(kernel, &all) {
-            let directly = self.reached_from(vec![place]);
-            let with_pointers = &directly | &through_pointers;
-            answers.extend([directly, with_pointers]);
-        }
         let distance = |counted: &BTreeSet<Place>| {
             let sizes = counted.iter().filter_map(|&place| self.bytes_of(place, demand.space));
             sizes.fold(0, u64::saturating_add).abs_diff(demand.needed)
         };
+        let reaches: Vec<BTreeSet<Place>> = self
+            .kernels_named(kernel, &all)
+            .into_iter()
+            .map(|place| self.reached_from(vec![place]))
+            .collect();
+
+        let additions: [&dyn Fn() -> BTreeSet<Place>; 3] =
+            [&BTreeSet::new, &|| self.reached_by_several_kernels(&all), &|| self.reached_by_any_call(&all)];
+        let mut answers = Vec::new();
+        for addition in additions {
+            let added = addition();
+            let Some(answer) = reaches.iter().map(|reached| reached | &added).min_by_key(distance) else {
+                break;
+            };
+            if distance(&answer) <= demand.needed / 100 * MAX_PADDING_PERCENT {
+                return answer;
+            }
+            answers.push(answer);
+        }
         answers.into_iter().min_by_key(distance).unwrap_or_default()
+    }
+
+    /// Such a variable has one address in all kernels. So a kernel that uses one of them also pays for those
+    /// that lie before it.
+    fn reached_by_several_kernels(&self, all: &BTreeSet<Place>) -> BTreeSet<Place> {
+        let mut by_any = BTreeSet::new();
+        let mut by_several = BTreeSet::new();
+        for &kernel in all.iter().filter(|&&place| self.is_kernel(place)) {
+            for place in self.reached_from(vec![kernel]) {
+                if !by_any.insert(place) {
+                    by_several.insert(place);
+                }
+            }
+        }
+        by_several
+    }
+
+    /// PTX and IR do not list where a call through a pointer may lead.
+    fn reached_by_any_call(&self, all: &BTreeSet<Place>) -> BTreeSet<Place> {
+        let is_callable =
+            |place: &Place| matches!(self.definition(*place).kind, Kind::Function { is_kernel: false, .. });
+        self.reached_from(all.iter().copied().filter(is_callable).collect())
     }
 
     /// `name` is a symbol, or else a demangled name, which may fit several instantiations.
@@ -107,9 +152,8 @@ impl<'a> Program<'a> {
             return vec![exact];
         }
         let path = Symbol::new(name).path();
-        let fits = |place: &Place| {
-            let Definition { symbol, kind, .. } = self.definition(*place);
-            matches!(kind, Kind::Function { is_kernel: true, .. }) && Symbol::new(symbol).path() == path
+        let fits = |&place: &Place| {
+            self.is_kernel(place) && Symbol::new(&self.definition(place).symbol).path() == path
         };
         all.iter().copied().filter(fits).collect()
     }
@@ -118,12 +162,19 @@ impl<'a> Program<'a> {
         let mut reached = BTreeSet::new();
         while let Some(place) = pending.pop() {
             if reached.insert(place)
-                && let Kind::Function { uses, .. } = &self.definition(place).kind
+                && let Kind::Function { uses, pointers, .. } = &self.definition(place).kind
             {
                 pending.extend(uses.iter().filter_map(|symbol| self.resolve(symbol, place.file)));
+                for prototype in &pointers.calls {
+                    pending.extend(self.pointed_at.get(prototype.as_str()).into_iter().flatten());
+                }
             }
         }
         reached
+    }
+
+    fn is_kernel(&self, place: Place) -> bool {
+        matches!(self.definition(place).kind, Kind::Function { is_kernel: true, .. })
     }
 
     fn resolve(&self, symbol: &'a str, user: usize) -> Option<Place> {
@@ -168,6 +219,14 @@ mod tests {
     #[test]
     fn other_functions_count_if_the_sum_calls_for_them() {
         assert_eq!(listed("big", 4308, definitions_in_ptx(PTX))[0], "far 4000");
+    }
+
+    #[test]
+    fn a_kernel_can_pay_for_what_other_kernels_have_in_common() {
+        let ptx = ".shared .b8 flag[4];\n.shared .b8 common[900];\n.shared .b8 alone[500];\n\
+            .entry a()\n{\n st [common];\n st [flag];\n st [alone];\n}\n.entry b()\n{\n st [common];\n}\n\
+            .entry c()\n{\n .shared .b8 own[100];\n st [flag];\n}\n";
+        assert_eq!(listed("c", 1004, definitions_in_ptx(ptx)), ["common 900", "own 100", "flag 4"]);
     }
 
     #[test]

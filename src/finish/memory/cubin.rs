@@ -2,8 +2,9 @@
 
 use object::read::elf::{ElfFile64, ElfSection64, ElfSymbol64};
 use object::{Endianness, Object, ObjectSection, ObjectSymbol, RelocationTarget, SymbolKind};
+use rustc_hash::FxHashMap;
 
-use super::device_code::{Definition, Kind};
+use super::device_code::{Definition, Kind, Pointers};
 use crate::failure::MemorySpace;
 
 type Cubin<'a> = ElfFile64<'a, Endianness>;
@@ -19,6 +20,10 @@ const SECOND_CUDA_ABI: u8 = 0x41;
 /// The bit of a symbol's `st_other` that marks a kernel.
 const IS_KERNEL: u8 = 0x10;
 
+// The section `.nv.callgraph` is a list of pairs. A pair that starts with 0 says what the next ones mean.
+const ADDRESS_IS_TAKEN: i32 = -2;
+const CALLS_POINTER: i32 = -3;
+
 /// The `80` of a cubin for `sm_80`. `None` if the bytes do not start with a cubin.
 pub fn architecture(bytes: &[u8]) -> Option<u32> {
     if !bytes.starts_with(b"\x7fELF") || *bytes.get(MACHINE)? != CUDA_MACHINE {
@@ -31,16 +36,48 @@ pub fn architecture(bytes: &[u8]) -> Option<u32> {
 /// There are none if the cubin is damaged.
 pub fn definitions_in(bytes: &[u8]) -> Vec<Definition> {
     let Ok(cubin) = Cubin::parse(bytes) else { return Vec::new() };
-    cubin.symbols().filter_map(|symbol| definition_of(&symbol, &cubin)).collect()
+    let mut pointers = pointers_by_symbol(&cubin);
+    let mut definitions = Vec::new();
+    for symbol in cubin.symbols() {
+        let own_pointers = pointers.remove(&symbol.index().0).unwrap_or_default();
+        definitions.extend(definition_of(&symbol, own_pointers, &cubin));
+    }
+    definitions
 }
 
-fn definition_of(symbol: &ElfSymbol64<Endianness>, cubin: &Cubin) -> Option<Definition> {
+/// Each pair that matters here is the index of a function's symbol, and the place of a prototype among the strings.
+fn pointers_by_symbol(cubin: &Cubin) -> FxHashMap<usize, Pointers> {
+    let graph = cubin.section_by_name(".nv.callgraph").and_then(|section| section.data().ok());
+    let (numbers, _) = graph.unwrap_or_default().as_chunks::<4>();
+    let (pairs, _) = numbers.as_chunks::<2>();
+    let mut by_symbol: FxHashMap<usize, Pointers> = FxHashMap::default();
+    let mut meaning = 0;
+    for &[first, second] in pairs {
+        let symbol = u32::from_le_bytes(first) as usize;
+        if symbol == 0 {
+            meaning = i32::from_le_bytes(second);
+            continue;
+        }
+        let Ok(prototype) = cubin.elf_symbol_table().strings().get(u32::from_le_bytes(second)) else {
+            continue;
+        };
+        let prototype = String::from_utf8_lossy(prototype).into_owned();
+        match meaning {
+            ADDRESS_IS_TAKEN => by_symbol.entry(symbol).or_default().called_as = Some(prototype),
+            CALLS_POINTER => by_symbol.entry(symbol).or_default().calls.push(prototype),
+            _ => {}
+        }
+    }
+    by_symbol
+}
+
+fn definition_of(symbol: &ElfSymbol64<Endianness>, pointers: Pointers, cubin: &Cubin) -> Option<Definition> {
     let section = cubin.section_by_index(symbol.section_index()?).ok()?;
     let kind = match symbol.kind() {
         SymbolKind::Section => return None,
         SymbolKind::Text => {
             let is_kernel = symbol.elf_symbol().st_other.0 & IS_KERNEL != 0;
-            Kind::Function { is_kernel, uses: symbols_used_by(&section, cubin) }
+            Kind::Function { is_kernel, uses: symbols_used_by(&section, cubin), pointers }
         }
         _ => Kind::Variable { space: space_of(section.name().ok()?)?, bytes: symbol.size() },
     };

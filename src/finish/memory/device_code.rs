@@ -26,11 +26,22 @@ pub enum Kind {
         is_kernel: bool,
         /// The symbols that its code mentions.
         uses: Vec<String>,
+        pointers: Pointers,
     },
     Variable {
         space: MemorySpace,
         bytes: u64,
     },
+}
+
+/// The part that a function has in calls through pointers. A prototype is text that is equal for equal types.
+/// Only a cubin records this.
+#[derive(Default)]
+pub struct Pointers {
+    /// The function's own prototype, if its address is taken.
+    pub called_as: Option<String>,
+    /// The prototypes of the pointers that it calls.
+    pub calls: Vec<String>,
 }
 
 pub fn definitions_in_ptx(text: &str) -> Vec<Definition> {
@@ -57,7 +68,7 @@ pub fn definitions_in_ptx(text: &str) -> Vec<Definition> {
     for (name, body) in ptx::Module::new(text).definitions() {
         let is_kernel = body.lines().next().is_some_and(|header| header.contains(".entry"));
         let uses = ptx::words(body).map(String::from).collect();
-        definitions.push(private(name, Kind::Function { is_kernel, uses }));
+        definitions.push(private(name, function(is_kernel, uses)));
     }
     definitions
 }
@@ -69,11 +80,15 @@ pub fn definitions_in_ir(text: &str) -> Vec<Definition> {
     for (symbol, bytes) in table.shared_variables {
         definitions.push(private(symbol, Kind::Variable { space: MemorySpace::Shared, bytes }));
     }
-    for function in table.functions {
-        let uses = function.uses.into_iter().map(String::from).collect();
-        definitions.push(private(function.symbol, Kind::Function { is_kernel: function.is_kernel, uses }));
+    for defined in table.functions {
+        let uses = defined.uses.into_iter().map(String::from).collect();
+        definitions.push(private(defined.symbol, function(defined.is_kernel, uses)));
     }
     definitions
+}
+
+fn function(is_kernel: bool, uses: Vec<String>) -> Kind {
+    Kind::Function { is_kernel, uses, pointers: Pointers::default() }
 }
 
 /// PTX and IR are only read for a compile of one file, in which it does not matter what is public.

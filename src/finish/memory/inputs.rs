@@ -1,19 +1,29 @@
 //! Gathers the device code that the failing tool has read, in the user's build or in the reproducer.
 
 use std::fs;
+use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::device_code::{Definition, DeviceCode, definitions_in_ir, definitions_in_ptx};
 use super::{account, cubin, declaration, fatbin};
-use crate::bundle::{Bundle, MemoryAccount};
+use crate::bundle::{Bundle, MemoryAccount, Variable};
 use crate::case::{SourceBuild, TestCase};
 use crate::context::Context;
-use crate::diagnose::{Diagnosis, FailingBuild, LinkBuild};
+use crate::diagnose::{Diagnosis, FailingBuild, LinkBuild, own_sources};
 use crate::failure::{Demand, Suspect};
 use crate::isolate::UserLink;
+use crate::lang::Language;
 use crate::process::{self, Limits};
+use crate::session::Session;
 use crate::text;
+
+/// What the failing tool has read, and the compiles that it came from.
+#[derive(Default)]
+struct Inputs {
+    code: Vec<DeviceCode>,
+    builds: Vec<Arc<SourceBuild>>,
+}
 
 /// Whether the build fails because it needs too much of some memory.
 pub fn is_about_memory(diagnosis: &Diagnosis) -> bool {
@@ -29,10 +39,11 @@ pub fn of_original(
     context: &Context,
 ) -> Result<Option<MemoryAccount>> {
     let Some(demand) = Demand::first_in(&original.run.output) else { return Ok(None) };
-    let files = match (&original.build, user_link) {
+    let inputs = match (&original.build, user_link) {
         (FailingBuild::Compile(build), _) => {
             let definitions = definitions_of_compile(build, original, context)?;
-            vec![DeviceCode { file: source_name(build), definitions }]
+            let code = vec![DeviceCode { file: source_name(build), definitions }];
+            Inputs { code, builds: vec![Arc::clone(build)] }
         }
         (FailingBuild::Link(build), Some(link)) => inputs_of_link(link, build, original)?,
         (FailingBuild::Link(build), None) => {
@@ -40,16 +51,26 @@ pub fn of_original(
         }
         (FailingBuild::Script(_), _) => return Ok(None),
     };
-    let mut account = account::of(demand, &files);
-    let origins = context.session.origins.borrow();
+    let mut account = account::of(demand, &inputs.code);
     for variable in &mut account.variables {
-        let mut compiles =
-            start.compiles().filter(|compile| variable.files.contains(&source_name(&compile.origin)));
-        variable.declared_at = compiles.find_map(|compile| {
-            declaration::place_of(&variable.name, start.source(compile.source).tokens(), &origins)
-        });
+        variable.declared_at = place_in_case(variable, start, context.session)
+            .or_else(|| place_on_disk(variable, &inputs.builds, context.session));
     }
     Ok(Some(account))
+}
+
+/// The text of a case may be preprocessed, and then has the declarations of libraries and of macros too.
+fn place_in_case(variable: &Variable, case: &TestCase, session: &Session) -> Option<String> {
+    let compile = case.compiles().find(|compile| variable.files.contains(&source_name(&compile.origin)))?;
+    declaration::place_of(&variable.name, case.source(compile.source).tokens(), &session.origins.borrow())
+}
+
+/// A case lacks the files that the failure does not need, and after a resume also what was reduced away.
+fn place_on_disk(variable: &Variable, builds: &[Arc<SourceBuild>], session: &Session) -> Option<String> {
+    let mut cpp_builds = builds.iter().filter(|build| build.source.dialect.language() == Language::Cpp);
+    let build = cpp_builds.find(|build| variable.files.contains(&source_name(build)))?;
+    let own = own_sources::gather(build, &[], session).ok()?;
+    declaration::place_of(&variable.name, &own.tokens, &session.origins.borrow())
 }
 
 /// The account of a reproducer that has cubins in `stage/`, and that has been proved.
@@ -83,24 +104,26 @@ fn definitions_of_compile(
     Ok(definitions_in_ir(&ir.unwrap_or_default()))
 }
 
-fn inputs_of_link(link: &UserLink, build: &LinkBuild, original: &Diagnosis) -> Result<Vec<DeviceCode>> {
+fn inputs_of_link(link: &UserLink, build: &LinkBuild, original: &Diagnosis) -> Result<Inputs> {
     let evidence = original.link_evidence(build);
     let digits =
         evidence.architecture().unwrap_or_default().trim_matches(|letter: char| !letter.is_ascii_digit());
-    let Ok(architecture) = digits.parse() else { return Ok(Vec::new()) };
-    let mut files = Vec::new();
+    let Ok(architecture) = digits.parse() else { return Ok(Inputs::default()) };
+    let mut inputs = Inputs::default();
     for item in &link.items {
         // A source of the link command has no object if it does not compile alone.
         let Ok(bytes) = fs::read(&item.object) else { continue };
-        let file = match link.build_of(item)? {
-            Some(build) => source_name(&build),
+        let source_build = link.build_of(item)?;
+        let file = match &source_build {
+            Some(source_build) => source_name(source_build),
             None => text::from_os(item.object.file_name().unwrap_or_default()),
         };
         for image in fatbin::cubins_in(&bytes, architecture) {
-            files.push(DeviceCode { file: file.clone(), definitions: cubin::definitions_in(&image) });
+            inputs.code.push(DeviceCode { file: file.clone(), definitions: cubin::definitions_in(&image) });
         }
+        inputs.builds.extend(source_build.map(Arc::new));
     }
-    Ok(files)
+    Ok(inputs)
 }
 
 fn source_name(build: &SourceBuild) -> String {
