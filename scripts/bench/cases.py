@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import time
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -18,9 +18,10 @@ class Case:
     """cases.toml explains the fields."""
 
     name: str
-    source: str
-    peer_phase: str
-    peer_status: int
+    source: str = ""
+    linked: list[str] = field(default_factory=list)
+    peer_phase: str = ""
+    peer_status: int = 0
     kept_aside: bool = False
     fixed_by: str | None = None
     preprocess: str = "-x cu -E -Xcompiler -P"
@@ -48,7 +49,7 @@ class Case:
         for word in words:
             if word in ("-x", "-o"):
                 next(words)
-            elif word not in ("-c", self.source):
+            elif word not in ("-c", "-dlink", self.source, *self.linked):
                 kept.append(word)
         return kept
 
@@ -64,8 +65,12 @@ class Case:
         return min(times)
 
     def preprocessed(self, folder: Path) -> bytes:
-        command = [*self.driver_and_options(), *self.preprocess.split(), self.source]
-        return subprocess.run(command, cwd=folder, capture_output=True, check=True).stdout
+        """For a link, this is the text of all its sources."""
+        text = b""
+        for source in self.linked or [self.source]:
+            command = [*self.driver_and_options(), *self.preprocess.split(), source]
+            text += subprocess.run(command, cwd=folder, capture_output=True, check=True).stdout
+        return text
 
 
 def load() -> dict[str, Case]:

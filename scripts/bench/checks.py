@@ -33,12 +33,8 @@ def check(case: Case, bundle: Path) -> Checks:
 
 
 def _compile(case: Case, bundle: Path, driver: list[str]) -> subprocess.CompletedProcess[str]:
-    """Runs the bundle's command with the given driver, on a copy of its sources."""
-    manifest = json.loads((bundle / "manifest.json").read_text())
-    arguments = [word for word in manifest["commands"][0][1:] if word != "-w"]
-    # A bundle names no folder of this machine, so clang has to be told again where CUDA is.
-    arguments = [word for word in arguments if not word.startswith("--cuda-path=")]
-    arguments += [word for word in case.command() if word.startswith("--cuda-path=")]
+    """Builds a copy of the bundle's sources with the given driver."""
+    arguments = _link_arguments(case, bundle) if case.linked else _compile_arguments(case, bundle)
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(bundle / "src", folder, dirs_exist_ok=True)
         return subprocess.run(
@@ -50,6 +46,21 @@ def _compile(case: Case, bundle: Path, driver: list[str]) -> subprocess.Complete
             errors="replace",
             text=True,
         )
+
+
+def _compile_arguments(case: Case, bundle: Path) -> list[str]:
+    """Those of the bundle's own command."""
+    manifest = json.loads((bundle / "manifest.json").read_text())
+    arguments = [word for word in manifest["commands"][0][1:] if word != "-w"]
+    # A bundle names no folder of this machine, so clang has to be told again where CUDA is.
+    arguments = [word for word in arguments if not word.startswith("--cuda-path=")]
+    return arguments + [word for word in case.command() if word.startswith("--cuda-path=")]
+
+
+def _link_arguments(case: Case, bundle: Path) -> list[str]:
+    """Those of the user's command, without the sources that the bundle no longer has."""
+    dropped = [source for source in case.linked if not (bundle / "src" / source).exists()]
+    return [word for word in case.command()[1:] if word not in dropped]
 
 
 def _script_reproduces(case: Case, bundle: Path) -> bool:

@@ -75,6 +75,9 @@ def parse_options(names: list[str]) -> argparse.Namespace:
 def chosen_cases(known: dict[str, cases.Case], options: argparse.Namespace) -> list[cases.Case]:
     """A case that is named for a peer is run too, as there would be nothing to compare it with."""
     by_default = [name for name, case in known.items() if options.all or not case.kept_aside]
+    for name in [*options.cvise, *options.creduce]:
+        if known[name].linked:
+            raise SystemExit(f"{name} is a link, and a peer is given only one file")
     names = [*(options.cases or by_default), *options.cvise, *options.creduce]
     return [known[name] for name in dict.fromkeys(names)]
 

@@ -80,7 +80,9 @@ def run_offrepro(case: Case, settings: Settings) -> Run:
 
 
 def _offrepro_command(case: Case, settings: Settings) -> list[str]:
-    command = [str(settings.program), "reduce", case.source, "-o", "out", "--json", "--stats"]
+    command = [str(settings.program), "reduce", "-o", "out", "--json", "--stats"]
+    if case.source:
+        command.append(case.source)
     if not settings.finds_workarounds:
         command.append("--no-workarounds")
     if settings.uses_slurm:

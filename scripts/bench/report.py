@@ -80,7 +80,7 @@ def _clean_with_fix(run: Run) -> str:
 def _summary_rows(measurements: list[Measurement]) -> list[Row]:
     groups = {
         "all": measurements,
-        "self-contained": [each for each in measurements if not each.case.startswith("tangled-")],
+        "self-contained": [each for each in measurements if each.case.startswith("large-")],
         "tangled": [each for each in measurements if each.case.startswith("tangled-")],
         "kept aside": [each for each in measurements if each.kept_aside],
     }

@@ -8,8 +8,10 @@ mod difference;
 mod expectation;
 mod file;
 pub mod fortran_modules;
+mod joined;
 mod step;
 mod test_case;
+mod uses;
 
 pub use comparison::{Comparison, End, RunResult, Symptom};
 pub use definitions::{Definitions, Shape, missing_name};
@@ -18,5 +20,7 @@ pub use difference::{
 };
 pub use expectation::{Expectation, FailureId, StepLimits};
 pub use file::{CaseFile, Contents, FileId, FixedFile, SourceProgress, SourceText, TextForm};
+pub use joined::{JoinedSources, Joiner};
 pub use step::{BuildStep, Compile, Link, LinkInput, MustPass, SourceBuild, TestScript};
 pub use test_case::{TestCase, WrittenAs};
+pub use uses::Uses;

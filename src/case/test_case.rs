@@ -136,6 +136,13 @@ impl TestCase {
         recipes
     }
 
+    /// Of some sources, the one whose compiler is the likeliest to read all the others too, such as a CUDA
+    /// source among those in C++. It is the one with the largest prelude.
+    pub fn broadest_of(&self, sources: &[FileId]) -> FileId {
+        let prelude_size = |source: &FileId| self.source(*source).prelude_names.len();
+        sources.iter().copied().max_by_key(prelude_size).expect("there is a source")
+    }
+
     /// Whether the case has been seen to fail. That is not so right after a source has been loaded.
     pub fn is_tested(&self) -> bool {
         !self.sources().any(|(_, source)| matches!(source.progress, SourceProgress::Loaded { .. }))

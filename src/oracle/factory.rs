@@ -11,7 +11,6 @@ use rustc_hash::FxHashSet;
 use super::history::FailureHistory;
 use super::input::Input;
 use super::kept_candidates::KeptCandidates;
-use super::link_guard::LinkGuard;
 use super::link_steps;
 use super::objects::{ObjectCache, Objects};
 use super::query_stats::QueryStats;
@@ -22,7 +21,7 @@ use crate::case::{
     Compile, Contents, Expectation, FileId, Link, LinkInput, MustPass, StepLimits, TestCase, TestScript,
     TextForm, fortran_modules,
 };
-use crate::driver::{Product, Step};
+use crate::driver::Step;
 use crate::lang::{Spelling, print};
 use crate::process::{Cancel, Invocation, Scratch};
 use crate::text;
@@ -107,7 +106,7 @@ impl<'a> Oracles<'a> {
     pub fn objects_of_link(&self, case: &TestCase) -> Result<Option<Vec<PathBuf>>> {
         let link = case.link().context("the case has no link")?;
         let objects = self.objects_of(case, link, None)?;
-        Ok(objects.map(|objects| link.inputs.iter().map(|input| place_of(input, &objects)).collect()))
+        Ok(objects.map(|objects| link.inputs.iter().map(|input| objects.place_of(input)).collect()))
     }
 
     /// Tests texts for one source by running the whole driver on them, and then the link if there is one.
@@ -213,6 +212,10 @@ impl<'a> Oracles<'a> {
         Replay::new(input, steps, runner)
     }
 
+    pub(super) fn runner(&self, case: &TestCase) -> Runner<'a> {
+        Runner::new(case.expected.clone(), case.limits, self.history.clone(), self.scratch, self.stats)
+    }
+
     /// `spelling` is that of the reproducer, so that the command accepts what the user will get.
     fn of_must_pass(&self, must_pass: &MustPass, spelling: Spelling, limits: StepLimits) -> Replay<'a> {
         let invocation = Invocation::new(["/bin/sh", "-c", &must_pass.line], Path::new(""));
@@ -238,7 +241,7 @@ impl<'a> Oracles<'a> {
     fn of_link(&self, case: &TestCase) -> Result<Option<Replay<'a>>> {
         let link = case.link().context("the case has no link")?;
         let Some(objects) = self.objects_of(case, link, None)? else { return Ok(None) };
-        let steps = link_steps::of(link, |input| text::from_os(place_of(input, &objects)));
+        let steps = link_steps::of(link, |input| text::from_os(objects.place_of(input)));
         let mut oracle = self.of_tools(case, Input::nothing(), steps);
         self.add_comparer(&mut oracle, case, |other| {
             self.of_link(other)?.context("a source does not compile")
@@ -251,18 +254,12 @@ impl<'a> Oracles<'a> {
         let others =
             self.objects_of(case, link, Some(source))?.context("a source of the link does not compile")?;
         oracle.input.other_files.extend(others.module_files_for(case, source)?);
-        oracle.steps.extend(link_steps::of(link, |input| text::from_os(place_of(input, &others))));
-        let mut device_code = Vec::new();
-        if link.product == Product::DeviceCode {
-            device_code = link.inputs.iter().map(|input| place_of(input, &others)).collect();
-        }
-        let definitions = case.source(source).definitions.clone();
-        oracle.link_guard = Some(LinkGuard { device_code, allowed: link.unresolved.clone(), definitions });
+        oracle.append_link(link, &others, case.source(source).definitions.clone());
         Ok(())
     }
 
     /// Builds every input of the link but `except`. Returns `None` if a source does not compile.
-    fn objects_of(
+    pub(super) fn objects_of(
         &self,
         case: &TestCase,
         link: &Link,
@@ -300,15 +297,8 @@ impl<'a> Oracles<'a> {
         let module_files = [compile.module_files.clone(), earlier.module_files_for(case, id)?].concat();
         let input = Input::new(case.written_as(id, source.form), module_files);
         let step = compile.recipe.step(case.file_form(id, source.form), &[&input.file]);
-        let runner =
-            Runner::new(case.expected.clone(), case.limits, self.history.clone(), self.scratch, self.stats);
         let printed = print(source.tokens(), input.spelling);
-        let folder = self.objects.compiled(&input, &printed.text, &step, &runner)?;
+        let folder = self.objects.compiled(&input, &printed.text, &step, &self.runner(case))?;
         Ok(folder.map(|folder| folder.join(&object.object_name)))
     }
-}
-
-/// An object that has not been built is the candidate's own, which is in the folder of the query.
-fn place_of(input: &LinkInput, objects: &Objects) -> PathBuf {
-    objects.path(input.file).map_or_else(|| text::to_path(&input.object_name), Path::to_owned)
 }

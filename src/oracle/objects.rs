@@ -12,7 +12,7 @@ use super::fixed_file;
 use super::input::Input;
 use super::link_guard::unresolved_symbols;
 use super::runner::{Attention, Runner};
-use crate::case::{FileId, FixedFile, Link, TestCase, fortran_modules};
+use crate::case::{FileId, FixedFile, Link, LinkInput, TestCase, fortran_modules};
 use crate::driver::{Product, Step};
 use crate::failure::excerpt;
 use crate::process::{Cancel, Scratch};
@@ -68,7 +68,7 @@ impl ObjectCache {
     }
 }
 
-fn hash_of_compile(input: &Input, source: &str, step: &Step) -> blake3::Hash {
+pub fn hash_of_compile(input: &Input, source: &str, step: &Step) -> blake3::Hash {
     let mut hasher = blake3::Hasher::new();
     let mut add = |bytes: &[u8]| {
         hasher.update(&bytes.len().to_le_bytes()).update(bytes);
@@ -94,8 +94,13 @@ impl Objects {
         self.paths.insert(file, path);
     }
 
-    pub fn path(&self, file: FileId) -> Option<&Path> {
+    fn path(&self, file: FileId) -> Option<&Path> {
         self.paths.get(&file).map(PathBuf::as_path)
+    }
+
+    /// An object that has not been built is the candidate's own, which is in the folder of the query.
+    pub fn place_of(&self, input: &LinkInput) -> PathBuf {
+        self.path(input.file).map_or_else(|| text::to_path(&input.object_name), Path::to_owned)
     }
 
     /// The symbols that the device code uses and does not define. A host linker reports its own.
@@ -111,18 +116,24 @@ impl Objects {
         let mut files = Vec::new();
         for provider in case.source_ids() {
             let Some(folder) = self.path(provider).and_then(Path::parent) else { continue };
-            if !fortran_modules::needs(case, user, provider) {
-                continue;
-            }
-            for entry in folder.read_dir()? {
-                let path = entry?.path();
-                if path.extension().is_some_and(|suffix| suffix == "mod" || suffix == "smod") {
-                    files.push(fixed_file::read_under_own_name(&path)?);
-                }
+            if fortran_modules::needs(case, user, provider) {
+                files.extend(module_files_in(folder)?);
             }
         }
-        // A folder lists its files in any order, and the order is part of the cache's key.
-        files.sort_by(|first, second| first.name.cmp(&second.name));
         Ok(files)
     }
+}
+
+/// The compiled Fortran modules in a folder.
+pub fn module_files_in(folder: &Path) -> io::Result<Vec<FixedFile>> {
+    let mut files = Vec::new();
+    for entry in folder.read_dir()? {
+        let path = entry?.path();
+        if path.extension().is_some_and(|suffix| suffix == "mod" || suffix == "smod") {
+            files.push(fixed_file::read_under_own_name(&path)?);
+        }
+    }
+    // A folder lists its files in any order, and the order is part of the cache's key.
+    files.sort_by(|first, second| first.name.cmp(&second.name));
+    Ok(files)
 }

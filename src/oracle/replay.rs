@@ -13,11 +13,14 @@ use super::input::Input;
 use super::judgement::{Judge, KILLED, trouble};
 use super::kept_candidates::KeptCandidates;
 use super::link_guard::LinkGuard;
+use super::link_steps;
+use super::objects::Objects;
 use super::odds::Odds;
 use super::probe::{self, Fact};
 use super::runner::{Attention, Runner};
 use super::verdict::{Audit, CompileError, Oracle, Verdict};
-use crate::driver::{HostCheck, Probing, Step};
+use crate::case::{Definitions, Link};
+use crate::driver::{HostCheck, Probing, Product, Step};
 use crate::failure::Failure;
 use crate::lang::{Printed, Token, print, ptx};
 use crate::process::{Cancel, Invocation, Process, clock};
@@ -39,7 +42,7 @@ pub struct Replay<'a> {
     pub must_pass: Option<Box<Replay<'a>>>,
     /// The step that reports which templates are instantiated.
     pub(super) probing: Option<(Probing, Step)>,
-    pub(super) link_guard: Option<LinkGuard>,
+    link_guard: Option<LinkGuard>,
     /// For a wrong result, this takes over: the steps then only build the suspect.
     pub(super) comparer: Option<Box<Comparer<'a>>>,
     pub(super) kept_candidates: Option<&'a KeptCandidates>,
@@ -112,6 +115,16 @@ impl<'a> Replay<'a> {
             runner,
             cache: VerdictCache::default(),
         }
+    }
+
+    /// Makes the link the last step. An object that is not among `built` is read from the candidate's folder.
+    pub(super) fn append_link(&mut self, link: &Link, built: &Objects, definitions: Option<Definitions>) {
+        self.steps.extend(link_steps::of(link, |input| text::from_os(built.place_of(input))));
+        let mut device_code = Vec::new();
+        if link.product == Product::DeviceCode {
+            device_code = link.inputs.iter().map(|input| built.place_of(input)).collect();
+        }
+        self.link_guard = Some(LinkGuard { device_code, allowed: link.unresolved.clone(), definitions });
     }
 
     /// Tests text as it is. The errors of the verdict have no places, because there are no tokens.

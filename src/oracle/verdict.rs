@@ -94,6 +94,16 @@ impl CompileError {
     pub fn undefined(name: Option<Ustr>) -> Self {
         Self { missing: name, ..Self::default() }
     }
+
+    /// The same message about another text, in which `position` says where each token now is.
+    pub(super) fn moved(&self, position: impl Fn(usize) -> Option<usize>) -> Self {
+        let moved = |span: &Span| Some(position(span.start)?..position(span.clone().next_back()?)? + 1);
+        Self {
+            place: self.place.as_ref().and_then(moved),
+            context: self.context.iter().filter_map(moved).collect(),
+            ..self.clone()
+        }
+    }
 }
 
 /// Accepts a candidate only if both oracles do. The second one is asked only about what the first accepts.

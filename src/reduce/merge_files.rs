@@ -1,45 +1,62 @@
-//! Joins neighbouring sources of a link into one file, where the failure does not need them apart.
+//! Makes one file of two sources of a link, where the failure does not need them apart.
 
-use crate::case::{FileId, TestCase, TextForm, fortran_modules};
+use crate::case::{FileId, Joiner, TestCase, TextForm, Uses};
 use crate::context::{Context, Stopped};
-use crate::lang::{Token, Zone};
 
-pub fn run(mut case: TestCase, context: &Context) -> Result<TestCase, Stopped> {
-    let Some(link) = case.link() else { return Ok(case) };
-    let files: Vec<FileId> = link.inputs.iter().map(|input| input.file).collect();
+pub fn run(case: TestCase, context: &Context) -> Result<TestCase, Stopped> {
+    // A source that has stayed raw needs its own part of the prelude.
+    let mut plain = case.source_ids();
+    plain.retain(|&id| case.source(id).form == TextForm::Plain);
+    Ok(merge(case, &plain, context))
+}
+
+/// Tries to move each of `sources` into one that uses it, or else into the input before it.
+pub fn merge(mut case: TestCase, sources: &[FileId], context: &Context) -> TestCase {
+    let Some(link) = case.link() else { return case };
+    let inputs: Vec<FileId> = link.inputs.iter().map(|input| input.file).collect();
+    let mut sources = sources.to_vec();
     // Going from the end, a file that has taken in its neighbour can then be merged into the one before it.
-    for pair in files.windows(2).rev() {
-        if context.cancel.is_set() {
-            break;
-        }
-        if !pair.iter().all(|&file| can_be_merged(&case, file)) {
+    for (position, &moved) in inputs.iter().enumerate().rev() {
+        if !sources.contains(&moved) {
             continue;
         }
-        let merged = merged(&case, pair[0], pair[1]);
-        if context.oracles.shows_with_symbols_defined(&merged) {
-            case = merged;
+        let previous = inputs[..position].last().copied();
+        for target in targets_for(moved, previous, &sources, &case) {
+            if context.cancel.is_set() {
+                return case;
+            }
+            let merged = merged(&case, target, moved);
+            if context.oracles.shows_with_symbols_defined(&merged) {
+                case = merged;
+                sources.retain(|&source| source != moved);
+                break;
+            }
         }
     }
-    Ok(case)
+    case
 }
 
-/// Raw texts would each bring their own part of the prelude, and Fortran modules fix the order of compiles.
-fn can_be_merged(case: &TestCase, file: FileId) -> bool {
-    let is_plain_source = case.sources().any(|(id, source)| id == file && source.form == TextForm::Plain);
-    let shares_modules = |other: FileId| {
-        fortran_modules::needs(case, file, other) || fortran_modules::needs(case, other, file)
-    };
-    is_plain_source && !case.source_ids().into_iter().any(shares_modules)
+/// Those of `sources` that might take in `moved`: the first that uses it, and the input before it.
+fn targets_for(moved: FileId, previous: Option<FileId>, sources: &[FileId], case: &TestCase) -> Vec<FileId> {
+    let uses = Uses::among(case, sources);
+    let user = sources.iter().copied().find(|&user| uses.providers_of(user).contains(&moved));
+    let mut targets: Vec<FileId> = user.into_iter().chain(previous).collect();
+    targets.dedup();
+    let language = case.source(moved).unit.language;
+    targets.retain(|target| sources.contains(target) && case.source(*target).unit.language == language);
+    targets
 }
 
-fn merged(case: &TestCase, first: FileId, second: FileId) -> TestCase {
-    let own_tokens = case.source(second).tokens().iter().filter(|token| token.zone != Zone::Prelude);
-    let mut appended: Vec<Token> = own_tokens.copied().collect();
-    if let Some(start) = appended.first_mut() {
-        start.starts_line = true;
-    }
-    let others: Vec<FileId> = case.files.iter().map(|file| file.id).filter(|&id| id != second).collect();
+/// What both sources have, such as the text of a header, is in the result once.
+fn merged(case: &TestCase, target: FileId, moved: FileId) -> TestCase {
+    let (_, unit) = Joiner::join(case, &[target, moved]);
+    let others: Vec<FileId> = case.files.iter().map(|file| file.id).filter(|&id| id != moved).collect();
     let mut merged = case.keeping_files(&others);
-    merged.source_mut(first).set_tokens([case.source(first).tokens(), &appended].concat());
+    let source = merged.source_mut(target);
+    source.unit = unit.into();
+    source.warnings = None;
+    if source.definitions.is_none() {
+        source.definitions.clone_from(&case.source(moved).definitions);
+    }
     merged
 }

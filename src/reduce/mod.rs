@@ -10,6 +10,8 @@ mod merge_files;
 mod run_command;
 pub mod source;
 mod sources;
+mod together;
+mod unused_copies;
 
 use crate::case::TestCase;
 use crate::context::{Context, Stopped};

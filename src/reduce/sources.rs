@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 use ustr::UstrSet;
 
-use super::{drop_inputs, source};
+use super::{drop_inputs, source, together};
 use crate::case::{FileId, SourceProgress, SourceText, TestCase, fortran_modules};
 use crate::context::{Context, Stopped};
 use crate::isolate;
@@ -27,7 +27,8 @@ pub fn run(case: TestCase, context: &Context) -> Result<TestCase, Stopped> {
     Ok(reduced)
 }
 
-fn in_rounds(mut case: TestCase, context: &Context) -> Result<TestCase, Stopped> {
+fn in_rounds(case: TestCase, context: &Context) -> Result<TestCase, Stopped> {
+    let together::Reduced { mut case, files: reduced_together } = together::reduce(case, context)?;
     // These sources could not be reduced beside the others as they are now.
     let mut stuck: FxHashSet<FileId> = FxHashSet::default();
     for _ in 0..MAX_ROUNDS {
@@ -49,7 +50,7 @@ fn in_rounds(mut case: TestCase, context: &Context) -> Result<TestCase, Stopped>
                 return Ok(case);
             }
             if old.progress == SourceProgress::Gathered || reduced.source(id).unit.size() < old.unit.size() {
-                reopen_others(&mut reduced, id);
+                reopen_others(&mut reduced, id, &reduced_together);
                 stuck.clear();
             }
             case = drop_inputs::run(reduced, context)?;
@@ -59,17 +60,18 @@ fn in_rounds(mut case: TestCase, context: &Context) -> Result<TestCase, Stopped>
 }
 
 fn is_due(case: &TestCase, id: FileId) -> bool {
-    // The sources that use a Fortran module were compiled against it as it is, so it is left whole.
+    // The sources that use a Fortran module were compiled against it as it is, so it never changes alone.
     case.has_file(id)
         && case.source(id).progress != SourceProgress::Finished
         && !fortran_modules::is_needed_by(case, id, &case.source_ids())
 }
 
-/// Once a source has shrunk, the others may have more to give.
-fn reopen_others(case: &mut TestCase, changed: FileId) {
+/// Once a source has shrunk, the others may have more to give. Those that were reduced together stay as they
+/// are, because an edit of only one of them could make their declarations disagree.
+fn reopen_others(case: &mut TestCase, changed: FileId, reduced_together: &[FileId]) {
     for id in case.source_ids() {
         let source = case.source_mut(id);
-        if id != changed && source.progress == SourceProgress::Finished {
+        if id != changed && !reduced_together.contains(&id) && source.progress == SourceProgress::Finished {
             source.progress = SourceProgress::Searching;
             source.warnings = None;
         }

@@ -57,15 +57,16 @@ impl Fleet {
         Self { peers, news, searches: Cell::new(0) }
     }
 
-    /// Has each worker build its own checked fast oracle for one source of the case.
-    pub fn open_search(&self, case: &TestCase, source: FileId, history: &FailureHistory) {
+    /// Has each worker build its own oracle: the checked fast one for one source, or else `SeveralSources`.
+    pub fn open_search(&self, case: &TestCase, sources: &[FileId], history: &FailureHistory) {
         if self.peers.is_empty() {
             return;
         }
         let search = self.searches.get() + 1;
         self.searches.set(search);
         let case = Box::new(StoredCase::new(case, &history.snapshot(), &Origins::default()));
-        let order = line_of(&Order::Open { search, case, source: source.0 });
+        let sources = sources.iter().map(|source| source.0).collect();
+        let order = line_of(&Order::Open { search, case, sources });
         for peer in &self.peers {
             peer.open(search, &order);
         }

@@ -29,11 +29,12 @@ pub struct Greeting {
 
 #[derive(Serialize, Deserialize)]
 pub enum Order {
-    /// Ends any search before, and starts one on a source of the case. The worker must see the case fail.
+    /// Ends any search before, and starts one on sources of the case. The worker must see the case fail.
     Open {
         search: u64,
         case: Box<StoredCase>,
-        source: usize,
+        /// If there are several, a candidate holds a text for each.
+        sources: Vec<usize>,
     },
     Test {
         query: u64,

@@ -14,7 +14,7 @@ use super::protocol::{Answer, Greeting, HEARTBEAT, Order, Reply, VERSION, line_o
 use crate::case::FileId;
 use crate::checkpoint::StoredCase;
 use crate::lang::{Origins, Token};
-use crate::oracle::{Oracle, Oracles, Replay, Verdict};
+use crate::oracle::{Oracle, Oracles, SeveralSources, Verdict};
 use crate::problem::Problem;
 use crate::process::{Cancel, clock, machine};
 use crate::session::Session;
@@ -69,16 +69,17 @@ impl Worker {
     }
 }
 
-fn follow_orders(orders: &Receiver<Order>, oracles: &Oracles) {
+fn follow_orders<'a>(orders: &Receiver<Order>, oracles: &'a Oracles<'a>) {
     let queries = &RunningQueries::default();
     let mut decoder = Decoder::default();
     let mut open_search = None;
     std::thread::scope(|scope| {
         while !queries.closing.is_set() {
             match orders.recv_timeout(POLL) {
-                Ok(Order::Open { search, case, source }) => {
+                Ok(Order::Open { search, case, sources }) => {
                     decoder = Decoder::default();
-                    let opened = OpenSearch::new(*case, FileId(source), oracles);
+                    let sources: Vec<FileId> = sources.into_iter().map(FileId).collect();
+                    let opened = OpenSearch::new(*case, &sources, oracles);
                     if let Err(error) = &opened {
                         tracing::debug!("this worker sits the search out: {error:#}");
                     }
@@ -108,20 +109,29 @@ fn follow_orders(orders: &Receiver<Order>, oracles: &Oracles) {
 }
 
 struct OpenSearch<'a> {
-    oracle: Replay<'a>,
+    oracle: Box<dyn Oracle + Send + 'a>,
     /// The text from which the search started, which is known to fail.
     start: Vec<Token>,
 }
 
 impl<'a> OpenSearch<'a> {
     /// Fails unless this machine sees the failure.
-    fn new(stored: StoredCase, source: FileId, oracles: &Oracles<'a>) -> Result<Self> {
+    fn new(stored: StoredCase, sources: &[FileId], oracles: &'a Oracles<'a>) -> Result<Self> {
         let (case, lessons) = stored.restore(&mut Origins::default())?;
         oracles.history.restore(lessons);
-        let oracle = oracles.fast_and_checked(&case, source, &Cancel::default())?;
-        let start = case.source(source).tokens().to_vec();
-        ensure!(oracle.test(&start, &Cancel::default()).is_same_failure(), "the failure does not show here");
-        Ok(Self { oracle, start })
+        let search = match *sources {
+            [source] => Self {
+                oracle: Box::new(oracles.fast_and_checked(&case, source, &Cancel::default())?),
+                start: case.source(source).tokens().to_vec(),
+            },
+            _ => Self {
+                oracle: Box::new(SeveralSources::new(oracles, &case, sources)?),
+                start: SeveralSources::candidate(sources.iter().map(|&source| case.source(source).tokens())),
+            },
+        };
+        let verdict = search.oracle.test(&search.start, &Cancel::default());
+        ensure!(verdict.is_same_failure(), "the failure does not show here");
+        Ok(search)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Runs the program against real compilers, which `scripts/test.sh` installs.
 //! `project.rs` says how to keep a test cheap.
 
+mod across_files;
 mod anonymizing;
 mod bad_input;
 mod build_logs;

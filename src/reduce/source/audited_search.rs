@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::case::{FileId, SourceProgress, TestCase, TextForm};
 use crate::context::Context;
-use crate::oracle::{Audit, Both, Oracle};
+use crate::oracle::{Audit, Both, JoinedOracle, Oracle};
 use crate::problem::Problem;
 use crate::search::{Search, State, Stop};
 
@@ -18,6 +18,9 @@ const MAX_CORRECTIONS: usize = 5;
 pub struct AuditedSearch<'a> {
     pub case: &'a TestCase,
     pub id: FileId,
+    /// This is set if the unit that is searched stands for several sources. `id` is then one of them, and
+    /// `fast` is this same oracle.
+    pub joined: Option<JoinedOracle<'a>>,
     /// The case's checked fast oracle. Workers on other machines build the same one for themselves.
     pub fast: &'a dyn Oracle,
     /// An oracle that must accept every gain too.
@@ -99,6 +102,9 @@ impl AuditedSearch<'_> {
 
     /// The case with `state` as the raw text of the source that is searched.
     pub fn case_with(&self, state: &State) -> TestCase {
+        if let Some(joined) = self.joined {
+            return joined.sources.case_with(self.case, &state.unit);
+        }
         let mut case = self.case.clone();
         let source = case.source_mut(self.id);
         source.unit = Arc::clone(&state.unit);
@@ -111,11 +117,18 @@ impl AuditedSearch<'_> {
     fn search_on(&self, results: &mut Results) -> Result<()> {
         let Context { session, fleet, oracles, workers, cancel, statistics, .. } = self.context;
         let start = Arc::clone(results.best());
-        fleet.open_search(&self.case_with(&start), self.id, &oracles.history);
-        let anywhere = fleet.oracle(self.fast, workers.current_num_threads(), &session.query_stats);
-        let both = self.second.map(|second| Both { first: &anywhere, second });
+        let (sources, local) = match self.joined {
+            Some(joined) => (joined.sources.files.clone(), joined.of_files),
+            None => (vec![self.id], self.fast),
+        };
+        fleet.open_search(&self.case_with(&start), &sources, &oracles.history);
+        let anywhere = fleet.oracle(local, workers.current_num_threads(), &session.query_stats);
+        // A joined unit is split here, because only this process knows the identities of its tokens.
+        let joined = self.joined.map(|joined| joined.asking(&anywhere));
+        let first = joined.as_ref().map_or(&anywhere as &dyn Oracle, |joined| joined);
+        let both = self.second.map(|second| Both { first, second });
         let search = Search {
-            oracle: both.as_ref().map_or(&anywhere as &dyn Oracle, |both| both),
+            oracle: both.as_ref().map_or(first, |both| both),
             width: &|| anywhere.width(),
             reserved: &self.case.source(self.id).prelude_names,
             cancel,

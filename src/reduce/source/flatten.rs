@@ -21,13 +21,21 @@ use crate::process::{Cancel, Limits, Scratch};
 use crate::search::{Attempt, State};
 
 /// The search is through a smaller unit sooner than clang is, and it keeps more of what the user wrote.
-const FLATTEN_FROM: usize = 1000;
+pub(super) const FLATTEN_FROM: usize = 1000;
 /// Smaller flattened code goes straight to the search.
 const PRUNE_FROM: usize = 500;
 /// How often a part of the prelude that was wrongly removed is put back.
 const REPAIRS: usize = 4;
 
-pub fn run(mut case: TestCase, id: FileId, context: &Context) -> Result<TestCase, Stopped> {
+pub fn run(case: TestCase, id: FileId, context: &Context) -> Result<TestCase, Stopped> {
+    if case.source(id).progress != SourceProgress::Sliced {
+        return Ok(case);
+    }
+    flattened(case, id, context)
+}
+
+/// Returns the case as it is if the source is not worth flattening, or if that loses the failure.
+pub fn flattened(mut case: TestCase, id: FileId, context: &Context) -> Result<TestCase, Stopped> {
     let Context { session, cancel, .. } = context;
     let source = case.source(id);
     let Some(compile) = case.compile(id) else { return Ok(case) };
@@ -76,10 +84,9 @@ pub fn run(mut case: TestCase, id: FileId, context: &Context) -> Result<TestCase
     Ok(case)
 }
 
-fn is_worth_flattening(source: &SourceText) -> bool {
+pub fn is_worth_flattening(source: &SourceText) -> bool {
     let is_template = |token: &Token| token.zone != Zone::Prelude && token.text == "template";
-    source.progress == SourceProgress::Sliced
-        && source.is_preprocessed
+    source.is_preprocessed
         && source.unit.language == Language::Cpp
         // A link that misses a symbol depends on the mangled names, which flattening changes.
         && source.definitions.is_none()

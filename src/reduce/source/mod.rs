@@ -8,6 +8,7 @@ mod clang;
 mod cuts;
 mod flatten;
 mod format;
+pub mod joined;
 mod llvm_reduce;
 mod options;
 mod ptxas_alone;

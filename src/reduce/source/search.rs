@@ -32,7 +32,8 @@ pub fn run(mut case: TestCase, id: FileId, context: &Context) -> Result<TestCase
     let fast = oracles.fast_and_checked(&case, id, cancel)?;
     let start = Arc::new(starting_state(source, &fast, cancel)?);
     let worthwhile_below = source.own_size.unwrap_or(usize::MAX);
-    let search = AuditedSearch { case: &case, id, fast: &fast, second: None, worthwhile_below, context };
+    let search =
+        AuditedSearch { case: &case, id, joined: None, fast: &fast, second: None, worthwhile_below, context };
     let mut results = Results::starting_with(start);
     if progress != SourceProgress::Searched {
         results = search.run(Arc::clone(results.best()))?;
@@ -58,7 +59,7 @@ pub fn run(mut case: TestCase, id: FileId, context: &Context) -> Result<TestCase
 }
 
 /// A text that this run has not tested yet, such as that of a checkpoint, is tested first.
-fn starting_state(source: &SourceText, fast: &dyn Oracle, cancel: &Cancel) -> Result<State, Stopped> {
+pub fn starting_state(source: &SourceText, fast: &dyn Oracle, cancel: &Cancel) -> Result<State, Stopped> {
     if let Some(warnings) = source.warnings {
         return Ok(State::new(Arc::clone(&source.unit), warnings));
     }
@@ -98,7 +99,7 @@ fn checked_result(mut results: Results, search: &AuditedSearch) -> Result<TestCa
 
 /// If `stricter` refuses the best result, the search goes back to the last one that it accepts, and then asks
 /// it about each gain. Returns false if it accepts none.
-fn repeat_unless_accepted(
+pub fn repeat_unless_accepted(
     results: &mut Results,
     stricter: &dyn Oracle,
     objection: &str,
