@@ -6,8 +6,9 @@ use nix::sys::signal::Signal;
 
 use super::cause::Cause;
 use super::generated_names::without_generated_names;
-use super::normalise::original_of;
+use super::normalise::{Numbers, normalise, original_of};
 use super::parsed_output::ParsedOutput;
+use super::signature::Signature;
 use crate::process::{Ending, Fault, Process, Run, Site, Threshold};
 
 /// Scripts run these programs to ask questions, so an exit status of theirs is an answer and no failure.
@@ -138,6 +139,14 @@ impl Failure {
 
     /// A message keeps the symbol that it is about as it is, and the name of that symbol may hold a hash.
     fn has_message_of(&self, other: &Self) -> bool {
+        // A failure that was stored before its signature was in the catalogue still has its numbers.
+        if let Some(Cause::Signature(name)) = other.cause
+            && self.cause != other.cause
+            && Signature::named(name).is_ok_and(|signature| signature.ignores_numbers)
+            && self.message.as_deref().map(|message| normalise(message, Numbers::Ignored)) == other.message
+        {
+            return true;
+        }
         let comparable = |failure: &Self| failure.message.as_deref().map(without_generated_names);
         self.message == other.message || comparable(self) == comparable(other)
     }

@@ -240,3 +240,20 @@ fn reads_the_internal_errors_of_ifx_and_cray() {
     let cray = "ftn-7991 ftn: INTERNAL F, File = a.f90, Line = 3\n  INTERNAL COMPILER ERROR:  \"No type\" (/b/v.c, line 4)\n";
     assert_eq!(pinned_message("optcg", cray, "compiler-ice"), "INTERNAL COMPILER ERROR:…\"No type\"");
 }
+
+#[test]
+fn a_limit_on_registers_is_the_same_whatever_the_count() {
+    let message = |name: &str, count: u32| {
+        format!(
+            "entry function '{name}' with max regcount of 32 calls function '{name}' with regcount of {count}"
+        )
+    };
+    let seen = |count| {
+        failure("nvlink", Ending::Exited(255), &format!("nvlink error   : {}\n", message("_Z1fv", count)))
+            .unwrap()
+    };
+    assert_eq!(Signature::of(&seen(44)).unwrap().name, "nvlink-registers");
+    assert!(seen(44).recurs_as(&seen(108)));
+    let stored_with_numbers = Failure { message: Some(message("…", 44)), cause: None, ..seen(44) };
+    assert!(stored_with_numbers.recurs_as(&seen(44)));
+}
