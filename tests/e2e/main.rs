@@ -16,6 +16,7 @@ mod hostile;
 mod languages;
 mod large;
 mod links;
+mod manual;
 mod odd_input;
 mod old_states;
 mod opening_bundles;
