@@ -9,9 +9,9 @@ use super::view::View;
 use crate::lang::cpp::{Role, Statement};
 use crate::lang::{Edit, Kind, Span, tokens};
 
-/// Each variant is a whole copy of the text. A statement with more instructions than this therefore loses
-/// them in runs, and not one by one.
-const MAX_VARIANTS: usize = 100;
+/// Each edit holds a whole copy of the text, so at most this many remove instructions, and as many remove
+/// registers. A longer statement loses several adjacent instructions in each edit.
+const MAX_EDITS: usize = 100;
 
 /// A reference to an operand, such as `%2`. It also matches `%%`, so that `%%2` is not taken for one.
 static REFERENCE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"%%|%(\d+)").expect("valid"));
@@ -103,14 +103,14 @@ impl Assembly {
         let text = &self.text;
         let mut texts = vec![text.clone()];
         let instructions: Vec<Span> = INSTRUCTION.find_iter(text).map(|found| found.range()).collect();
-        let run_length = instructions.len().div_ceil(MAX_VARIANTS).max(1);
-        for run in instructions.chunks(run_length) {
+        let group_size = instructions.len().div_ceil(MAX_EDITS).max(1);
+        for run in instructions.chunks(group_size) {
             texts.push(without(text, run));
         }
         if let Some(inner) = text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
             texts.push(inner.trim().to_owned());
         }
-        for register in REGISTER.captures_iter(text).take(MAX_VARIANTS) {
+        for register in REGISTER.captures_iter(text).take(MAX_EDITS) {
             texts.extend(without_register(text, &instructions, &register[1]));
         }
         for index in 0..self.operands.len() {
@@ -198,7 +198,8 @@ fn without(text: &str, ranges: &[Span]) -> String {
     rest + text[start..].trim_start()
 }
 
-/// Removes the instructions that mention a scratch register, except the last, which reads a constant instead.
+/// Removes the declaration of a scratch register, and the instructions that set it. The last instruction that
+/// mentions it is taken to be the one that reads it, so that one stays, with `1` in the register's place.
 fn without_register(text: &str, instructions: &[Span], register: &str) -> Option<String> {
     let mention = Regex::new(&format!(r"\b{register}\b")).ok()?;
     let mut users = instructions.to_vec();

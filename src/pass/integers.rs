@@ -89,14 +89,21 @@ fn evaluate(syntax: &Syntax, span: Span, depth: usize) -> Option<Integer> {
         _ => {}
     }
     let first = span.start;
+    // This is what follows the first token, or the whole group if that token is a bracket.
     let rest = syntax.skip(first)..span.end;
     match syntax.at(first) {
         _ if span.is_empty() => None,
         word if span.len() == 1 => literal(word, syntax.kind(first)?),
         "(" if rest.is_empty() => part(&syntax.inside(first)),
+        // This is `(T)x`.
         "(" => cast(syntax, syntax.inside(first), part(&rest)?),
         "sizeof" if syntax.group(rest.start) == rest => size_of(syntax, syntax.inside(rest.start)),
-        "static_cast" => cast(syntax, syntax.inside(rest.start), part(&(syntax.skip(rest.start)..span.end))?),
+        "static_cast" => {
+            let target_type = syntax.inside(rest.start);
+            let operand = syntax.skip(rest.start)..span.end;
+            cast(syntax, target_type, part(&operand)?)
+        }
+        // This is `T(x)`.
         word if keywords::is_type(word) => cast(syntax, first..rest.start, part(&rest)?),
         operator => unary(operator, part(&rest)?),
     }
@@ -122,10 +129,10 @@ fn literal(word: &str, kind: Kind) -> Option<Integer> {
     // A literal has the first of these types that its suffix and base allow, and that can hold it.
     let may_be_signed = !suffix.contains('u');
     let may_be_unsigned = suffix.contains('u') || radix != 10;
-    let may_be_short = !suffix.contains('l');
+    let may_have_32_bits = !suffix.contains('l');
     let types = [
-        (IntegerType::Int, may_be_signed && may_be_short),
-        (IntegerType::Unsigned, may_be_unsigned && may_be_short),
+        (IntegerType::Int, may_be_signed && may_have_32_bits),
+        (IntegerType::Unsigned, may_be_unsigned && may_have_32_bits),
         (IntegerType::Long, may_be_signed),
         (IntegerType::UnsignedLong, may_be_unsigned),
     ];
@@ -196,6 +203,7 @@ fn size_of(syntax: &Syntax, operand: Span) -> Option<Integer> {
     let bytes = match words[..] {
         ["char" | "bool"] => 1,
         ["short"] => 2,
+        // `signed` or `unsigned` alone leaves no word, and means `int`.
         [] | ["int" | "float"] => 4,
         ["long" | "double"] | ["long", "long"] | [.., "*"] => 8,
         _ => return None,
