@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::compare_script::{self, REFERENCE_COMPILER};
 use super::manifest::Manifest;
 use super::posix_regex;
+use super::v1::Signs;
 use crate::driver::{CUDA_HOME, Driver, FLAG_VARIABLES, LIBRARY_FOLDERS, TEST_SCRIPT, Toolkit, driver_of};
 use crate::failure::{Failure, SIGNAL_WORDS};
 use crate::process::Threshold;
@@ -238,16 +239,20 @@ impl<'a> OutputChecks<'a> {
                 && Toolkit::holds(&failure.tool),
             phrases: &manifest.signs.phrases,
             pattern: failure.pattern.as_deref().map(posix_regex::translate),
-            signal: SignalCheck::of(failure, manifest.signs.status),
+            signal: SignalCheck::of(failure, &manifest.signs),
         }
     }
 }
 
 impl SignalCheck {
     /// `None` if there is no signal, or if the tool's own message identifies the failure without it.
-    fn of(failure: &Failure, silent_status: Option<i32>) -> Option<Self> {
+    fn of(failure: &Failure, signs: &Signs) -> Option<Self> {
         let name = failure.signal.as_deref()?;
         if failure.message.is_some() && failure.pattern.is_none() {
+            return None;
+        }
+        // The driver reports another signal than the one that the tool caught, and the phrases ask for that.
+        if SIGNAL_WORDS.iter().any(|(_, words)| signs.phrases.iter().any(|phrase| phrase == words)) {
             return None;
         }
         let number = failure.signal_number().unwrap_or(0);
@@ -255,7 +260,7 @@ impl SignalCheck {
         let words = known.map_or("killed", |(_, words)| words);
         let status = 128 + number;
         let pattern = format!("{words}|{name}|signal {number}([^0-9]|$)|exit code {status}");
-        Some(Self { status, pattern, silent_status })
+        Some(Self { status, pattern, silent_status: signs.status })
     }
 }
 

@@ -91,7 +91,7 @@ impl Recipe {
     }
 
     /// One recipe for each place at which the command may stop, the cheapest first.
-    pub(super) fn for_each_phase(evidence: &Evidence) -> Vec<Self> {
+    pub(super) fn for_each_stopping_point(evidence: &Evidence) -> Vec<Self> {
         evidence.phases().into_iter().map(|phase| Self::new(evidence, phase)).collect()
     }
 

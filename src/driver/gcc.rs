@@ -37,7 +37,7 @@ impl Driver for Gcc {
         // g++ compiles a `.c` file as C++.
         let is_c = evidence.source.dialect == Dialect::C && !evidence.command.name().contains("++");
         let suffix = if is_c { "i" } else { "ii" };
-        let mut recipes = Recipe::for_each_phase(evidence);
+        let mut recipes = Recipe::for_each_stopping_point(evidence);
         for recipe in &mut recipes {
             recipe.raw = FileForm::new(suffix, Spelling::Preprocessed);
         }

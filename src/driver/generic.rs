@@ -21,7 +21,7 @@ impl Driver for Generic {
         // A program that was given neither `-o` nor `-c` may be a script that takes neither.
         let takes_usual_options = evidence.command.has("-o") || !evidence.command.links();
         let recipes = if takes_usual_options {
-            Recipe::for_each_phase(evidence)
+            Recipe::for_each_stopping_point(evidence)
         } else {
             vec![Recipe::new(evidence, Vec::new())]
         };

@@ -61,7 +61,7 @@ impl Driver for Nvhpc {
     }
 
     fn approaches(&self, evidence: &Evidence) -> Vec<Approach> {
-        Approach::preprocessed_then_sources(evidence.source, Recipe::for_each_phase(evidence))
+        Approach::preprocessed_then_sources(evidence.source, Recipe::for_each_stopping_point(evidence))
     }
 
     fn traits(&self) -> &'static Traits {

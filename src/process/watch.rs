@@ -120,7 +120,7 @@ mod tests {
         assert_eq!(endings, [Ending::Signalled(libc::SIGSEGV), Ending::Exited(3)]);
         let fault = run.processes[0].fault.as_ref().unwrap();
         assert_eq!(fault.signal, libc::SIGSEGV);
-        assert_eq!(fault.site.is_some(), cfg!(target_arch = "x86_64"));
+        assert_eq!(fault.site.is_some(), cfg!(any(target_arch = "x86_64", target_arch = "aarch64")));
     }
 
     #[test]

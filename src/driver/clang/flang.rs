@@ -28,7 +28,7 @@ impl Driver for Flang {
     /// An offloading compile runs the front end three times, so the side that fails is first tried alone.
     fn approaches(&self, evidence: &Evidence) -> Vec<Approach> {
         let mut recipes = Vec::new();
-        for recipe in Recipe::for_each_phase(evidence) {
+        for recipe in Recipe::for_each_stopping_point(evidence) {
             let mut recipe = rocm::with_installation(recipe, evidence.command);
             // The toolkit decides which version of PTX is written, even if none of its tools fails.
             if recipe.toolkit.is_none() && evidence.command.values_of("--offload-arch").any(is_nvidia) {
