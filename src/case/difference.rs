@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::comparison::{Comparison, Symptom};
 use super::expectation::Expectation;
-use super::file::FixedFile;
+use super::file::{FileId, FixedFile, SourceProgress};
 use super::step::{BuildStep, Compile, Link};
 use super::test_case::TestCase;
 use crate::driver::{Reference, Variant};
@@ -184,6 +184,23 @@ impl TestCase {
 
     pub fn wrong_result(&self) -> Option<WrongResult> {
         Some(WrongResult { execute: self.execute()?.clone(), difference: self.difference()?.clone() })
+    }
+
+    /// The sources that may hold the guilty code, and that no phase has changed yet. There are none unless the case
+    /// runs a program on `device`.
+    pub fn suspected_sources(&self, device: Device) -> Vec<FileId> {
+        let Some(WrongResult { execute, difference }) = self.wrong_result() else { return Vec::new() };
+        let guilty_files = difference.background.guilty_files;
+        let mut suspects = Vec::new();
+        for compile in self.compiles() {
+            let progress = &self.source(compile.source).progress;
+            let is_untouched = matches!(progress, SourceProgress::Loaded { .. } | SourceProgress::Gathered);
+            let may_be_guilty = guilty_files.is_empty() || guilty_files.contains(&compile.origin.source.name);
+            if execute.device == device && is_untouched && may_be_guilty {
+                suspects.push(compile.source);
+            }
+        }
+        suspects
     }
 
     /// Makes the case run its program, and expect a wrong result.

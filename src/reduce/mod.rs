@@ -7,6 +7,7 @@ mod drop_inputs;
 mod link_options;
 mod lone_call;
 mod merge_files;
+mod recorded_values;
 mod run_command;
 pub mod source;
 mod sources;
@@ -18,8 +19,15 @@ use crate::context::{Context, Stopped};
 
 type Phase = fn(TestCase, &Context) -> Result<TestCase, Stopped>;
 
-const PHASES: [Phase; 6] =
-    [lone_call::run, drop_inputs::run, sources::run, merge_files::run, link_options::run, run_command::run];
+const PHASES: [Phase; 7] = [
+    lone_call::run,
+    recorded_values::run,
+    drop_inputs::run,
+    sources::run,
+    merge_files::run,
+    link_options::run,
+    run_command::run,
+];
 
 pub fn reduce(mut case: TestCase, context: &Context) -> Result<TestCase, Stopped> {
     for phase in PHASES {

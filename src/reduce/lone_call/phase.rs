@@ -23,12 +23,17 @@ const MAX_CALLERS: usize = 48;
 const REPAIRS: usize = 2;
 
 pub fn run(case: TestCase, context: &Context) -> Result<TestCase, Stopped> {
-    for id in suspected_sources(&case) {
-        if context.cancel.is_set() {
-            break;
+    // Made-up data could show another sensitive expression than the one that changes the user's result.
+    if case.difference().is_some_and(|difference| difference.background.allowed_by.is_some()) {
+        return Ok(case);
+    }
+    for id in case.suspected_sources(Device::Cuda) {
+        let is_cuda = case.compile(id).is_some_and(|compile| compile.origin.source.dialect == Dialect::Cuda);
+        if !is_cuda || context.cancel.is_set() {
+            continue;
         }
         context.session.enter("lone call");
-        let mut alone = if case.link().is_some() { case.keeping_files(&[id]) } else { case.clone() };
+        let mut alone = case.keeping_files(&[id]);
         let Some(state) = smallest_caller(&alone, id, context)? else { continue };
         let source = alone.source_mut(id);
         source.unit = Arc::clone(&state.unit);
@@ -38,28 +43,6 @@ pub fn run(case: TestCase, context: &Context) -> Result<TestCase, Stopped> {
         return Ok(alone);
     }
     Ok(case)
-}
-
-/// The CUDA sources that may hold the miscompiled function, and that no phase has changed yet.
-fn suspected_sources(case: &TestCase) -> Vec<FileId> {
-    let Some(wrong_result) = case.wrong_result() else { return Vec::new() };
-    let background = wrong_result.difference.background;
-    // Made-up data could show another sensitive expression than the one that changes the user's result.
-    if wrong_result.execute.device != Device::Cuda || background.allowed_by.is_some() {
-        return Vec::new();
-    }
-    let mut suspects = Vec::new();
-    for compile in case.compiles() {
-        let origin = &compile.origin.source;
-        let progress = &case.source(compile.source).progress;
-        let is_untouched = matches!(progress, SourceProgress::Loaded { .. } | SourceProgress::Gathered);
-        let may_be_guilty =
-            background.guilty_files.is_empty() || background.guilty_files.contains(&origin.name);
-        if origin.dialect == Dialect::Cuda && is_untouched && may_be_guilty {
-            suspects.push(compile.source);
-        }
-    }
-    suspects
 }
 
 /// Of the programs that show the difference, the one whose function needs the least code.
