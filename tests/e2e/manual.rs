@@ -33,6 +33,11 @@ macro_rules! pages {
 pages! {
     the_readme_is_true: "README.md",
     the_page_on_compiles_is_true: "docs/compile.md",
+    the_page_on_links_is_true: "docs/links.md",
+    the_page_on_wrong_numbers_is_true: "docs/wrong-numbers.md",
+    the_page_on_python_is_true: "docs/python.md",
+    the_page_on_workarounds_is_true: "docs/workarounds.md",
+    the_page_on_the_report_is_true: "docs/report.md",
     the_page_on_the_corpus_is_true: "docs/corpus.md",
     the_page_on_clusters_is_true: "docs/clusters.md",
 }

@@ -86,7 +86,8 @@ impl Proposer<'_> {
                 None => (body, Placement::Before),
             };
             for Attribute { remedy, text, summary } in self.attributes("the lambda") {
-                let affected = vec![start..unit.skip(body) - 1];
+                let lambda = start..unit.skip(body) - 1;
+                let affected = vec![lambda];
                 self.ideas.push(Idea { remedy, anchor, placement, text: text.to_owned(), summary, affected });
             }
         }
@@ -152,13 +153,14 @@ impl Proposer<'_> {
             Role::Block | Role::Other => return,
             _ => {}
         }
+        let first_token = start..start + 1;
         self.ideas.push(Idea {
             remedy: Remedy::Barrier,
             anchor: start,
             placement: Placement::LineBefore,
             text: r#"__asm__ volatile("" : : : "memory");"#.to_owned(),
             summary: "put a compiler barrier before the statement".to_owned(),
-            affected: vec![start..start + 1],
+            affected: vec![first_token],
         });
     }
 
