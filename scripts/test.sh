@@ -11,10 +11,11 @@ scripts/toolchains.sh tests >/dev/null &
 fetching=$!
 trap wait EXIT
 
-cargo test --locked
+cargo test --locked --lib
 
 # The end-to-end tests read units of a million tokens, so the program is optimised for them.
 export CARGO_PROFILE_TEST_OPT_LEVEL=2 CARGO_PROFILE_TEST_DEBUG=false
-cargo test --locked --test e2e --no-run
+cargo test --locked --test quick --test e2e --no-run
+cargo test --locked --test quick
 wait "$fetching"
 cargo test --locked --test e2e -- "$@"

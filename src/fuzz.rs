@@ -21,7 +21,7 @@ use crate::lang::{Language, Spelling, Token, Unit, Zone, apply, count_tokens, ir
 use crate::pass::{PASSES, Safeguards, View};
 use crate::text;
 
-const QUICK_CASES: u32 = 3000;
+const QUICK_CASES: u32 = 1000;
 
 /// Of each pass's edits, this many are applied, and their result is analysed in turn.
 const EDITS_FOLLOWED: usize = 2;

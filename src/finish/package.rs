@@ -21,6 +21,8 @@ const UNPINNED: &str = "ptrace was not available, so the place of the fault coul
     cannot be ruled out.";
 const NO_SITE: &str = "The place of the fault inside the tool could not be pinned, so look-alike crashes \
     were not told apart: another bug with the same signal and message cannot be ruled out.";
+const MOVING_SITE: &str = "The place of the fault inside the tool changes from run to run. A crash in another \
+    place counted as the same bug only once a single input had been seen to crash in both.";
 
 #[derive(Clone, Copy)]
 pub struct PackageOptions {
@@ -121,7 +123,8 @@ impl<'a> Packager<'a> {
         if !self.diagnosis.run.is_traced && case.test_script().is_none() {
             findings.unpinned = Some(UNPINNED.to_owned());
         } else if failure.signal.is_some() && failure.site.is_none() {
-            findings.unpinned = Some(NO_SITE.to_owned());
+            let had_site = self.diagnosis.failure.site.is_some();
+            findings.unpinned = Some(if had_site { MOVING_SITE } else { NO_SITE }.to_owned());
         }
         findings.triton =
             triton::kernel(case, self.diagnosis, &self.session.origins.borrow(), self.options.anonymizes);

@@ -40,7 +40,7 @@ fn a_chain_of_four_files_loses_its_middle_and_its_parameters() {
     assert_eq!(project.sources().len(), 2);
     project.assert_at_most_tokens(&summary, 55);
     project.delete();
-    project.verify("classic-12.4").success();
+    assert_eq!(project.repro("classic-12.4"), 0);
 }
 
 #[test]

@@ -84,6 +84,7 @@ fn clang_openmp_with_a_back_end_error_leaves_ir_for_llc() {
 }
 
 #[test]
+#[ignore = "nightly"]
 fn clang_cuda_without_its_headers() {
     let project = reduce_with_ballast("clang-cuda-stackrestore", "scratch.cu", "clang-ice");
     assert_contains(&project.run_stage_command(), &["stackrestore"]);
@@ -190,7 +191,8 @@ fn reduce_under_the_nvcxx_stand_in(variables: &[(&str, &str)]) {
 
     let source = project.source();
     assert!(!source.contains('#') && source.len() < 250, "{source}");
-    assert_contains(&project.read_bundle("REPORT.md"), &["ptxas 12.0.76 (from another CUDA installation"]);
+    let tool = "ptxas: 12.0.76, at $CUDA_HOME/bin/ptxas (from another CUDA installation";
+    assert_contains(&project.read_bundle("REPORT.md"), &[tool]);
     assert_contains(&project.read_bundle("stage/mutex.ptx"), &["mbarrier"]);
     project.assert_names_no_path();
     assert_eq!(project.repro_with_programs("cuda-12.0", &stand_ins), 0);

@@ -29,6 +29,7 @@ fn a_combined_directive_loses_its_loop_and_main_stays_valid() {
 }
 
 #[test]
+#[ignore = "nightly"]
 fn a_return_stays_although_nvcc_12_0_would_not_miss_it() {
     let project = Project::new();
     let cell = "struct Cell { int value; __device__ __noinline__ operator int() { return value + 1; } };";

@@ -3,6 +3,7 @@
 use crate::project::{Project, assert_contains, assert_lacks, assert_proved, assert_says, nvcc};
 
 #[test]
+#[ignore = "nightly"]
 fn a_division_inside_chrono_becomes_a_plain_one() {
     let project = Project::of_case("tangled-chrono-ticks");
     let summary = project.reduce("", &project.build_command());

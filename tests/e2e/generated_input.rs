@@ -22,6 +22,7 @@ fn refused_line(project: &Project) -> String {
 }
 
 #[test]
+#[ignore = "nightly"]
 fn a_stub_that_the_host_compiler_refuses_is_reduced_and_reported_to_nvidia() {
     let project = Project::of_case("nvcc-stub-anonymous-namespace");
     let summary = project.reduce("", &project.build_command());

@@ -32,6 +32,7 @@ fn assert_is_the_barrier_bug(project: &Project, summary: &Value) {
 }
 
 #[test]
+#[ignore = "nightly"]
 fn a_candidate_that_hangs_floods_forks_or_is_killed_is_only_rejected() {
     reduce_past_hostile_candidates("0");
 }
@@ -74,6 +75,7 @@ fn a_compile_that_is_killed_now_and_then_costs_no_gain() {
 }
 
 #[test]
+#[ignore = "nightly"]
 fn a_failure_that_shows_one_run_in_three_but_not_in_the_first() {
     reduce_a_flaky_failure(0);
 }

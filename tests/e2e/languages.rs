@@ -15,6 +15,7 @@ const NEWER_PTX: &str = ".version 8.4\n.target sm_90\n.entry k() { ret; }\n";
 // `reports.rs` reduces a single file of Fortran in free form.
 
 #[test]
+#[ignore = "nightly"]
 fn fortran_brings_its_modules_in_order_and_writes_none() {
     let project = Project::new();
     project.write("lib/kinds.f90", "module kinds\n  integer, parameter :: wp = kind(1d0)\nend module\n");

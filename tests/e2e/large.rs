@@ -15,6 +15,7 @@ struct Goal {
 }
 
 #[test]
+#[ignore = "nightly"]
 fn libcudacxx() {
     reduce_under_nvcc(
         "large-libcudacxx",
@@ -36,7 +37,11 @@ fn thrust() {
     assert_contains(&project.read_bundle("REPORT.md"), &["Flags that trigger it: `-lineinfo`."]);
     assert_eq!(project.workarounds()[0], "Drop -lineinfo");
     assert_contains(&project.read_bundle("REPORT.md"), &["The likeliest trigger is `swarm.cpp:27`"]);
-    project.shell(&format!("git apply ../bundle/workaround.patch && {}", project.build_command()));
+
+    // The project has been deleted by now, so the patch goes onto another copy.
+    let copy = Project::of_case("large-thrust");
+    copy.write("../workaround.patch", project.read_bundle("workaround.patch"));
+    copy.shell(&format!("git apply ../workaround.patch && {}", copy.build_command()));
 }
 
 #[test]

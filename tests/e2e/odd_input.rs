@@ -132,6 +132,7 @@ fn a_link_whose_log_has_odd_paths() {
 }
 
 #[test]
+#[ignore = "nightly"]
 fn nesting_is_reduced_up_to_the_limit_and_only_bundled_past_it() {
     let project = Project::new();
     let command = format!("{CLANG} -fbracket-depth=9999 -c a.cpp");

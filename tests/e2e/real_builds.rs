@@ -124,6 +124,7 @@ fn bazels_verbose_log_is_read_and_its_short_log_asks_for_that() {
 
 /// Kokkos cannot be installed here, so two short scripts stand in for its own. CMake is the real one.
 #[test]
+#[ignore = "nightly"]
 fn a_kokkos_project_is_diagnosed_by_its_file_its_log_and_its_build() {
     let project = Project::new();
     project.write("poll.cpp", format!("__global__ void poll() {{ {BARRIER} }}\n"));

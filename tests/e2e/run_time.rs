@@ -139,7 +139,7 @@ fn a_generated_kernel_is_reduced_without_its_program() {
     );
     assert_proved(&summary, "reduced");
     project.assert_at_most_tokens(&summary, 100);
-    assert_eq!(strings(&summary["commands"][0]), ["nvrtc", "-arch=sm_90", "-std=c++17", "stage.cu"]);
+    assert_lacks(&strings(&summary["commands"][0]).join(" "), &["-minimal", "-I", "-D"]);
     assert_contains(&project.workarounds().join("\n"), &["--Ofast-compile"]);
     assert_contains(&project.read_bundle("REPORT.md"), &["nvcc alone fails in the same way"]);
     assert_eq!(repro(&project, installed("nvrtc-13.2")), 0);

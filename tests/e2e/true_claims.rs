@@ -103,6 +103,7 @@ fn a_change_that_moves_the_failure_to_nvlink_is_no_workaround() {
 }
 
 #[test]
+#[ignore = "nightly"]
 fn a_change_that_moves_the_failure_to_the_hosts_link_is_no_workaround() {
     let project = Project::new();
     let launch = "extern \"C\" int hipLaunchKernel(const void *, int, int, void **, long, void *);\n";
@@ -236,6 +237,7 @@ fn a_shared_library_that_the_failure_needs_goes_into_the_bundle() {
 }
 
 #[test]
+#[ignore = "nightly"]
 fn a_fortran_link_is_built_in_the_order_of_its_modules() {
     let project = Project::new();
     project.write("sizes.f90", "module sizes\n  integer, parameter :: n = 2\nend module\n");

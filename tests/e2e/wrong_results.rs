@@ -80,7 +80,7 @@ fn a_difference_in_rounding_is_allowed_and_a_tolerance_hides_it() {
 fn a_reduced_miscompile_resumes_and_serves_verify_matrix_and_corpus() {
     let project = project_with(&format!(r#"printf("took %d ms\n", getpid()); {PRINT_SPREAD}"#));
     let run = Running::start(
-        &mut project.command("reduce -j 1 --anonymize -o ../bundle --run ./a.out -- gcc -O2 a.c"),
+        &mut project.command("reduce -j 1 --stats --anonymize -o ../bundle --run ./a.out -- gcc -O2 a.c"),
     );
     wait_until("there is a gain", || !run.saved_sizes().is_empty());
     run.stop(Signal::SIGKILL);

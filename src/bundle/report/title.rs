@@ -42,11 +42,12 @@ fn what_happens(bundle: &Bundle) -> String {
         let generated = generated_input(manifest);
         return format!("{} writes {generated} that {failing_tool} refuses", name_and_version(driver));
     }
+    let message_says_internal = failure.message.as_ref().is_some_and(|message| message.contains("internal"));
     let verb = if let Some(threshold) = failure.exceeds {
         format!("takes more than {threshold}")
     } else if let Some(signal) = &failure.signal {
         format!("is killed by {signal}")
-    } else if signature.ends_with("-ice") {
+    } else if signature.ends_with("-ice") && !message_says_internal {
         "fails with an internal error".to_owned()
     } else if failure.exit_code == Some(0) {
         "prints an unexpected message".to_owned()

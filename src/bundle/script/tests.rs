@@ -18,6 +18,30 @@ fn nvcc_crash_with(change: impl FnOnce(&mut Manifest)) -> Manifest {
     manifest
 }
 
+/// A CUDA program that prints wrong numbers, and whose reference build takes the nvcc of another toolkit.
+fn wrong_result() -> Manifest {
+    let wrong = serde_json::json!({
+        "reference_commands": [[REFERENCE_COMPILER, "a.cu", "-o", "program"]],
+        "reference_compiler": { "name": "nvcc", "path": "$CUDA_HOME/bin/nvcc", "version": "13.2.51" },
+        "run": "./start.sh build/app",
+        "program": "build/app",
+        "executable_inputs": ["start.sh"],
+        "timeout_seconds": 60,
+        "needs_gpu": true,
+        "probe_command": ["nvcc", "probe.cu", "-o", "probe"],
+        "reference_status": 0,
+        "tolerance": 1e-6,
+        "ignored_shapes": ["took#ms"],
+        "symptom": "It prints other numbers.",
+        "stage": "ptxas",
+        "caution": "",
+        "guilty_files": [],
+        "checks": [],
+        "is_fully_checked": true,
+    });
+    nvcc_crash_with(|manifest| manifest.findings.wrong_result = Some(serde_json::from_value(wrong).unwrap()))
+}
+
 /// Together, these use every line of the template.
 fn each_kind() -> Vec<Manifest> {
     vec![
@@ -25,6 +49,7 @@ fn each_kind() -> Vec<Manifest> {
         entry("ptxas-segv-omp-clang"),
         entry("nvlink-const-overflow"),
         entry("gfortran-ice-duplicate-map"),
+        wrong_result(),
         nvcc_crash_with(|manifest| manifest.findings.runs = Some(Odds { tried: 9, shown: 3 })),
         nvcc_crash_with(|manifest| manifest.failure.exceeds = Some(Threshold::CpuMilliseconds(4000))),
         nvcc_crash_with(|manifest| manifest.failure.exceeds = Some(Threshold::ResidentBytes(1 << 30))),

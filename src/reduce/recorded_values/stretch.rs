@@ -4,7 +4,7 @@ use crate::lang::cpp::{Role, Statement};
 use crate::lang::{Kind, Span, Unit, spell};
 
 /// The signs that a stretch may use. One that skips an operand, as `&&` does, could hide a bad read.
-const SIGNS: [&str; 13] = ["+", "-", "*", "/", "%", "&", "|", "^", "~", "<<", ">>", "(", ")"];
+const SIGNS: [&str; 12] = ["+", "-", "*", "/", "%", "&", "|", "^", "~", "<<", "(", ")"];
 const ASSIGNMENTS: [&str; 11] = ["=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="];
 /// The words that a cast may use.
 const TYPE_WORDS: [&str; 8] = ["float", "double", "int", "unsigned", "signed", "long", "short", "char"];
@@ -122,6 +122,10 @@ fn terms(unit: &Unit, expression: Span) -> Option<Vec<Term>> {
             SIGNS.contains(&word) || TYPE_WORDS.contains(&word) || unit.kind(at) == Some(Kind::Number);
         if word == "std" && unit.at(at + 1) == "::" && unit.at(at + 3) == "(" {
             at += 2;
+        } else if word == ">" && unit.at(at + 1) == ">" {
+            // The lexer makes two tokens of a right shift.
+            terms.push(Term::Other(">>".to_owned()));
+            at += 2;
         } else if is_math || is_argument_comma || is_plain {
             terms.push(Term::Other(word.to_owned()));
             at += 1;
@@ -160,5 +164,18 @@ fn operand_end(unit: &Unit, start: usize) -> Option<usize> {
             }
             _ => return Some(end),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::lang::{Language, tokens};
+
+    #[test]
+    fn a_right_shift_is_plain_arithmetic_and_a_comparison_is_not() {
+        let count = |text| stretches(&Unit::new(tokens(text), Language::Cpp)).len();
+        assert_eq!(count("int f(int a, int b) { return a >> b; }"), 1);
+        assert_eq!(count("int f(int a, int b) { return a > b; }"), 0);
     }
 }
