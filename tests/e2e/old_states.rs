@@ -57,6 +57,7 @@ fn a_link_with_one_source_in_the_middle_of_its_search() {
 }
 
 #[test]
+#[ignore = "nightly"]
 fn a_wrong_result_with_its_slice() {
     let source = resume("state-v2-wrong-result").source();
     assert!(source.contains(">>") && !source.contains("spare"), "{source}");
