@@ -137,6 +137,12 @@ pub trait Driver: Sync {
         None
     }
 
+    /// The function or variable that an option asks the compiler to emit. Dropping such an option is no
+    /// workaround, because the program needs that code.
+    fn entity_requested_by<'a>(&self, _option: &'a str) -> Option<&'a str> {
+        None
+    }
+
     /// Whether an option says what the source means or what it is compiled for. Such an option stays
     /// even if the failure does not need it, because another release may have another default.
     fn is_essential(&self, _recipe: &Recipe, option: &str) -> bool {

@@ -47,8 +47,15 @@ struct Trial<'a> {
 
 impl Trial<'_> {
     /// nvcc spells most options as NVRTC does. If it refuses one, it does not fail in the same way.
-    fn with_nvcc(&self, source: File) -> Result<Option<StageInput>> {
-        let mut options = self.recipe.options.concat();
+    fn with_nvcc(&self, mut source: File) -> Result<Option<StageInput>> {
+        let mut options = Vec::new();
+        for (number, option) in self.recipe.options.concat().into_iter().enumerate() {
+            match self.recipe.driver.entity_requested_by(&option) {
+                // nvcc has no name expressions, but taking an address instantiates a template too.
+                Some(entity) => source.text += &format!("auto *instance{number} = &{entity};\n"),
+                None => options.push(option),
+            }
+        }
         options
             .retain(|option| !option.ends_with("-default-device") && !option.ends_with("-execution-space"));
         let is_virtual = options.iter().any(|option| option.contains("=compute_"));

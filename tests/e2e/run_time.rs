@@ -141,6 +141,7 @@ fn a_generated_kernel_is_reduced_without_its_program() {
     project.assert_at_most_tokens(&summary, 100);
     assert_lacks(&strings(&summary["commands"][0]).join(" "), &["-minimal", "-I", "-D"]);
     assert_contains(&project.workarounds().join("\n"), &["--Ofast-compile"]);
+    assert_lacks(&project.workarounds().join("\n"), &["--name"]);
     assert_contains(&project.read_bundle("REPORT.md"), &["nvcc alone fails in the same way"]);
     assert_eq!(repro(&project, installed("nvrtc-13.2")), 0);
     assert_eq!(repro(&project, installed("nvrtc-12.9")), 1);

@@ -101,6 +101,10 @@ impl Driver for Library {
         if *self == Self::Nvrtc && !has_it { Some("-minimal") } else { None }
     }
 
+    fn entity_requested_by<'a>(&self, option: &'a str) -> Option<&'a str> {
+        option.strip_prefix("--name=").map(|expression| expression.trim_start_matches('&'))
+    }
+
     fn is_essential(&self, _recipe: &Recipe, option: &str) -> bool {
         starts_with_any(option.trim_start_matches('-'), &["std", "arch", "gpu-arch", "verify"])
     }

@@ -32,5 +32,6 @@ pub fn quickest_form(case: &TestCase) -> TestCase {
 /// Only an option that the user chose can be a trigger, and only if the source means the same without it.
 fn may_be_trigger(option: &[String], recipe: &Recipe) -> bool {
     let is_added_by_us = option[0] == "-nostdinc" || option[0].contains("-path=");
-    !is_added_by_us && !recipe.is_essential(option)
+    let requests_code = recipe.driver.entity_requested_by(&option[0]).is_some();
+    !is_added_by_us && !requests_code && !recipe.is_essential(option)
 }
