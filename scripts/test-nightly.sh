@@ -4,4 +4,5 @@
 set -eu
 scripts=$(dirname "$0")
 "$scripts/toolchains.sh" nightly >/dev/null
-exec "$scripts/test.sh" --include-ignored "$@"
+"$scripts/test.sh" --include-ignored "$@"
+"$scripts/test-arm.sh"
