@@ -10,9 +10,10 @@ use serde::Serialize;
 use super::compare_script::{self, REFERENCE_COMPILER};
 use super::manifest::Manifest;
 use super::posix_regex;
+use super::signs::words_for_signal;
 use super::v1::Signs;
 use crate::driver::{CUDA_HOME, Driver, FLAG_VARIABLES, LIBRARY_FOLDERS, TEST_SCRIPT, Toolkit, driver_of};
-use crate::failure::{Failure, SIGNAL_WORDS};
+use crate::failure::Failure;
 use crate::process::Threshold;
 use crate::text::shell_line;
 
@@ -251,13 +252,11 @@ impl SignalCheck {
         if failure.message.is_some() && failure.pattern.is_none() {
             return None;
         }
-        // The driver reports another signal than the one that the tool caught, and the phrases ask for that.
-        if SIGNAL_WORDS.iter().any(|(_, words)| signs.phrases.iter().any(|phrase| phrase == words)) {
+        if signs.asks_for_other_signal() {
             return None;
         }
         let number = failure.signal_number().unwrap_or(0);
-        let known = SIGNAL_WORDS.iter().find(|(signal, _)| *signal as i32 == number);
-        let words = known.map_or("killed", |(_, words)| words);
+        let words = words_for_signal(number).unwrap_or("killed");
         let status = 128 + number;
         let pattern = format!("{words}|{name}|signal {number}([^0-9]|$)|exit code {status}");
         Some(Self { status, pattern, silent_status: signs.status })

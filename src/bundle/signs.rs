@@ -26,16 +26,24 @@ impl Signs {
         if let Ending::Exited(status) = run.ending
             && reported != failure.signal_number()
         {
-            signs.status = Some(status);
             // A tool such as ocloc catches its fault and then aborts, so the driver reports that signal.
-            let words = SIGNAL_WORDS.iter().find(|(signal, _)| Some(*signal as i32) == reported);
-            if let Some((_, words)) = words
-                && fixed_message.is_none()
-                && run.output.contains(words)
-            {
-                signs.phrases.push((*words).to_owned());
+            match reported.and_then(words_for_signal) {
+                Some(words) if fixed_message.is_none() && run.output.contains(words) => {
+                    signs.phrases.push(words.to_owned());
+                }
+                _ => signs.status = Some(status),
             }
         }
         signs
     }
+
+    /// Whether the driver reports another signal than the one that the tool got, so that a phrase stands for it.
+    pub(super) fn asks_for_other_signal(&self) -> bool {
+        SIGNAL_WORDS.iter().any(|(_, words)| self.phrases.iter().any(|phrase| phrase == words))
+    }
+}
+
+/// How shells and drivers describe the signal with this number.
+pub(super) fn words_for_signal(number: i32) -> Option<&'static str> {
+    SIGNAL_WORDS.iter().find(|(signal, _)| *signal as i32 == number).map(|(_, words)| *words)
 }

@@ -12,6 +12,9 @@ use crate::driver::{Reference, Variant};
 /// The file that the last build step of such a case writes.
 pub const PROGRAM: &str = "program";
 
+/// The first line of a program of kernels, which prints from the device.
+pub const PRINTF_HEADER: &str = "#include <cstdio>";
+
 /// The step that runs the program, in a folder of its own.
 #[derive(Clone, Debug)]
 pub struct Execute {
@@ -201,6 +204,23 @@ impl TestCase {
             }
         }
         suspects
+    }
+
+    /// Whether a source is a *program of kernels*: device code, and a `main` that only launches it. No other source
+    /// of a CUDA program is ever preprocessed by its driver, because the host and the device each need their own text.
+    pub fn is_kernel_program(&self, id: FileId) -> bool {
+        let runs_on_cuda = self.execute().is_some_and(|execute| execute.device == Device::Cuda);
+        runs_on_cuda && !self.source(id).prelude_names.is_empty()
+    }
+
+    /// The checks that each candidate must pass. A program of kernels has no host code in which to find a fault.
+    pub fn checks_of_candidates(&self) -> Vec<Check> {
+        let mut checks = self.difference().map(|difference| difference.checks.clone()).unwrap_or_default();
+        checks.retain(|check| !matches!(check.standing, Standing::NotRun(_)));
+        if self.source_ids().into_iter().any(|id| self.is_kernel_program(id)) {
+            checks.retain(|check| Sanitizer::FOR_GPU.contains(&check.sanitizer));
+        }
+        checks
     }
 
     /// Makes the case run its program, and expect a wrong result.

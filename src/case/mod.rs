@@ -16,7 +16,7 @@ mod uses;
 pub use comparison::{Comparison, End, RunResult, Symptom};
 pub use definitions::{Definitions, Shape, missing_name};
 pub use difference::{
-    Background, Check, Device, Difference, Execute, PROGRAM, Sanitizer, Standing, WrongResult,
+    Background, Check, Device, Difference, Execute, PRINTF_HEADER, PROGRAM, Sanitizer, Standing, WrongResult,
 };
 pub use expectation::{Expectation, FailureId, StepLimits};
 pub use file::{CaseFile, Contents, FileId, FixedFile, SourceProgress, SourceText, TextForm};

@@ -210,6 +210,16 @@ impl TestCase {
         are_files_used && runs_if_compared && sorted(read) == sorted(self.source_ids())
     }
 
+    /// Marks the raw text of a source as a system header, if it is preprocessed.
+    pub fn make_lenient(&mut self, id: FileId) {
+        let source = self.source_mut(id);
+        source.is_lenient = source.is_preprocessed;
+        let is_lenient = source.is_lenient;
+        if let Some(compile) = self.compile_mut(id) {
+            compile.recipe.is_lenient = is_lenient;
+        }
+    }
+
     pub fn in_raw_form(&self) -> Self {
         let mut raw = self.clone();
         for id in self.source_ids() {

@@ -99,6 +99,5 @@ fn hash_of(path: &Path) -> Option<String> {
     if !path.is_file() {
         return None;
     }
-    let file = std::fs::File::open(path).ok()?;
-    Some(blake3::Hasher::new().update_reader(file).ok()?.finalize().to_hex().to_string())
+    Some(crate::oracle::fixed_file::hash(path).ok()?.to_hex().to_string())
 }

@@ -87,6 +87,18 @@ pub trait Driver: Sync {
         None
     }
 
+    /// The steps that compile only device code, to the fat binary `output`, and the name of the file that they read.
+    /// That file starts with `stem`, and holds text that was preprocessed for the device.
+    fn device_build(
+        &self,
+        _recipe: &Recipe,
+        _stem: &str,
+        _output: &str,
+        _folder: &Path,
+    ) -> Option<(String, Vec<Step>)> {
+        None
+    }
+
     /// The options that make it warn of the faults which change what a program prints.
     fn run_time_warnings(&self) -> &'static [&'static str] {
         &[]

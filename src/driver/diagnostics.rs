@@ -21,8 +21,8 @@ pub struct Diagnostic {
     pub mentioned: Vec<String>,
 }
 
-/// A warning marks undefined behaviour if it holds one of these.
-const UNDEFINED_BEHAVIOUR: [&str; 14] = [
+/// A warning marks undefined behaviour, or code that only a system header may have, if it holds one of these.
+const UNDEFINED_BEHAVIOUR: [&str; 21] = [
     "used before its value is set",
     "missing return statement",
     "is uninitialized when used",
@@ -37,6 +37,13 @@ const UNDEFINED_BEHAVIOUR: [&str; 14] = [
     "[-Wdivision-by-zero]",
     "[-Wdiv-by-zero]",
     "[-Wshift-count-",
+    "[-Winfinite-recursion]",
+    "[-Winvalid-constexpr]",
+    "[-Wc++11-narrowing]",
+    "[-Wenum-constexpr-conversion]",
+    "[-Wmissing-template-arg-list-after-template-kw]",
+    "[-Wdynamic-exception-spec]",
+    "[-Wregister]",
 ];
 
 /// Matches a line that starts with a file and a line in it. Each style has its own group for the number.

@@ -12,8 +12,9 @@ use super::step::Step;
 use crate::process::Invocation;
 use crate::text;
 
-const CLANG_CHECKS: [&str; 7] = [
+const CLANG_CHECKS: [&str; 8] = [
     "-fsyntax-only",
+    "-Winfinite-recursion",
     "-Wuninitialized",
     "-Wreturn-type",
     "-Wno-invalid-constexpr",

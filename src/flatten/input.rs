@@ -73,6 +73,13 @@ fn drop_culprit(unit: &Unit, line: Span, edit: &mut Edit) {
     {
         return edit.replace(statement.span.clone(), semicolon());
     }
+    // The user's own function may hold the trigger elsewhere. The uses of the variable go in the next round.
+    if let Some(statement) = unit.statement_at(at)
+        && matches!(statement.role, Role::Declares(_))
+        && unit.tokens[statement.span.end - 1].zone == Zone::Own
+    {
+        return edit.replace(statement.span.clone(), semicolon());
+    }
     let Some(declaration) = unit.owner(at).filter(|declaration| !declaration.is_scope()) else { return };
     match declaration.body {
         Some(body)

@@ -39,10 +39,15 @@ pub fn prepare(unit: &Unit, reading: Reading, reserved: &UstrSet) -> (Vec<Token>
         // Without its device libraries, clang launches kernels through this function of older toolkits.
         preparer.insert(0, "int cudaConfigureCall(...);\n");
     }
+    if reading == Reading::PlainCpp {
+        preparer.drop_second_declarations();
+    }
     preparer.mark_functions(model);
     for at in 0..unit.len() {
         match unit.kind(at) {
+            _ if unit.is_prelude(at) && preparer.edit.covers(at) => {}
             Some(Kind::Directive) => preparer.directive(at),
+            Some(Kind::Keyword | Kind::Name) if unit.at(at) == "alignas" => preparer.alignment(at),
             Some(Kind::Keyword | Kind::Name) if unit.at(at).contains("__") || unit.at(at) == "noinline" => {
                 preparer.word(at)
             }
@@ -83,6 +88,33 @@ impl Preparer<'_> {
 
     fn insert(&mut self, at: usize, text: &str) {
         self.replace(at..at, text);
+    }
+
+    /// nvcc's prelude declares the `constexpr` functions of `<cmath>` once more without that word, which clang refuses.
+    fn drop_second_declarations(&mut self) {
+        let unit = self.unit;
+        for function in unit.outline.declarations.iter().filter(|it| unit.is_prelude(it.span.start)) {
+            let is_in_namespace = unit.parent(function).is_some_and(|scope| scope.form == Form::Namespace);
+            let is_bare =
+                function.form == Form::Function && function.body.is_none() && function.template.is_none();
+            if !is_in_namespace || !is_bare || !unit.mentions(function.span.clone(), "cudart_builtin") {
+                continue;
+            }
+            let Some(name) = function.key(unit) else { continue };
+            if unit.declarations_of(name).any(|other| other.says(unit, "constexpr")) {
+                self.edit.remove(function.span.clone());
+            }
+        }
+    }
+
+    /// nvcc takes `alignas` after a word such as `__shared__`, where clang takes only an attribute.
+    fn alignment(&mut self, at: usize) {
+        let unit = self.unit;
+        if matches!(unit.before(at), "__shared__" | "__constant__" | "__device__") && unit.opens(at + 1, "(")
+        {
+            self.replace(at..at + 1, "__attribute__((aligned");
+            self.insert(unit.skip(at + 1) - 1, "))");
+        }
     }
 
     fn mark_functions(&mut self, model: Model) {
@@ -250,6 +282,15 @@ mod tests {
             "__attribute__((noinline)) __attribute__((used, annotate(\"kernel\"))) void \
              __attribute__((annotate(\"__launch_bounds__\", N))) __OFFREPRO_OWN k() \
              { static __attribute__((used, section(\"shared.10\"))) int s; } void __OFFREPRO_OWN f() { k(); }",
+        );
+    }
+
+    #[test]
+    fn an_alignment_after_a_kind_of_memory_becomes_an_attribute() {
+        check(
+            "extern __shared__ alignas(16) int s[]; struct alignas(8) A;",
+            "extern __attribute__((used, section(\"shared.1\"))) __attribute__((aligned(16))) int s[]; \
+             struct alignas(8) A;",
         );
     }
 

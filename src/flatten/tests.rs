@@ -224,6 +224,35 @@ fn assembly_keeps_its_constraints() {
 }
 
 #[test]
+fn the_further_arguments_of_printf_are_not_cast() {
+    check_kernel(
+        r#"extern "C" int printf(const char *, ...);"#,
+        r#"@format = private constant [3 x i8] c"%d\00"
+           declare i32 @printf(ptr, ...)
+           define void @k(i32 %n) {
+             %count = call i32 (ptr, ...) @printf(ptr @format, i32 %n)
+             ret void
+           }"#,
+        r#"__global__ void k(int n) { printf("%d", n); }"#,
+    );
+}
+
+#[test]
+fn allocations_and_tests_for_nan_use_what_every_compiler_has() {
+    check(
+        "declare ptr @_Znwm(i64)
+         declare void @_ZdlPvm(ptr, i64)
+         define i1 @f(float %x) {
+           %p = call ptr @_Znwm(i64 4)
+           call void @_ZdlPvm(ptr %p, i64 4)
+           %is = call i1 @llvm.is.fpclass.f32(float %x, i32 3)
+           ret i1 %is
+         }",
+        "bool f(float x) { operator delete((char *)operator new(4)); return __builtin_isnan(x); }",
+    );
+}
+
+#[test]
 fn memories_keep_their_names_and_sizes() {
     check_kernel(
         "",

@@ -192,7 +192,14 @@ impl<'a> Definition<'a> {
     }
 }
 
-/// How many registers a function reads and never writes. What they hold depends on how ptxas optimises.
+/// The architecture that a module is for, such as `sm_90a`.
+pub fn target(text: &str) -> Option<&str> {
+    let targets = text.lines().find_map(|line| line.strip_prefix(".target "))?;
+    targets.split(',').next().map(str::trim)
+}
+
+/// How many registers a function reads and never writes, or writes twice in one instruction. What they hold depends
+/// on how ptxas optimises.
 pub fn count_unset_registers(text: &str) -> usize {
     static COMMENT: LazyLock<Regex> = LazyLock::new(|| Regex::new("//.*").expect("valid"));
     static REGISTER: LazyLock<Regex> =
@@ -205,8 +212,12 @@ pub fn count_unset_registers(text: &str) -> usize {
         let code = COMMENT.replace_all(part.text, "");
         let mut unset: FxHashSet<&str> = REGISTER.find_iter(&code).map(|found| found.as_str()).collect();
         for operand in FIRST_OPERAND.find_iter(&code) {
-            for written in REGISTER.find_iter(operand.as_str()) {
-                unset.remove(written.as_str());
+            let mut written = FxHashSet::default();
+            for register in REGISTER.find_iter(operand.as_str()) {
+                unset.remove(register.as_str());
+                if !written.insert(register.as_str()) {
+                    count += 1;
+                }
             }
         }
         count += unset.len();
@@ -343,6 +354,7 @@ mod tests {
         let count = |body: &str| count_unset_registers(&format!(".entry a()\n{{\n{body}\n}}\n"));
         let split = "ld.global.u32 %r1, [in];\nmov.b32 {%rs1, %rs2}, %r1;\n";
         assert_eq!(count(&format!("{split}st.global.u16 [out], %rs2;")), 0);
+        assert_eq!(count(&split.replace("%rs2", "%rs1")), 1);
         assert_eq!(count("// implicit-def: %r1\nadd.s32 %r2, %r1, 1;\nst.global.u32 [%rd1], %r2;"), 2);
     }
 

@@ -8,16 +8,16 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 use tempfile::TempDir;
 
-use super::device_code;
 use super::executor::{Executor, RunTrouble};
 use super::input::Input;
 use super::judgement::Judge;
 use super::runner::{Attention, Runner};
 use super::sanitizers::{self, Checker, Finding};
 use super::verdict::{CompileError, Verdict};
+use super::{device_code, fixed_file, kernel_launcher};
 use crate::case::{Check, Device, End, PROGRAM, RunResult, Standing, Symptom, WrongResult};
 use crate::driver::Step;
 use crate::lang::ptx;
@@ -25,7 +25,7 @@ use crate::process::{Cancel, clock, machine};
 
 /// A warning that holds one of these marks undefined behaviour that changes what a program prints, and that
 /// no sanitizer finds.
-const MISLEADING: [&str; 9] = [
+const MISLEADING: [&str; 12] = [
     "[-Wformat",
     "[-Wstrict-aliasing",
     "[-Wsequence-point",
@@ -35,6 +35,9 @@ const MISLEADING: [&str; 9] = [
     "shift count is",
     "division by zero",
     "subscript out of range",
+    "address of a temporary",
+    "returning pointer to local",
+    "returning reference to local",
 ];
 
 /// One way to build a candidate. The last step writes the program.
@@ -50,8 +53,8 @@ pub struct Comparer<'a> {
     checks: Vec<(Check, Option<Build>)>,
     launcher: Option<&'a Path>,
     ceiling: u64,
-    /// The pairs of programs that have been seen not to differ. Many edits change neither program.
-    lost_pairs: Mutex<FxHashSet<[blake3::Hash; 2]>>,
+    /// For each pair of programs that has been run, whether it was accepted. Many edits change neither program.
+    known_pairs: Mutex<FxHashMap<[blake3::Hash; 2], bool>>,
 }
 
 impl<'a> Comparer<'a> {
@@ -67,12 +70,12 @@ impl<'a> Comparer<'a> {
             checks,
             launcher,
             ceiling: machine::ceiling(),
-            lost_pairs: Mutex::default(),
+            known_pairs: Mutex::default(),
         }
     }
 
-    fn lost_pairs(&self) -> MutexGuard<'_, FxHashSet<[blake3::Hash; 2]>> {
-        self.lost_pairs.lock().unwrap_or_else(PoisonError::into_inner)
+    fn known_pairs(&self) -> MutexGuard<'_, FxHashMap<[blake3::Hash; 2], bool>> {
+        self.known_pairs.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -102,22 +105,29 @@ impl Candidate<'_> {
     }
 
     fn examine(&self, steps: &[Step], folder: Arc<TempDir>) -> Result<Vec<CompileError>, Verdict> {
+        if self.comparer.reference.input.has_kernel_launcher
+            && kernel_launcher::launches_in(self.text).is_none()
+        {
+            return Err(Verdict::Rejected(Vec::new()));
+        }
         let programs = self.build_both(steps, folder)?;
         let suspect = program_in(&programs.suspect);
         let reference = program_in(&programs.reference);
-        let suspect_hash = hash_of(&suspect)?;
-        let reference_hash = hash_of(&reference)?;
+        let suspect_hash = fixed_file::hash(&suspect).map_err(inconclusive)?;
+        let reference_hash = fixed_file::hash(&reference).map_err(inconclusive)?;
         if suspect_hash == reference_hash {
             return Err(lost("both builds give the same program"));
         }
-        // Only a loss is taken from the cache. An edit may add a fault that shows in neither program.
         let pair = [suspect_hash, reference_hash];
-        if self.comparer.lost_pairs().contains(&pair) {
-            return Err(lost("the same two programs have been run before"));
+        let was_accepted = self.comparer.known_pairs().get(&pair).copied();
+        match was_accepted {
+            Some(true) => return Ok(programs.warnings),
+            Some(false) => return Err(lost("the same two programs have been run before")),
+            None => {}
         }
         let results = self.differing_results(&suspect, &reference);
         if matches!(results, Err(Verdict::Lost)) {
-            self.comparer.lost_pairs().insert(pair);
+            self.comparer.known_pairs().insert(pair, false);
         }
         let (observed, expected) = results?;
 
@@ -132,6 +142,10 @@ impl Candidate<'_> {
             }
         }
         self.require_all(&conditions)?;
+        // A check with a build of its own can find a fault that shows in neither of the two programs.
+        if self.comparer.checks.iter().all(|(_, build)| build.is_none()) {
+            self.comparer.known_pairs().insert(pair, true);
+        }
         Ok(programs.warnings)
     }
 
@@ -294,10 +308,6 @@ impl Candidate<'_> {
 
 fn program_in(folder: &TempDir) -> PathBuf {
     folder.path().join(PROGRAM)
-}
-
-fn hash_of(program: &Path) -> Result<blake3::Hash, Verdict> {
-    Ok(blake3::hash(&std::fs::read(program).map_err(inconclusive)?))
 }
 
 fn lost(reason: &str) -> Verdict {

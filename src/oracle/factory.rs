@@ -35,7 +35,7 @@ pub struct Oracles<'a> {
     pub(super) scratch: &'a Scratch,
     stats: &'a QueryStats,
     workers: &'a ThreadPool,
-    objects: ObjectCache,
+    pub(super) objects: ObjectCache,
 }
 
 impl<'a> Oracles<'a> {
@@ -134,6 +134,9 @@ impl<'a> Oracles<'a> {
 
     /// Tests raw texts for one source by running only the tools between the text and the failure.
     pub fn fast(&self, case: &TestCase, source: FileId) -> Result<Replay<'a>> {
+        if case.is_kernel_program(source) {
+            return self.of_kernel_program(case, source);
+        }
         let mut oracle = self.with_driver(case, source, TextForm::Raw)?;
         let Some(Compile { recipe, needs_driver, .. }) = case.compile(source) else { return Ok(oracle) };
         let file = &oracle.input.file;

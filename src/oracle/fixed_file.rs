@@ -18,6 +18,10 @@ pub fn read_under_own_name(path: &Path) -> io::Result<FixedFile> {
     read(text::from_os(path.file_name().unwrap_or_default()), path)
 }
 
+pub fn hash(path: &Path) -> io::Result<blake3::Hash> {
+    Ok(blake3::Hasher::new().update_reader(std::fs::File::open(path)?)?.finalize())
+}
+
 pub fn write(file: &FixedFile, path: &Path) -> io::Result<()> {
     std::fs::write(path, &file.contents)?;
     if file.is_executable {

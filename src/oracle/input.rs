@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-use super::fixed_file;
+use super::{fixed_file, kernel_launcher};
 use crate::case::{FixedFile, WrittenAs};
 use crate::lang::Spelling;
 use crate::process::Scratch;
@@ -20,15 +20,17 @@ pub struct Input {
     pub preamble: &'static str,
     /// The files that are copied beside every candidate.
     pub other_files: Vec<FixedFile>,
+    /// Whether the candidate is a program of kernels, whose host code is replaced by a launcher.
+    pub has_kernel_launcher: bool,
 }
 
 impl Input {
     pub fn new(written: WrittenAs, other_files: Vec<FixedFile>) -> Self {
-        Self { file: written.name, spelling: written.spelling, preamble: written.preamble, other_files }
+        Self { preamble: written.preamble, other_files, ..Self::alone(written.name, written.spelling) }
     }
 
     pub fn alone(file: String, spelling: Spelling) -> Self {
-        Self { file, spelling, preamble: "", other_files: Vec::new() }
+        Self { file, spelling, preamble: "", other_files: Vec::new(), has_kernel_launcher: false }
     }
 
     /// For steps that only read files which exist already, such as a link.
@@ -43,7 +45,10 @@ impl Input {
             fixed_file::write(file, &prepare_path(folder.path(), &file.name)?)?;
         }
         if !self.file.is_empty() {
-            let contents = [self.preamble, candidate].concat();
+            let mut contents = [self.preamble, candidate].concat();
+            if self.has_kernel_launcher {
+                contents = kernel_launcher::prepare(&contents, folder.path())?;
+            }
             std::fs::write(prepare_path(folder.path(), &self.file)?, text::encode(&contents))?;
         }
         Ok(folder)

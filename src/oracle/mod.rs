@@ -12,6 +12,7 @@ mod input;
 mod joined;
 mod judgement;
 mod kept_candidates;
+mod kernel_launcher;
 mod link_guard;
 pub mod link_steps;
 mod objects;

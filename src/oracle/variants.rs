@@ -23,12 +23,9 @@ impl<'a> Oracles<'a> {
             Ok(Build { input: other.input, steps: other.steps })
         };
         let mut checks = Vec::new();
-        for check in &wrong_result.difference.checks {
-            if matches!(check.standing, Standing::NotRun(_)) {
-                continue;
-            }
+        for check in case.checks_of_candidates() {
             match check.build.as_ref().map(build_of).transpose() {
-                Ok(build) => checks.push((check.clone(), build)),
+                Ok(build) => checks.push((check, build)),
                 Err(error) if check.standing == Standing::Clean => return Err(error),
                 Err(error) => tracing::debug!("{} checks no candidate: {error:#}", check.sanitizer.name()),
             }

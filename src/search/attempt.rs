@@ -10,8 +10,8 @@ use super::blame::{Blame, RejectedCandidate, dangling_names};
 use super::potential::potential;
 use super::state::State;
 use crate::lang::cpp::{Declaration, Sweep};
-use crate::lang::{Edit, TokenId, Unit, apply};
-use crate::oracle::{Oracle, Verdict};
+use crate::lang::{Edit, Token, TokenId, Unit, apply};
+use crate::oracle::{CompileError, Oracle, Verdict};
 use crate::process::Cancel;
 
 /// In a unit with fewer tokens, only the compiler decides what does not compile. In a larger one,
@@ -57,6 +57,8 @@ pub struct AttemptResult {
     pub queries: u64,
     /// Why the oracle could not tell, if it could not.
     pub trouble: Option<String>,
+    /// The last candidate and its errors, if it did not compile.
+    pub rejected: Option<(Vec<Token>, Vec<CompileError>)>,
 }
 
 /// How the test of one candidate ended.
@@ -117,6 +119,7 @@ impl Attempt<'_> {
         result: &mut AttemptResult,
     ) -> Round {
         let base = &self.base.unit;
+        result.rejected = None;
         // Without edits the base is used as it is, since parsing a large unit again is slow.
         let mut reparsed = None;
         let mut origins = None;
@@ -163,6 +166,8 @@ impl Attempt<'_> {
         let origins = origins.as_deref();
         let rejected =
             RejectedCandidate { base, edits, edited, origins, sweep: &sweep, candidate: &candidate };
-        Round::Rejected(rejected.blame(&errors))
+        let blame = rejected.blame(&errors);
+        result.rejected = Some((candidate.tokens, errors));
+        Round::Rejected(blame)
     }
 }

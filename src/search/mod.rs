@@ -28,7 +28,7 @@ mod testing;
 #[cfg(test)]
 mod tests;
 
-pub use attempt::Attempt;
+pub use attempt::{Attempt, AttemptResult};
 pub use dispatch::{STACK_BYTES, Search, Stop};
 pub use panics::panic_count;
 pub use state::State;

@@ -29,19 +29,37 @@ pub fn advice(bundle: &Bundle, style: Style) -> Option<String> {
     let findings = &bundle.manifest.findings;
     let mut ways = Vec::new();
     if findings.patch.is_some() {
-        ways.push(format!("apply {} from the output folder", style.code(PATCH)));
+        ways.push(format!("apply {}", style.code(PATCH)));
     }
     if let Some(mildest) = findings.workarounds.iter().flatten().next() {
-        let change = style.code(&mildest.change);
+        let mut change = change_in_words(&mildest.change, style);
+        if let Some(first_letter) = change.get_mut(..1) {
+            first_letter.make_ascii_lowercase();
+        }
         ways.push(match &mildest.file {
-            Some(file) => format!("change the options of {}: {change}", style.code(file)),
-            None => format!("change the options: {change}"),
+            Some(file) => format!("{change} for {}", style.code(file)),
+            None => change,
         });
     }
     if ways.is_empty() {
         return None;
     }
-    Some(format!("To build with the tools that you have, {}.", ways.join(", or ")))
+    Some(format!("To build now, {}.", ways.join(", or ")))
+}
+
+/// A change such as `Add -O1` starts with a verb, which is no code.
+pub fn change_in_words(change: &str, style: Style) -> String {
+    match change.split_once(' ') {
+        Some((verb @ ("Add" | "Drop"), options)) => format!("{verb} {}", style.code(options)),
+        Some(("Replace", options)) => {
+            let parts: Vec<String> = options.splitn(2, " with ").map(|part| style.code(part)).collect();
+            format!("Replace {}", parts.join(" with "))
+        }
+        Some(("Build", rest)) if rest.starts_with("with ") => {
+            format!("Build with {}", style.code(&rest["with ".len()..]))
+        }
+        _ => style.code(change),
+    }
 }
 
 fn in_the_source(patch: &SourcePatch, page: &mut Page) {

@@ -2,6 +2,7 @@
 
 use super::page::Page;
 use super::title::failing_tool;
+use super::workarounds::change_in_words;
 use crate::bundle::contents::Bundle;
 use crate::bundle::markup::Style;
 use crate::bundle::script::{command_line, uses_toolkit};
@@ -52,7 +53,7 @@ pub fn workaround(bundle: &Bundle, page: &mut Page) {
     let Some(wrong) = of(bundle) else { return };
     let Some(workaround) = bundle.manifest.findings.workarounds.iter().flatten().next() else { return };
     page.heading("Workaround");
-    let change = page.code(&workaround.change);
+    let change = change_in_words(&workaround.change, page.style);
     page.paragraph(format!(
         "{change}. Your own program was built and run that way, and gave the expected result."
     ));
@@ -109,10 +110,16 @@ pub fn results(bundle: &Bundle, page: &mut Page) {
 pub fn sanitizers(bundle: &Bundle, page: &mut Page) {
     let Some(wrong) = of(bundle) else { return };
     page.heading("Sanitizers");
-    page.paragraph(
-        "These are the verdicts on the original program, in its reference build. The reproducer is clean wherever \
-         that was. Both of its builds repeat their results.",
-    );
+    // The host's sanitizers have nothing to look at in a reproducer whose `main` only launches kernels.
+    let scope = if wrong.probe_command.is_some() {
+        "under each tool of compute-sanitizer under which the original is"
+    } else {
+        "under each check under which the original is"
+    };
+    page.paragraph(format!(
+        "These are the verdicts on the original program, in its reference build. The reproducer is clean {scope}. \
+         Both of its builds repeat their results."
+    ));
     page.block("text", &wrong.checks.join("\n"));
 }
 

@@ -11,6 +11,7 @@ use crate::driver::flags::starts_with_any;
 use crate::driver::recipe::{CUDA_HOME, Recipe};
 use crate::driver::source::Dialect;
 use crate::driver::toolkit::Toolkit;
+use crate::failure::is_in_clang_front_end;
 use crate::lang::{Language, Spelling};
 use crate::text;
 
@@ -23,6 +24,9 @@ pub const SIDES: [&str; 6] = [
     "--cuda-compile-host-device",
     "--offload-host-device",
 ];
+
+/// The option that makes clang stop after its front end.
+pub const FRONT_END_ONLY: &str = "-fsyntax-only";
 
 /// How a source says what runs on the device.
 #[derive(Clone, Copy, PartialEq)]
@@ -48,12 +52,22 @@ pub fn approaches(evidence: &Evidence) -> Vec<Approach> {
     }
     let model = match Model::of(evidence) {
         Some(model) if evidence.source.needs_preprocessing() => model,
-        _ => return Approach::preprocessed_then_sources(evidence.source, whole),
+        _ => {
+            let mut recipes = whole;
+            if crashes_in_front_end(evidence) {
+                recipes.insert(0, recipes[0].with_phase([FRONT_END_ONLY]));
+            }
+            return Approach::preprocessed_then_sources(evidence.source, recipes);
+        }
     };
     let sides = suspected_sides(evidence, model);
     let mut approaches = Vec::new();
     for side in &sides {
         let recipe = without_headers(side.recipe(evidence, &whole[0]), model);
+        // Under OpenMP, the device's front end cannot run by itself.
+        if model == Model::Kernels && crashes_in_front_end(evidence) {
+            approaches.push(Approach::new(recipe.with_phase([side.option, FRONT_END_ONLY]), side.text()));
+        }
         approaches.push(Approach::new(recipe, side.text()));
     }
     approaches.push(Approach::new(sides[0].recipe(evidence, &whole[0]), TextSource::Sources));
@@ -146,6 +160,13 @@ fn suspected_sides(evidence: &Evidence, model: Model) -> Vec<Side> {
     sides
 }
 
+fn crashes_in_front_end(evidence: &Evidence) -> bool {
+    let is_compile_alone = !evidence.is_in_link() && evidence.product.is_none();
+    is_compile_alone
+        && evidence.first.failure.signal.is_some()
+        && is_in_clang_front_end(&evidence.first.run.output)
+}
+
 fn has_failed_on_device(evidence: &Evidence) -> bool {
     let is_device_tool =
         matches!(evidence.first.failure.tool.as_str(), "ptxas" | "nvlink" | "lld" | "llc" | "opt");
@@ -212,6 +233,8 @@ fn toolkit_around(cuda_path: &Path) -> Toolkit {
 fn without_headers(mut recipe: Recipe, model: Model) -> Recipe {
     if model == Model::OpenMp {
         recipe.options.push(vec!["-nostdinc".to_owned()]);
+        // Even `<cmath>` has `constexpr` functions that clang accepts only in a system header.
+        recipe.is_lenient = true;
     } else if !recipe.has_option("-nocudainc") && !recipe.has_option("-nogpuinc") {
         recipe.raw.options.push("-nogpuinc".to_owned());
         recipe.raw.spelling = Spelling::Preprocessed;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 
-use super::approaches::{SIDES, approaches, is_architecture};
+use super::approaches::{FRONT_END_ONLY, SIDES, approaches, is_architecture};
 use super::steps::steps;
 use super::{overrides, sycl};
 use crate::driver::approach::Approach;
@@ -12,6 +12,7 @@ use crate::driver::command::Command;
 use crate::driver::contract::{Driver, Probing};
 use crate::driver::evidence::Evidence;
 use crate::driver::flags::starts_with_any;
+use crate::driver::installed_clang::newest_clang;
 use crate::driver::recipe::{FileForm, Recipe};
 use crate::driver::step::Step;
 use crate::driver::toolkit::Toolkit;
@@ -27,6 +28,18 @@ const PRELUDES: [&str; 2] = ["__clang_cuda_runtime_wrapper.h", "__clang_hip_runt
 /// and makes a candidate with errors fail quickly.
 const CHECKING: [&str; 5] =
     ["-Wuninitialized", "-Wreturn-type", "-Wsystem-headers", "-fno-spell-checking", "-ferror-limit=50"];
+
+/// clang makes errors of these warnings, except in system headers, and libraries rely on that exception. Under
+/// `-Wsystem-headers` they would be errors there too. As warnings they are counted, so no edit can add one.
+const ALLOWED_IN_SYSTEM_HEADERS: [&str; 7] = [
+    "-Wno-unknown-warning-option",
+    "-Wno-error=invalid-constexpr",
+    "-Wno-error=c++11-narrowing",
+    "-Wno-error=enum-constexpr-conversion",
+    "-Wno-error=missing-template-arg-list-after-template-kw",
+    "-Wno-error=dynamic-exception-spec",
+    "-Wno-error=register",
+];
 
 /// Shows only the probes' warnings, in system headers too, and keeps each of them short.
 const PROBING: [&str; 6] = [
@@ -97,7 +110,10 @@ impl Driver for Clang {
         file: &str,
         folder: &Path,
     ) -> anyhow::Result<Vec<Step>> {
-        let whole = recipe.step(form, &[file]).with_options(&CHECKING);
+        let mut whole = recipe.step(form, &[file]).with_options(&CHECKING);
+        if recipe.is_lenient {
+            whole = whole.with_options(&ALLOWED_IN_SYSTEM_HEADERS);
+        }
         if sycl::compiles_device_only(recipe) {
             return Ok(vec![sycl::with_precompiled_header(whole, recipe)?]);
         }
@@ -118,6 +134,18 @@ impl Driver for Clang {
         Ok(steps)
     }
 
+    /// A later release has often lost the crash, and then reads the whole text.
+    fn second_front_end(&self, recipe: &Recipe, file: &str, folder: &Path) -> Option<Step> {
+        if !recipe.phase.iter().any(|word| word == FRONT_END_ONLY) {
+            return None;
+        }
+        let newest = Recipe { program: newest_clang()?, ..recipe.clone() };
+        if newest.program.canonicalize().ok() == recipe.program.canonicalize().ok() {
+            return None;
+        }
+        self.fast_steps(&newest, &newest.raw, file, folder).ok()?.pop()
+    }
+
     fn probing(&self, recipe: &Recipe, file: &str, steps: &[Step]) -> Option<(Probing, Step)> {
         let mut side = recipe.phase.iter().map(String::as_str).find(|word| word.starts_with("--cuda-"));
         if sycl::is_used_by(recipe) {
@@ -127,7 +155,7 @@ impl Driver for Clang {
         if side.is_none() && recipe.has_option("-fopenmp") {
             side = Some("--offload-host-only");
         }
-        let front_end_only = recipe.with_phase(side.into_iter().chain(["-fsyntax-only"]));
+        let front_end_only = recipe.with_phase(side.into_iter().chain([FRONT_END_ONLY]));
         let mut step = front_end_only.step(&recipe.raw, &[file]);
         step.invocation.words.extend(PROBING.map(String::from));
         if sycl::compiles_device_only(recipe) {

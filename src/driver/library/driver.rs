@@ -102,7 +102,8 @@ impl Driver for Library {
     }
 
     fn entity_requested_by<'a>(&self, option: &'a str) -> Option<&'a str> {
-        option.strip_prefix("--name=").map(|expression| expression.trim_start_matches('&'))
+        let expression = option.strip_prefix(host_options::NAME)?.strip_prefix('=')?;
+        Some(expression.trim_start_matches('&'))
     }
 
     fn is_essential(&self, _recipe: &Recipe, option: &str) -> bool {

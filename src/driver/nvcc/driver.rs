@@ -121,6 +121,22 @@ impl Driver for Nvcc {
         Some(steps)
     }
 
+    fn device_build(
+        &self,
+        recipe: &Recipe,
+        stem: &str,
+        output: &str,
+        folder: &Path,
+    ) -> Option<(String, Vec<Step>)> {
+        let mut device = recipe.with_phase(["-fatbin"]);
+        device.output = Some(output.to_owned());
+        // Relocatable code would have to be linked before it could be loaded.
+        device.options.retain(|option| !starts_with_any(&option[0], &["-rdc", "--relocatable-device-code"]));
+        let file = format!("{stem}.cup");
+        let steps = self.stages(&device.step(&recipe.raw, &[&file]), folder)?;
+        Some((file, steps))
+    }
+
     /// cicc checks the candidates if it is not among the fast steps.
     fn second_front_end(&self, recipe: &Recipe, file: &str, folder: &Path) -> Option<Step> {
         let skips_cicc =

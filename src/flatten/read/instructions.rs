@@ -287,6 +287,13 @@ impl<'a> Builder<'a, '_> {
             cursor.take();
             return self.intrinsic(intrinsic, &result_types, cursor);
         }
+        if let Some(operator) = allocation_operator(cursor.peek()) {
+            cursor.take();
+            let mut arguments = self.arguments(cursor)?;
+            arguments.truncate(1);
+            let builtin = Builtin { name: operator.to_owned(), pointee: None, is_pure: false };
+            return Ok(self.emit(&result_types, Operation::Builtin(builtin), &arguments));
+        }
         let mut operands = self.value(cursor, &Layout::Simple(Type::POINTER))?;
         operands.extend(self.arguments(cursor)?);
         Ok(self.emit(&result_types, Operation::Call, &operands))
@@ -300,6 +307,15 @@ impl<'a> Builder<'a, '_> {
             arguments.extend(self.typed(cursor)?.1);
         }
         Ok(arguments)
+    }
+}
+
+/// Every compiler declares these functions by itself, so flattened code calls them by their names.
+fn allocation_operator(callee: &str) -> Option<&'static str> {
+    match callee {
+        "@_Znwm" | "@_Znam" => Some("operator new"),
+        "@_ZdlPv" | "@_ZdaPv" | "@_ZdlPvm" | "@_ZdaPvm" => Some("operator delete"),
+        _ => None,
     }
 }
 

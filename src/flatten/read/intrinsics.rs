@@ -116,12 +116,23 @@ impl<'a> Builder<'a, '_> {
             [swap @ ("bswap" | "bitreverse")] => {
                 self.pure_builtin(format!("__builtin_{swap}{}", ty.size() * 8), ty, &[first])
             }
-            ["is", "fpclass"] => self.pure_builtin("__builtin_isfpclass".to_owned(), Type::BOOL, arguments),
+            ["is", "fpclass"] => self.class_test(first, second),
             ["minnum" | "minimum"] => self.mathematical("fmin", arguments)?,
             ["maxnum" | "maximum"] => self.mathematical("fmax", arguments)?,
             [function] if result.lane() == ty => self.mathematical(function, arguments)?,
             _ => bail!("unknown intrinsic llvm.{}", parts.join(".")),
         })
+    }
+
+    /// `classes` has a bit for each kind of floating-point number. Only clang has a function that takes such a mask.
+    fn class_test(&mut self, number: Operand, classes: Operand) -> Operand {
+        let function = match classes {
+            Operand::Integer(0b00_0000_0011, _) => "isnan",
+            Operand::Integer(0b10_0000_0100, _) => "isinf",
+            Operand::Integer(0b01_1111_1000, _) => "isfinite",
+            _ => return self.pure_builtin("__builtin_isfpclass".to_owned(), Type::BOOL, &[number, classes]),
+        };
+        self.pure_builtin(format!("__builtin_{function}"), Type::BOOL, &[number])
     }
 
     /// Calls a function of the C library, in the precision of its first argument.

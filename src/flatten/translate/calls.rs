@@ -84,7 +84,8 @@ impl Scope<'_> {
         let mut arguments = Vec::new();
         for (index, &operand) in operands.iter().enumerate() {
             let argument = self.operand(operand);
-            let Some(parameter) = parameters.get(index) else {
+            // The further arguments of a function such as `printf` have no type to be cast to.
+            let Some(parameter) = parameters.get(index).filter(|parameter| *parameter != "...") else {
                 arguments.push(argument);
                 continue;
             };

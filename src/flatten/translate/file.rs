@@ -190,7 +190,8 @@ impl FileWriter<'_> {
         }
         for attribute in &function.attributes {
             words.push(match attribute.as_str() {
-                "__noinline__" if !has_kernels => "__attribute__((noinline))",
+                // Some toolkits have this word only as a macro, which preprocessed text cannot use.
+                "__noinline__" => "__attribute__((noinline))",
                 "__forceinline__" if !has_kernels => "inline __attribute__((always_inline))",
                 attribute => attribute,
             });

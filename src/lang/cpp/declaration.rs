@@ -106,6 +106,14 @@ impl Declaration {
         self.form == Form::Function && self.says(syntax, "__global__")
     }
 
+    /// Whether it is the definition of `main`.
+    pub fn is_main(&self, syntax: &Syntax) -> bool {
+        let is_global_definition = self.parent.is_none() && self.body.is_some();
+        self.form == Form::Function
+            && is_global_definition
+            && self.name.is_some_and(|name| syntax.at(name) == "main")
+    }
+
     pub fn runs_on_device(&self, syntax: &Syntax) -> bool {
         self.says_any(syntax, &["__device__", "__global__"])
     }

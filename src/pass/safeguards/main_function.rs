@@ -2,7 +2,6 @@
 
 use ustr::ustr;
 
-use crate::lang::cpp::Form;
 use crate::lang::{Edit, Kind, Span, Token};
 use crate::pass::view::View;
 
@@ -15,9 +14,7 @@ pub struct MainFunction {
 impl MainFunction {
     /// Returns `None` if the unit has no `main`, or one that is already unusual.
     pub fn find(view: &View) -> Option<Self> {
-        let main = view.editable(ustr("main")).find(|declaration| {
-            declaration.form == Form::Function && declaration.body.is_some() && declaration.parent.is_none()
-        })?;
+        let main = view.editable(ustr("main")).find(|declaration| declaration.is_main(view))?;
         let signature = main.span.start..main.body?;
         is_valid(&view.copy(signature.clone())).then_some(Self { signature })
     }

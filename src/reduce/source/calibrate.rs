@@ -14,7 +14,7 @@ pub fn calibrated(
     cancel: &Cancel,
 ) -> Result<TestCase, Stopped> {
     let mut lenient = case.clone();
-    lenient.source_mut(id).is_lenient = case.source(id).is_preprocessed;
+    lenient.make_lenient(id);
     let mut under_driver = lenient.clone();
     if let Some(compile) = under_driver.compile_mut(id) {
         compile.needs_driver = true;

@@ -9,16 +9,17 @@ use anyhow::{Context as _, Result, ensure};
 use rayon::ThreadPool;
 
 use super::clang::Clang;
-use crate::case::{FileId, SourceProgress, SourceText, TestCase};
+use super::refused_code::without_refused;
+use crate::case::{FileId, PRINTF_HEADER, SourceProgress, SourceText, TestCase};
 use crate::context::{Context, Stopped};
 use crate::failure;
 use crate::flatten::{ClangInput, Flattened, LADDER, Lowered, Rung};
 use crate::lang::cpp::{Declaration, OffloadModel};
-use crate::lang::{Language, Origins, Token, Unit, Zone};
+use crate::lang::{Language, Origins, Token, Unit, Zone, tokens};
 use crate::minimise::{first_in_order, minimise};
 use crate::oracle::Oracle;
 use crate::process::{Cancel, Limits, Scratch};
-use crate::search::{Attempt, State};
+use crate::search::{Attempt, AttemptResult, State};
 
 /// The search is through a smaller unit sooner than clang is, and it keeps more of what the user wrote.
 pub(super) const FLATTEN_FROM: usize = 1000;
@@ -26,6 +27,8 @@ pub(super) const FLATTEN_FROM: usize = 1000;
 const PRUNE_FROM: usize = 500;
 /// How often a part of the prelude that was wrongly removed is put back.
 const REPAIRS: usize = 4;
+/// How often flattened code is tried again without what the compiler refuses.
+const MAX_MENDINGS: usize = 3;
 
 pub fn run(case: TestCase, id: FileId, context: &Context) -> Result<TestCase, Stopped> {
     if case.source(id).progress != SourceProgress::Sliced {
@@ -42,11 +45,13 @@ pub fn flattened(mut case: TestCase, id: FileId, context: &Context) -> Result<Te
     // What a front end fails on is gone once the templates are.
     let is_in_front_end = compile.recipe.failing_tool == "cudafe++"
         || failure::is_in_clang_front_end(&context.diagnosis.run.output);
-    if !is_worth_flattening(source) || is_in_front_end || cancel.is_set() {
-        return Ok(case);
-    }
-    // Flattened code has no `main`, and keeps only the effects that a compiler sees.
-    if case.execute().is_some() {
+    let is_due = match case.difference() {
+        // Flattened code need not keep the rules of C++ on aliasing and overflow. That cannot mislead ptxas, which
+        // gets the same PTX in both builds. Each gain costs several runs, so even a small unit is flattened.
+        Some(difference) => case.is_kernel_program(id) && difference.reference.tool == "ptxas",
+        None => is_worth_flattening(source) && !is_in_front_end,
+    };
+    if !is_due || cancel.is_set() {
         return Ok(case);
     }
     let Some(clang) = Clang::find(&compile.recipe) else {
@@ -59,9 +64,17 @@ pub fn flattened(mut case: TestCase, id: FileId, context: &Context) -> Result<Te
     session.enter("flatten");
     let oracle = context.oracles.fast(&case, id)?;
     let origins = session.origins.borrow();
+    let mut unit = Arc::clone(&source.unit);
+    let mut main = None;
+    if case.is_kernel_program(id) {
+        let (device_code, its_main) = split_kernel_program(&unit);
+        unit = Arc::new(device_code);
+        main = Some(its_main);
+    }
     let flattener = Flattener {
-        unit: &source.unit,
-        input: Mutex::new(ClangInput::new(&source.unit, clang.reading, &source.prelude_names)),
+        unit: &unit,
+        main,
+        input: Mutex::new(ClangInput::new(&unit, clang.reading, &source.prelude_names)),
         origins: &origins,
         clang,
         oracle: &oracle,
@@ -96,9 +109,23 @@ pub fn is_worth_flattening(source: &SourceText) -> bool {
         && OffloadModel::of(&source.unit) != OffloadModel::Sycl
 }
 
+/// The device code of a program of kernels, and its `main`.
+fn split_kernel_program(program: &Unit) -> (Unit, Vec<Token>) {
+    let mut device_code = program.tokens.clone();
+    let mut main = Vec::new();
+    if let Some(found) = program.outline.declarations.iter().find(|declaration| declaration.is_main(program))
+    {
+        main.extend(device_code.drain(found.span.clone()));
+    }
+    device_code.retain(|token| token.text != PRINTF_HEADER);
+    (Unit::new(device_code, Language::Cpp), main)
+}
+
 /// What every rung of the ladder works with.
 struct Flattener<'a> {
     unit: &'a Unit,
+    /// The `main` of a program of kernels. It is left out of `unit`, and put back after the flattened code.
+    main: Option<Vec<Token>>,
     /// The text for clang. Once one rung has dropped from it what clang refuses, later ones need not.
     input: Mutex<ClangInput>,
     origins: &'a Origins,
@@ -117,7 +144,11 @@ struct Accepted {
 
 impl Flattener<'_> {
     fn run(&self, workers: &ThreadPool, cancel: &Cancel) -> Option<Accepted> {
-        let rungs: Vec<Rung> = LADDER.into_iter().filter(|rung| rung.suits(self.unit)).collect();
+        let mut rungs: Vec<Rung> = LADDER.into_iter().filter(|rung| rung.suits(self.unit)).collect();
+        if self.main.is_some() {
+            // Once the loop that prints a result is unrolled, each word of that result can go by itself.
+            rungs.sort_by_key(|&rung| rung != Rung::Unrolled);
+        }
         let attempt = |&rung: &Rung, cancel: &Cancel| match self.try_rung(rung, cancel) {
             Ok(found) => Some(found),
             Err(_) if cancel.is_set() => None,
@@ -127,7 +158,7 @@ impl Flattener<'_> {
             }
         };
         let (lowered, whole) = first_in_order(&rungs, attempt, workers, cancel)?;
-        if whole.state.unit.size() < PRUNE_FROM {
+        if whole.state.unit.size() < PRUNE_FROM && self.main.is_none() {
             return Some(whole);
         }
         Some(self.pruned(&lowered, whole, workers, cancel))
@@ -171,14 +202,32 @@ impl Flattener<'_> {
         smallest.into_inner().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Tests the flattened code after the part of the prelude that it uses.
+    /// Tests the flattened code, and again without what the user's compiler refuses of it.
     fn tested(&self, flattened: Flattened, cancel: &Cancel) -> Option<Accepted> {
+        let mut code = flattened.tokens;
+        if let Some(main) = &self.main {
+            code = [tokens(PRINTF_HEADER), code, main.clone()].concat();
+        }
+        for _ in 0..=MAX_MENDINGS {
+            let result = self.attempt(code, cancel);
+            if let Some(state) = result.accepted {
+                return Some(Accepted { state, origins: flattened.origins });
+            }
+            let (candidate, errors) = result.rejected?;
+            tracing::debug!("the compiler refuses {} parts of the flattened code", errors.len());
+            code = without_refused(candidate, &errors)?;
+        }
+        None
+    }
+
+    /// Tests code after the part of the prelude that it uses.
+    fn attempt(&self, code: Vec<Token>, cancel: &Cancel) -> AttemptResult {
         let prelude = self.unit.tokens.iter().filter(|token| token.zone == Zone::Prelude).copied();
-        let base =
-            State::new(Unit::new(prelude.chain(flattened.tokens).collect(), Language::Cpp), usize::MAX);
+        // A program that is run must be free of undefined behaviour.
+        let allowed_warnings = if self.main.is_some() { 0 } else { usize::MAX };
+        let base = State::new(Unit::new(prelude.chain(code).collect(), Language::Cpp), allowed_warnings);
         let is_root = |unit: &Unit, declaration: &Declaration| !unit.is_prelude(declaration.span.start);
-        let attempt = Attempt { base: &base, edits: Vec::new(), is_root: &is_root, repairs: REPAIRS };
-        let state = attempt.run(self.oracle, cancel).accepted?;
-        Some(Accepted { state, origins: flattened.origins })
+        Attempt { base: &base, edits: Vec::new(), is_root: &is_root, repairs: REPAIRS }
+            .run(self.oracle, cancel)
     }
 }

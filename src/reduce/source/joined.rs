@@ -29,8 +29,7 @@ pub fn slice(gathered: &TestCase, files: &[FileId], context: &Context) -> Result
     let mut sliced = first_cut(&case, &joined, &whole, context)?;
     if sliced.is_none() && files.iter().any(|&file| case.source(file).is_preprocessed) {
         for &file in files {
-            let source = case.source_mut(file);
-            source.is_lenient = source.is_preprocessed;
+            case.make_lenient(file);
         }
         sliced = first_cut(&case, &joined, &whole, context)?;
     }

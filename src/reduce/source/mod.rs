@@ -12,6 +12,7 @@ pub mod joined;
 mod llvm_reduce;
 mod options;
 mod ptxas_alone;
+mod refused_code;
 mod search;
 mod slice;
 mod validity;
