@@ -24,6 +24,8 @@ pub struct Definitions {
 pub struct Shape {
     pub is_for_device: bool,
     pub parameters: usize,
+    /// How often the signature of a template names its own parameters. With fewer, it is another overload.
+    pub dependent_types: usize,
 }
 
 /// The name of the symbol that the link misses, without scopes and parameters.
@@ -45,7 +47,9 @@ impl Definitions {
         let kept = shapes(text, self.language, self.name);
         // In the user's source a macro may hide `__device__`, so a definition may seem to gain it.
         let stands_for = |new: &Shape, old: &Shape| {
-            new.parameters == old.parameters && new.is_for_device >= old.is_for_device
+            new.parameters == old.parameters
+                && new.is_for_device >= old.is_for_device
+                && new.dependent_types >= old.dependent_types
         };
         self.shapes.iter().all(|old| kept.iter().any(|new| stands_for(new, old)))
     }
@@ -85,7 +89,14 @@ fn shape_of(unit: &Unit, definition: &Declaration, name: Ustr) -> Shape {
     Shape {
         is_for_device: before_name.any(|word| word.trim_matches('_') == "device"),
         parameters: definition.parameters.map_or(0, |open| count_parameters(unit, open)),
+        dependent_types: count_dependent_types(unit, definition),
     }
+}
+
+fn count_dependent_types(unit: &Unit, definition: &Declaration) -> usize {
+    let (Some(header), Some(body)) = (definition.template, definition.body) else { return 0 };
+    let is_parameter = |at: usize| unit.is_name(at) && unit.mentions(unit.inside(header), unit.at(at));
+    (definition.head..body).filter(|&at| is_parameter(at)).count()
 }
 
 /// `open` is the position of the parenthesis that starts the parameters.
@@ -104,4 +115,18 @@ fn count_parameters(unit: &Unit, open: usize) -> usize {
         }
     }
     count
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_template_must_not_turn_into_another_overload() {
+        let original = "template <class T> T damp(T x) { return x / 2; }";
+        let definitions = Definitions::find("damp".into(), original, Language::Cpp).unwrap();
+        assert!(definitions.are_kept_in("template <class U> U damp(U) { return 0; }"));
+        assert!(!definitions.are_kept_in("template <class T> int damp(T) { return 0; }"));
+        assert!(!definitions.are_kept_in("template <class> int damp(int) { return 0; }"));
+    }
 }

@@ -84,6 +84,8 @@ pub struct Definitions {
 
 #[derive(Serialize, Deserialize)]
 struct Shape {
+    #[serde(default)]
+    dependent_types: usize,
     is_for_device: bool,
     parameters: usize,
 }
@@ -272,14 +274,20 @@ impl SourceText {
 
 impl Definitions {
     fn new(definitions: &case::Definitions) -> Self {
-        let stored =
-            |shape: &case::Shape| Shape { is_for_device: shape.is_for_device, parameters: shape.parameters };
+        let stored = |shape: &case::Shape| Shape {
+            is_for_device: shape.is_for_device,
+            parameters: shape.parameters,
+            dependent_types: shape.dependent_types,
+        };
         Self { name: definitions.name, shapes: definitions.shapes.iter().map(stored).collect() }
     }
 
     fn restore(self, language: Language) -> case::Definitions {
-        let working =
-            |shape: Shape| case::Shape { is_for_device: shape.is_for_device, parameters: shape.parameters };
+        let working = |shape: Shape| case::Shape {
+            is_for_device: shape.is_for_device,
+            parameters: shape.parameters,
+            dependent_types: shape.dependent_types,
+        };
         let shapes = self.shapes.into_iter().map(working).collect();
         case::Definitions { name: self.name, language: language.into(), shapes }
     }

@@ -18,8 +18,10 @@ const PROOF_TRIES: usize = 12;
 const PROOF_TIME: Duration = Duration::from_secs(10);
 
 /// The starts of the lines that the script adds, and of those in which clang describes its installation.
-const NOT_ABOUT_FAILURE: [&str; 4] =
-    ["reproduced: ", "Cuda compilation tools", "Thread model: ", "InstalledDir: "];
+const NOT_ABOUT_FAILURE: [&str; 5] =
+    ["reproduced: ", "Cuda compilation tools", "Thread model: ", "InstalledDir: ", "********"];
+/// clang's own request for a report starts with this, and would be cut off after it.
+const REQUEST_FOR_REPORT: &str = "note: diagnostic msg:";
 
 /// Sets `proved` in the manifest if `repro.sh` shows the failure from a clean folder.
 pub fn prove(bundle: &mut Bundle, case: &TestCase, session: &Session) -> Result<()> {
@@ -111,7 +113,9 @@ fn printed_by_tools(output: &str, manifest: &Manifest) -> String {
         return text::printable(&output.lines().filter(is_result).collect::<Vec<_>>().join("\n"));
     }
     let command = manifest.commands.last().map_or(&[][..], Vec::as_slice);
-    let is_about_failure = |line: &&str| !NOT_ABOUT_FAILURE.iter().any(|start| line.starts_with(start));
+    let is_about_failure = |line: &&str| {
+        !NOT_ABOUT_FAILURE.iter().any(|start| line.starts_with(start)) && !line.contains(REQUEST_FOR_REPORT)
+    };
     let lines: Vec<&str> = output.lines().filter(is_about_failure).collect();
     // The script prints each command before it runs it.
     let last_command = lines.iter().position(|line| is_echo_of(command, line));

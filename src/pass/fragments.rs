@@ -51,6 +51,8 @@ fn may_follow(view: &View, left: usize, right: usize) -> bool {
     match first {
         _ if CONTROL.contains(&first) => matches!(second, "(" | "constexpr"),
         "goto" => view.is_name(right),
+        // nvcc accepts two operands of `asm` without the comma between them, and no other compiler does.
+        ")" if view.kind(right) == Some(Kind::Quoted) => false,
         "+" | "-" | "!" | "~" | "->" | "::" => !ends_expression && !INFIX.contains(&second),
         _ if INFIX.contains(&first) => !ends_expression && !INFIX.contains(&second),
         "(" | "[" | "," | ";" | "{" | "" if second != "." => !INFIX.contains(&second) && second != ",",
@@ -115,6 +117,13 @@ mod tests {
     #[test]
     fn never_unbalances_brackets() {
         check(remove, "f(a);", &["(a);", ";", "f;", "f();"]);
+    }
+
+    #[test]
+    fn the_comma_between_two_operands_of_asm_stays() {
+        for result in results_of(remove, r#"void f() { asm("" :: "r"(1), "r"(2)); }"#) {
+            assert!(!result.contains(r#") "r""#), "{result}");
+        }
     }
 
     #[test]

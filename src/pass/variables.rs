@@ -120,6 +120,7 @@ pub fn merge(view: &View, edits: &mut Vec<Edit>) {
             if !is_declared_unset(view, name) {
                 earlier.retain(|&other| !is_declared_unset(view, other));
             }
+            earlier.retain(|&other| !are_outputs_of_one_asm(view, name, other));
             earlier.sort_by_cached_key(|&other| !have_same_type(view, name, other));
             for other in earlier.into_iter().take(MAX_MERGES) {
                 let mut edit = Edit::default();
@@ -134,6 +135,16 @@ pub fn merge(view: &View, edits: &mut Vec<Edit>) {
             }
         }
     }
+}
+
+/// Which of two outputs a variable would then hold is not defined.
+fn are_outputs_of_one_asm(view: &View, name: usize, other_name: usize) -> bool {
+    let asm_that_writes = |at: usize| {
+        let is_output = view.before(at) == "(" && view.at(at.wrapping_sub(2)).starts_with("\"=");
+        if is_output { view.enclosing(at - 1) } else { None }
+    };
+    let writers: Vec<usize> = view.uses_of_local(name).filter_map(asm_that_writes).collect();
+    view.uses_of_local(other_name).filter_map(asm_that_writes).any(|writer| writers.contains(&writer))
 }
 
 fn is_declared_unset(view: &View, name: usize) -> bool {
@@ -246,6 +257,11 @@ mod tests {
     #[test]
     fn merges_variables_of_one_type() {
         offers(merge, "void f(int a, int b) { g(a, b); }", "void f(int a) { g(a, a); }");
+    }
+
+    #[test]
+    fn two_outputs_of_one_asm_are_not_merged() {
+        check(merge, r#"void f() { short a; short b; asm("" : "=h"(a), "=h"(b)); }"#, &[]);
     }
 
     #[test]

@@ -1,6 +1,8 @@
 //! A trigger that runs through library templates, which clang removes in one step.
 
-use crate::project::{Project, assert_contains, assert_lacks, assert_proved, assert_says, nvcc};
+use crate::project::{
+    Project, assert_contains, assert_lacks, assert_proved, assert_says, fixture, json, nvcc,
+};
 
 #[test]
 #[ignore = "nightly"]
@@ -57,4 +59,31 @@ fn a_shared_object_with_a_destructor_is_flattened() {
     let mut command = project.command(&line);
     command.env("OFFREPRO_LOG", "debug");
     assert_says(&project.finish(&mut command).success(), &["of flattening keeps the failure"]);
+}
+
+/// The trigger is in a library, so no cut leaves the kernel's other code behind before it is flattened.
+#[test]
+#[ignore = "nightly"]
+fn kernels_that_use_much_of_cuda_are_flattened() {
+    let library = fixture("tests/cases/tangled-device-features/library");
+    for file in ["intrinsics.cu", "cooperation.cu", "objects.cu"] {
+        let project = Project::of_case("tangled-device-features");
+        let build = format!("{} -std=c++17 -arch=sm_90 -I{} -c {file}", nvcc("cuda-12.2"), library.display());
+        let mut command =
+            project.command(&format!("reduce -j 2 --json --no-workarounds -o ../bundle -- {build}"));
+        let assert = project.finish(command.env("OFFREPRO_LOG", "debug")).success();
+        assert_says(&assert, &["the rung Optimised of flattening keeps the failure"]);
+        project.assert_at_most_tokens(&json(&assert), 30);
+    }
+}
+
+/// `<cmath>` has functions that clang accepts only in a system header, and `<complex>` has some that the host's
+/// front end refuses in text that was preprocessed for the device.
+#[test]
+#[ignore = "nightly"]
+fn a_region_of_openmp_that_uses_eigen_is_sliced_and_flattened() {
+    let project = Project::of_case("tangled-eigen-division");
+    let summary = project.reduce("-j 2", &project.build_command());
+    assert_proved(&summary, "reduced");
+    project.assert_at_most_tokens(&summary, 40);
 }

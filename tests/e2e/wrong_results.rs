@@ -163,3 +163,13 @@ fn fast_math_is_reduced_to_the_sensitive_expression() {
     project.assert_at_most_tokens(&summary, 100);
     assert_contains(&project.read_bundle("REPORT.md"), &["`-ffast-math` allows", "UBSan and ASan: clean"]);
 }
+
+#[test]
+#[ignore = "nightly"]
+fn a_template_is_run_alone_on_the_values_that_came_through_containers() {
+    let project = Project::of_case("wrong-host-templates");
+    let summary = project.reduce("-j 2 --run './hash keys.txt'", "g++ -std=c++17 -O2 hash.cpp -o hash");
+    assert_proved(&summary, "reduced");
+    project.assert_at_most_tokens(&summary, 70);
+    assert_lacks(&project.source(), &["vector", "template"]);
+}

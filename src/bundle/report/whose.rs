@@ -59,10 +59,18 @@ pub fn answer(bundle: &Bundle, style: Style) -> String {
 /// What to change, if the fault is the user's.
 pub fn advice(bundle: &Bundle, style: Style) -> Option<String> {
     match Owner::of(bundle) {
-        Owner::UsersSymbol(symbol) if is_undefined(&bundle.manifest) => Some(format!(
-            "Check that the file which defines {} is compiled for the same target, and is part of the link.",
-            style.code(&demangled(symbol))
-        )),
+        Owner::UsersSymbol(symbol) if is_undefined(&bundle.manifest) => {
+            let name = demangled(symbol);
+            let mut advice = format!(
+                "Check that the file which defines {} is compiled for the same target, and is part of the link.",
+                style.code(&name)
+            );
+            if name.split('(').next().is_some_and(|before_parameters| before_parameters.contains('>')) {
+                advice +=
+                    " If a template defines it, that file must also instantiate it for these arguments.";
+            }
+            Some(advice)
+        }
         Owner::UsersSymbol(symbol) => Some(format!(
             "Keep one definition of {}, or make it `inline` or `static`.",
             style.code(&demangled(symbol))

@@ -17,7 +17,7 @@ pub fn section(bundle: &Bundle, page: &mut Page) {
         in_the_source(patch, page);
     }
     if !workarounds.is_empty() {
-        in_the_options(workarounds, page);
+        in_the_options(workarounds, !bundle.manifest.libraries().is_empty(), page);
     } else if findings.patch.is_none() {
         page.paragraph("None of the changes that were tried got the original build past the failure.");
     }
@@ -36,7 +36,9 @@ pub fn advice(bundle: &Bundle, style: Style) -> Option<String> {
         if let Some(first_letter) = change.get_mut(..1) {
             first_letter.make_ascii_lowercase();
         }
+        let is_library = !bundle.manifest.libraries().is_empty();
         ways.push(match &mildest.file {
+            Some(file) if is_library => format!("{change} where your program compiles {}", style.code(file)),
             Some(file) => format!("{change} for {}", style.code(file)),
             None => change,
         });
@@ -48,7 +50,7 @@ pub fn advice(bundle: &Bundle, style: Style) -> Option<String> {
 }
 
 /// A change such as `Add -O1` starts with a verb, which is no code.
-pub fn change_in_words(change: &str, style: Style) -> String {
+fn change_in_words(change: &str, style: Style) -> String {
     match change.split_once(' ') {
         Some((verb @ ("Add" | "Drop"), options)) => format!("{verb} {}", style.code(options)),
         Some(("Replace", options)) => {
@@ -77,17 +79,20 @@ fn in_the_source(patch: &SourcePatch, page: &mut Page) {
     );
 }
 
-fn in_the_options(workarounds: &[Workaround], page: &mut Page) {
-    let scope = match workarounds.iter().find_map(|workaround| workaround.file.as_ref()) {
-        Some(file) => format!(
-            " Make the change in the command for {}, and leave the other files as they are.",
-            page.code(file)
-        ),
+/// `is_library` says that the compiler runs inside the user's program, so that there is no command to change.
+fn in_the_options(workarounds: &[Workaround], is_library: bool, page: &mut Page) {
+    let file = workarounds.iter().find_map(|workaround| workaround.file.as_ref());
+    let scope = match file.map(|file| page.code(file)) {
+        Some(file) if is_library => format!(" Make the change in the options with which it compiles {file}."),
+        Some(file) => {
+            format!(" Make the change in the command for {file}, and leave the other files as they are.")
+        }
         None => String::new(),
     };
+    let tried_on = if is_library { "a replay of your program's call" } else { "the original build" };
     page.paragraph(format!(
-        "**In the options.** Each of these was tried on the original build, the least intrusive first. The program \
-         was not run.{scope}"
+        "**In the options.** Each of these was tried on {tried_on}, the least intrusive first. The program was not \
+         run.{scope}"
     ));
     let mut items = Vec::new();
     for workaround in workarounds {
@@ -95,7 +100,9 @@ fn in_the_options(workarounds: &[Workaround], page: &mut Page) {
         if !workaround.cost.is_empty() {
             sentences.push(workaround.cost.clone());
         }
-        sentences.push(how_far_checked(workaround.checked).to_owned());
+        if !is_library {
+            sentences.push(how_far_checked(workaround.checked).to_owned());
+        }
         if let Some(cmake) = &workaround.cmake {
             sentences.push(in_cmake(cmake, page));
         }

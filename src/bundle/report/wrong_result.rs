@@ -2,7 +2,6 @@
 
 use super::page::Page;
 use super::title::failing_tool;
-use super::workarounds::change_in_words;
 use crate::bundle::contents::Bundle;
 use crate::bundle::markup::Style;
 use crate::bundle::script::{command_line, uses_toolkit};
@@ -53,7 +52,7 @@ pub fn workaround(bundle: &Bundle, page: &mut Page) {
     let Some(wrong) = of(bundle) else { return };
     let Some(workaround) = bundle.manifest.findings.workarounds.iter().flatten().next() else { return };
     page.heading("Workaround");
-    let change = change_in_words(&workaround.change, page.style);
+    let change = page.code(&workaround.change);
     page.paragraph(format!(
         "{change}. Your own program was built and run that way, and gave the expected result."
     ));

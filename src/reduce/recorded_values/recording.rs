@@ -9,27 +9,36 @@ use crate::lang::{Spelling, Token, Unit, print, tokens};
 const MARK: &str = "offrepro-value";
 
 /// Defines `OFFREPRO_RECORD`. It prints the first 16 values of an operand, and then ever fewer. Each line holds the
-/// operand's number, its type and its value. An operand that is no number is not printed.
+/// operand's number, its type, its value, and whether that is a constant. An operand that is no number is not printed.
+/// `OFFREPRO_RECORD_TYPE` prints such a line for the type of a cast.
 const RECORDER: &str = r#"#include <stdio.h>
-static void offrepro_print(int operand, const char *type, long double value) {
+static void offrepro_print(int operand, const char *type, long double value, int is_constant) {
   static unsigned long counts[OPERANDS];
   unsigned long count = ++counts[operand];
-  if (type && (count <= 16 || !(count & (count - 1)))) printf("\nMARK;%d;%s;%.21Lg\n", operand, type, value);
+  if (type && (count <= 16 || !(count & (count - 1))))
+    printf("\nMARK;%d;%s;%.21Lg;%d\n", operand, type, value, is_constant);
 }
 #define OFFREPRO_TYPES(X) X(float) X(double) X(char) X(signed char) X(unsigned char) X(short) X(unsigned short) \
   X(int) X(unsigned) X(long) X(unsigned long) X(long long) X(unsigned long long)
 #ifdef __cplusplus
-template <class Other> void offrepro_record(int, const Other &) {}
+template <class Other> void offrepro_record(int, const Other &, int) {}
+inline void offrepro_record_type(int, const volatile void *) {}
 #define OFFREPRO_OVERLOAD(type) \
-  inline void offrepro_record(int operand, type value) { offrepro_print(operand, #type, value); }
+  inline void offrepro_record(int operand, type value, int is_constant) { \
+    offrepro_print(operand, #type, value, is_constant); } \
+  inline void offrepro_record_type(int operand, const type *) { offrepro_print(operand, #type, 0, 1); }
 OFFREPRO_TYPES(OFFREPRO_OVERLOAD)
-#define OFFREPRO_RECORD(operand, value) offrepro_record(operand, value);
+#define OFFREPRO_RECORD(operand, value) offrepro_record(operand, value, __builtin_constant_p(value));
+#define OFFREPRO_RECORD_TYPE(operand, type) offrepro_record_type(operand, (type *)0);
 #else
 #define OFFREPRO_NAME(type) type: #type,
+#define OFFREPRO_POINTEE(type) type *: #type,
 #define OFFREPRO_IS_NUMBER(type) type: offrepro_copy,
 #define OFFREPRO_RECORD(operand, value) { __auto_type offrepro_copy = value; offrepro_print(operand, \
   _Generic(offrepro_copy, OFFREPRO_TYPES(OFFREPRO_NAME) default: (char *)0), \
-  _Generic(offrepro_copy, OFFREPRO_TYPES(OFFREPRO_IS_NUMBER) default: 0)); }
+  _Generic(offrepro_copy, OFFREPRO_TYPES(OFFREPRO_IS_NUMBER) default: 0), __builtin_constant_p(value)); }
+#define OFFREPRO_RECORD_TYPE(operand, type) \
+  offrepro_print(operand, _Generic((type *)0, OFFREPRO_TYPES(OFFREPRO_POINTEE) default: (char *)0), 0, 1);
 #endif
 "#;
 
@@ -44,12 +53,30 @@ struct Variable<'a> {
     number: usize,
     /// The index of the formula that first mentions it.
     formula: usize,
-    /// Whether the stretch reads it before it assigns to it. Otherwise only its type is of use.
-    is_input: bool,
+    part: Part,
 }
 
-/// The type and the values of each operand, by its number.
-pub type Values<'a> = BTreeMap<usize, Vec<(&'a str, &'a str)>>;
+/// What a stretch needs to know of a variable.
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    /// The stretch reads it before it assigns to it.
+    Input,
+    /// The stretch assigns to it first, so only its type is of use.
+    Output,
+    /// It is the type of a cast.
+    Type,
+}
+
+/// One line that the instrumented program has printed.
+#[derive(Clone, Copy)]
+pub struct Sample<'a> {
+    type_name: &'a str,
+    value: &'a str,
+    is_constant: bool,
+}
+
+/// The samples of each operand, by its number.
+pub type Values<'a> = BTreeMap<usize, Vec<Sample<'a>>>;
 
 pub fn recordings(stretches: &[Stretch]) -> Vec<Recording<'_>> {
     let mut recordings = Vec::new();
@@ -57,15 +84,12 @@ pub fn recordings(stretches: &[Stretch]) -> Vec<Recording<'_>> {
     for stretch in stretches {
         let mut variables: Vec<Variable> = Vec::new();
         for (index, formula) in stretch.iter().enumerate() {
-            let inputs = formula.inputs();
-            for operand in inputs.iter().copied().chain(&formula.target) {
+            let inputs = formula.inputs().into_iter().map(|operand| (operand, Part::Input));
+            let types = formula.types().into_iter().map(|operand| (operand, Part::Type));
+            let output = formula.target.iter().map(|operand| (operand, Part::Output));
+            for (operand, part) in inputs.chain(types).chain(output) {
                 if variables.iter().all(|known| known.operand != operand) {
-                    variables.push(Variable {
-                        operand,
-                        number,
-                        formula: index,
-                        is_input: inputs.contains(&operand),
-                    });
+                    variables.push(Variable { operand, number, formula: index, part });
                     number += 1;
                 }
             }
@@ -103,10 +127,14 @@ pub fn instrumented(unit: &Unit, recordings: &[Recording], spelling: Spelling) -
 pub fn values(output: &str) -> Values<'_> {
     let mut values = Values::new();
     for line in output.lines() {
-        if let [MARK, number, type_name, value] = line.split(';').collect::<Vec<_>>()[..]
+        if let [MARK, number, type_name, value, constancy] = line.split(';').collect::<Vec<_>>()[..]
             && let Ok(number) = number.parse()
         {
-            values.entry(number).or_default().push((type_name, value));
+            values.entry(number).or_default().push(Sample {
+                type_name,
+                value,
+                is_constant: constancy == "1",
+            });
         }
     }
     values
@@ -118,8 +146,12 @@ impl Recording<'_> {
         let mut before = String::new();
         let mut after = String::new();
         for variable in self.variables.iter().filter(|variable| variable.formula == formula) {
-            let side = if variable.is_input { &mut before } else { &mut after };
-            *side += &format!("OFFREPRO_RECORD({}, ({})) ", variable.number, variable.operand.0);
+            let Variable { number, operand: Operand(operand), .. } = variable;
+            match variable.part {
+                Part::Input => before += &format!("OFFREPRO_RECORD({number}, ({operand})) "),
+                Part::Type => before += &format!("OFFREPRO_RECORD_TYPE({number}, {operand}) "),
+                Part::Output => after += &format!("OFFREPRO_RECORD({number}, ({operand})) "),
+            }
         }
         (before, after)
     }
@@ -130,23 +162,24 @@ impl Recording<'_> {
         let mut parameters = Vec::new();
         let mut columns = Vec::new();
         let mut declared = Vec::new();
-        for variable in self.variables.iter().filter(|variable| variable.is_input) {
+        for variable in self.variables.iter().filter(|variable| variable.part == Part::Input) {
             let recorded = values.get(&variable.number)?;
-            parameters.push(format!("{} {}", recorded[0].0, self.name_of(variable.operand)));
-            columns.push(recorded);
-            declared.push(variable.operand);
+            if self.constant_for(variable.operand, values).is_none() {
+                parameters.push(format!("{} {}", recorded[0].type_name, self.name_of(variable.operand)));
+                columns.push(recorded);
+                declared.push(variable.operand);
+            }
         }
 
         let mut body = String::new();
         for formula in self.stretch {
-            let expression = self.expression_of(formula);
+            let expression = self.expression_of(formula, values)?;
             let Some(target) = &formula.target else {
                 body += &printing(&format!("({expression})"));
                 continue;
             };
             if !declared.contains(&target) {
-                let variable = self.variables.iter().find(|variable| variable.operand == target)?;
-                body += &format!("{} ", values.get(&variable.number)?[0].0);
+                body += &format!("{} ", self.first_sample(target, values)?.type_name);
                 declared.push(target);
             }
             let name = self.name_of(target);
@@ -162,19 +195,43 @@ impl Recording<'_> {
                 calls.push(call);
             }
         }
+        // Inlined into `main`, the stretch would be computed by the compiler, and not by the code that it makes.
+        let compute =
+            format!("__attribute__((noinline)) void compute({}) {{\n{body}}}", parameters.join(", "));
         Some(format!(
-            "#include <math.h>\n#include <stdio.h>\nvoid compute({}) {{\n{body}}}\nint main() {{\n{}}}\n",
-            parameters.join(", "),
+            "#include <math.h>\n#include <stdio.h>\n{compute}\nint main() {{\n{}}}\n",
             calls.concat()
         ))
     }
 
-    fn expression_of(&self, formula: &Formula) -> String {
-        let spelled = |term: &Term| match term {
-            Term::Operand(operand) => self.name_of(operand),
-            Term::Other(text) => text.clone(),
-        };
-        formula.terms.iter().map(spelled).collect::<Vec<_>>().join(" ").replace("( ", "(").replace(" )", ")")
+    /// Returns `None` if a cast is to a type that is no number.
+    fn expression_of(&self, formula: &Formula, values: &Values) -> Option<String> {
+        let mut words = Vec::new();
+        for term in &formula.terms {
+            words.push(match term {
+                Term::Operand(operand) => {
+                    self.constant_for(operand, values).unwrap_or_else(|| self.name_of(operand))
+                }
+                Term::Cast(ty) => format!("({})", self.first_sample(ty, values)?.type_name),
+                Term::Other(text) => text.clone(),
+            });
+        }
+        Some(words.join(" ").replace("( ", "(").replace(" )", ")"))
+    }
+
+    /// A constant stays one, because the compiler may need to know its value to go wrong.
+    fn constant_for(&self, operand: &Operand, values: &Values) -> Option<String> {
+        let sample = self.first_sample(operand, values)?;
+        let is_assigned = self.stretch.iter().any(|formula| formula.target.as_ref() == Some(operand));
+        if !sample.is_constant || is_assigned {
+            return None;
+        }
+        Some(format!("(({}){})", sample.type_name, literal(sample)?))
+    }
+
+    fn first_sample<'v>(&self, operand: &Operand, values: &Values<'v>) -> Option<Sample<'v>> {
+        let variable = self.variables.iter().find(|variable| variable.operand == operand)?;
+        values.get(&variable.number)?.first().copied()
     }
 
     /// `next.sum` becomes `next_sum`. If that gives two operands the same name, the later one gets a number too.
@@ -198,7 +255,7 @@ fn printing(value: &str) -> String {
 }
 
 /// The shortest literal for a recorded value. An infinity and a NaN have none.
-fn literal((type_name, value): (&str, &str)) -> Option<String> {
+fn literal(Sample { type_name, value, .. }: Sample) -> Option<String> {
     let number: f64 = value.parse().ok()?;
     if !number.is_finite() {
         return None;
@@ -219,16 +276,28 @@ mod tests {
 
     #[test]
     fn a_stretch_is_replayed_on_the_values_that_it_had() {
-        let source = "void f() { g(); float step = a[i] - b.lost; b.lost += step * 2; g(); c = g() + 1; }";
+        let source = "void f() { g(); float step = a[i] - b.lost; b.lost += step * 2; g(); c = g(i++) + 1; }";
         let stretches = stretches(&Unit::new(tokens(source), Language::Cpp));
         let recordings = recordings(&stretches);
         assert_eq!(recordings.len(), 1);
-        let output = "offrepro-value;0;float;0.100000001490116119385\n7\noffrepro-value;1;int;3\n\
-                      offrepro-value;2;float;0\n";
+        let output = "offrepro-value;0;float;0.100000001490116119385;0\n7\noffrepro-value;1;int;3;0\n\
+                      offrepro-value;2;float;0;0\n";
         let program = recordings[0].replay(&values(output)).unwrap();
         for part in ["compute(float a_i, int b_lost)", "float step = a_i - b_lost;", "compute(0.1f, 3);"] {
             assert!(program.contains(part), "{program}");
         }
         assert!(recordings[0].replay(&values("")).is_none());
+    }
+
+    #[test]
+    fn constants_and_the_type_of_the_result_are_written_in() {
+        let source = "template <class Word> Word f(Word x) { return x >> sizeof(Word); }";
+        let stretches = stretches(&Unit::new(tokens(source), Language::Cpp));
+        let output =
+            "offrepro-value;0;short;5;0\noffrepro-value;1;unsigned long;2;1\noffrepro-value;2;short;0;1\n";
+        let program = recordings(&stretches)[0].replay(&values(output)).unwrap();
+        for part in ["compute(short x)", "(short) (x >> ((unsigned long)2u))", "compute(5);"] {
+            assert!(program.contains(part), "{program}");
+        }
     }
 }

@@ -1,10 +1,14 @@
 //! Finds the stretches of plain arithmetic in a unit.
 
+use crate::lang::cpp::statements::lambda_start;
 use crate::lang::cpp::{Role, Statement};
 use crate::lang::{Kind, Span, Unit, spell};
 
-/// The signs that a stretch may use. One that skips an operand, as `&&` does, could hide a bad read.
-const SIGNS: [&str; 12] = ["+", "-", "*", "/", "%", "&", "|", "^", "~", "<<", "(", ")"];
+/// The signs that any stretch may use.
+const SIGNS: [&str; 17] =
+    ["+", "-", "*", "/", "%", "&", "|", "^", "~", "<<", "(", ")", "!", "==", "!=", "<=", ">="];
+/// These skip an operand. The recorder reads every operand, so beside them only plain variables are safe.
+const SKIPPING_SIGNS: [&str; 4] = ["&&", "||", "?", ":"];
 const ASSIGNMENTS: [&str; 11] = ["=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="];
 /// The words that a cast may use.
 const TYPE_WORDS: [&str; 8] = ["float", "double", "int", "unsigned", "signed", "long", "short", "char"];
@@ -28,11 +32,13 @@ pub struct Formula {
 
 pub enum Term {
     Operand(Operand),
+    /// A cast to a type that only the user's program knows by this name.
+    Cast(Operand),
     /// A sign, a literal, or the name of a type or of a function.
     Other(String),
 }
 
-/// A variable, a member or an element, as the source spells it.
+/// A variable, a member, an element, a call or a type, as the source spells it.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Operand(pub String);
 
@@ -82,10 +88,17 @@ impl Formula {
         if !ASSIGNMENTS.contains(&assignment) {
             return None;
         }
-        let terms = terms(unit, sign_at + 1..end - 1)?;
-        // A `return` of one operand computes nothing, and the operand is often a struct.
-        if target.is_none() && terms.len() == 1 {
+        let mut terms = terms(unit, sign_at + 1..end - 1)?;
+        // One operand computes nothing. It is often a struct, or a call that must not be made twice.
+        if terms.len() == 1 && (target.is_none() || unit.before(end - 1) == ")") {
             return None;
+        }
+        // The conversion to a narrow result can be a part of what the compiler gets wrong.
+        if target.is_none()
+            && let Some(result) = named_result_type(unit, statement)
+        {
+            terms.splice(0..0, [Term::Cast(result), Term::Other("(".to_owned())]);
+            terms.push(Term::Other(")".to_owned()));
         }
         Some(Self {
             statement: start..end,
@@ -93,6 +106,17 @@ impl Formula {
             assignment,
             terms,
         })
+    }
+
+    /// The types that it casts to.
+    pub fn types(&self) -> Vec<&Operand> {
+        let mut types = Vec::new();
+        for term in &self.terms {
+            if let Term::Cast(ty) = term {
+                types.push(ty);
+            }
+        }
+        types
     }
 
     /// The operands that it reads.
@@ -110,46 +134,106 @@ impl Formula {
     }
 }
 
+/// The result type of the function that a `return` leaves. Returns `None` in a lambda, and for a type that is deduced
+/// or is no plain value.
+fn named_result_type(unit: &Unit, statement: &Statement) -> Option<Operand> {
+    let function = unit.owner(statement.span.start)?;
+    let mut braces =
+        std::iter::successors(unit.enclosing(statement.span.start), |&open| unit.enclosing(open));
+    let innermost = braces.find(|&open| Some(open) == function.body || lambda_start(unit, open).is_some())?;
+    let result = function.leading_type(unit)?;
+    let is_plain = !result.clone().any(|at| matches!(unit.at(at), "auto" | "void" | "&" | "&&" | "*" | ","));
+    if Some(innermost) != function.body || !is_plain {
+        return None;
+    }
+    Some(Operand(spell(&unit.tokens[result])))
+}
+
 /// Returns `None` unless the expression is plain arithmetic.
 fn terms(unit: &Unit, expression: Span) -> Option<Vec<Term>> {
     let mut terms = Vec::new();
     let mut at = expression.start;
     while at < expression.end {
-        let word = unit.at(at);
-        let is_math = MATH.contains(&word.strip_suffix('f').unwrap_or(word)) && unit.at(at + 1) == "(";
-        let is_argument_comma = word == "," && unit.depth(at) > unit.depth(expression.start);
-        let is_plain =
-            SIGNS.contains(&word) || TYPE_WORDS.contains(&word) || unit.kind(at) == Some(Kind::Number);
-        if word == "std" && unit.at(at + 1) == "::" && unit.at(at + 3) == "(" {
-            at += 2;
-        } else if word == ">" && unit.at(at + 1) == ">" {
-            // The lexer makes two tokens of a right shift.
-            terms.push(Term::Other(">>".to_owned()));
-            at += 2;
-        } else if is_math || is_argument_comma || is_plain {
-            terms.push(Term::Other(word.to_owned()));
-            at += 1;
-        } else {
-            let end = operand_end(unit, at)?;
-            // After a name in parentheses, only an operator shows that it is no cast.
-            let may_be_cast =
-                unit.before(at) == "(" && unit.at(end) == ")" && !follows_function(unit, at - 1);
-            if unit.at(end) == "(" || may_be_cast {
-                return None;
-            }
-            terms.push(Term::Operand(Operand(spell(&unit.tokens[at..end]))));
-            at = end;
-        }
+        let (term, end) = term_at(unit, at, unit.depth(expression.start))?;
+        terms.push(term);
+        at = end;
     }
-    if terms.is_empty() { None } else { Some(terms) }
+    let skips = expression.clone().any(|at| SKIPPING_SIGNS.contains(&unit.at(at)));
+    let may_fault =
+        |term: &Term| matches!(term, Term::Operand(operand) if operand.0.contains(['[', '(', '>']));
+    if terms.is_empty() || (skips && terms.iter().any(may_fault)) { None } else { Some(terms) }
+}
+
+/// The term that starts at a position, and its end. `depth` is that of the whole expression.
+fn term_at(unit: &Unit, at: usize, depth: usize) -> Option<(Term, usize)> {
+    let word = unit.at(at);
+    let spelled = |span: Span| Operand(spell(&unit.tokens[span]));
+    let as_it_is = |end: usize| Some((Term::Other(unit.at(end - 1).to_owned()), end));
+    if let Some(end) = math_function_end(unit, at) {
+        return as_it_is(end);
+    }
+    match word {
+        // The lexer makes two tokens of a right shift.
+        ">" if unit.at(at + 1) == ">" => return Some((Term::Other(">>".to_owned()), at + 2)),
+        // Without spaces, these may be the brackets of a template.
+        "<" | ">" if unit.tokens[at].spaced && !unit.is_paired(at) => return as_it_is(at + 1),
+        "," if unit.depth(at) > depth => return as_it_is(at + 1),
+        "sizeof" if unit.opens(at + 1, "(") => {
+            let end = unit.skip(at + 1);
+            return Some((Term::Operand(spelled(at..end)), end));
+        }
+        "static_cast" if unit.opens(at + 1, "<") => {
+            return Some((cast_to(unit, unit.inside(at + 1))?, unit.skip(at + 1)));
+        }
+        "(" if is_cast_to_named_type(unit, at) => {
+            return Some((cast_to(unit, unit.inside(at))?, unit.skip(at)));
+        }
+        _ => {}
+    }
+    let is_sign = SIGNS.contains(&word) || SKIPPING_SIGNS.contains(&word);
+    if is_sign || TYPE_WORDS.contains(&word) || unit.kind(at) == Some(Kind::Number) {
+        return as_it_is(at + 1);
+    }
+    let end = operand_end(unit, at)?;
+    // A name in parentheses may be a type, as in `(real)(a + b)` or `(real)-a`.
+    let may_be_type = unit.before(at) == "(" && unit.at(end) == ")" && !follows_function(unit, at - 1);
+    if may_be_type || unit.at(end) == "{" {
+        return None;
+    }
+    Some((Term::Operand(spelled(at..end)), end))
+}
+
+/// The end of a name such as `sqrtf` or `std::sqrt`, if it is called.
+fn math_function_end(unit: &Unit, start: usize) -> Option<usize> {
+    let name = if unit.at(start) == "std" && unit.at(start + 1) == "::" { start + 2 } else { start };
+    let word = unit.at(name);
+    let is_math = MATH.contains(&word) || word.strip_suffix('f').is_some_and(|stem| MATH.contains(&stem));
+    if is_math && unit.at(name + 1) == "(" { Some(name + 1) } else { None }
+}
+
+/// Only a cast can be followed by an operand. No function is called through a name in parentheses here.
+fn is_cast_to_named_type(unit: &Unit, open: usize) -> bool {
+    let after = unit.skip(open);
+    let holds_one_name = unit.is_name(open + 1) && unit.name_end(open + 1) == after - 1;
+    let starts_operand =
+        unit.is_name(after) || unit.kind(after) == Some(Kind::Number) || unit.at(after) == "(";
+    holds_one_name && starts_operand && !follows_function(unit, open)
+}
+
+fn cast_to(unit: &Unit, ty: Span) -> Option<Term> {
+    if ty.clone().any(|at| matches!(unit.at(at), "*" | "&" | "&&" | ",")) {
+        return None;
+    }
+    Some(Term::Cast(Operand(spell(&unit.tokens[ty]))))
 }
 
 fn follows_function(unit: &Unit, parenthesis: usize) -> bool {
-    unit.follows_name(parenthesis) || TYPE_WORDS.contains(&unit.before(parenthesis))
+    let before = unit.before(parenthesis);
+    unit.follows_name(parenthesis) || TYPE_WORDS.contains(&before) || matches!(before, ">" | ")")
 }
 
-/// The end of a chain such as `cells[i + 1].mass`. Returns `None` if none starts here, or if reading it twice
-/// could do harm.
+/// The end of a chain such as `cells[i + 1].mass` or `grid.at(i, j)`. Returns `None` if none starts here, or if it
+/// has an assignment or an increment in it, which the recorder would make a second time.
 fn operand_end(unit: &Unit, start: usize) -> Option<usize> {
     if !unit.is_name(start) && unit.at(start) != "this" {
         return None;
@@ -158,8 +242,10 @@ fn operand_end(unit: &Unit, start: usize) -> Option<usize> {
     loop {
         match unit.at(end) {
             "." | "->" | "::" if unit.is_name(end + 1) => end += 2,
-            "[" => {
-                terms(unit, unit.inside(end))?;
+            "[" | "(" => {
+                for item in unit.items(end) {
+                    terms(unit, item)?;
+                }
                 end = unit.skip(end);
             }
             _ => return Some(end),
@@ -172,10 +258,34 @@ mod tests {
     use super::*;
     use crate::lang::{Language, tokens};
 
+    /// The terms of `x = expression;`, with operands in square brackets and the types of casts in braces.
+    fn terms_of(expression: &str) -> Option<String> {
+        let unit = Unit::new(tokens(&format!("void f() {{ x = {expression}; }}")), Language::Cpp);
+        let spelled = |term: &Term| match term {
+            Term::Operand(operand) => format!("[{}]", operand.0),
+            Term::Cast(ty) => format!("{{{}}}", ty.0),
+            Term::Other(text) => text.clone(),
+        };
+        Some(stretches(&unit).first()?[0].terms.iter().map(spelled).collect())
+    }
+
     #[test]
-    fn a_right_shift_is_plain_arithmetic_and_a_comparison_is_not() {
-        let count = |text| stretches(&Unit::new(tokens(text), Language::Cpp)).len();
-        assert_eq!(count("int f(int a, int b) { return a >> b; }"), 1);
-        assert_eq!(count("int f(int a, int b) { return a > b; }"), 0);
+    fn operands_casts_and_signs_are_told_apart() {
+        let examples = [
+            ("a >> (8 * sizeof(Word) - 1)", "[a]>>(8*[sizeof(Word)]-1)"),
+            ("static_cast<Real>(n) / (size_t)m", "{Real}([n])/{size_t}[m]"),
+            ("std::sqrt(u(i, j)) * v.size()", "sqrt([u(i, j)])*[v.size()]"),
+            ("a < b ? a : b", "[a]<[b]?[a]:[b]"),
+        ];
+        for (expression, expected) in examples {
+            assert_eq!(terms_of(expression).as_deref(), Some(expected));
+        }
+    }
+
+    #[test]
+    fn what_is_unsafe_to_read_once_more_makes_no_stretch() {
+        for expression in ["a[i++] + 1", "i < n && a[i]", "p ? p->size : 0", "max<int>(a, b) + 1", "next()"] {
+            assert_eq!(terms_of(expression), None, "{expression}");
+        }
     }
 }

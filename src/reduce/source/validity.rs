@@ -4,10 +4,10 @@
 //! second compilers look only at the end of the search. If they object, the search is repeated under them.
 
 use super::audited_search::Results;
-use crate::case::{Expectation, FileId, TestCase, TextForm};
+use crate::case::{Expectation, FileId, PRINTF_HEADER, TestCase, TextForm};
 use crate::driver::second_compilers;
 use crate::lang::cpp::as_host_code;
-use crate::lang::{Language, Spelling, Token};
+use crate::lang::{Language, Spelling, Token, Zone};
 use crate::oracle::{Input, Oracle, Oracles, Replay, Verdict};
 use crate::process::Cancel;
 
@@ -86,5 +86,12 @@ fn warnings_of_original(results: &Results, compiler: &Replay) -> Option<usize> {
 
 /// The verdict `SameFailure` means here that the compiler accepts the text.
 fn check(compiler: &Replay, tokens: &[Token], cancel: &Cancel) -> Verdict {
-    compiler.test(&as_host_code(tokens), cancel)
+    let mut host_code = as_host_code(tokens);
+    // A program of kernels has `printf` from its prelude, and a compiler for a GPU would not find the header.
+    if tokens.first().is_some_and(|first| first.zone == Zone::Prelude) {
+        for header in host_code.iter_mut().filter(|token| token.text == PRINTF_HEADER) {
+            *header = header.with_text(" ");
+        }
+    }
+    compiler.test(&host_code, cancel)
 }
