@@ -22,7 +22,7 @@ pub struct Diagnostic {
 }
 
 /// A warning marks undefined behaviour, or code that only a system header may have, if it holds one of these.
-const UNDEFINED_BEHAVIOUR: [&str; 21] = [
+const UNDEFINED_BEHAVIOUR: [&str; 23] = [
     "used before its value is set",
     "missing return statement",
     "is uninitialized when used",
@@ -37,6 +37,8 @@ const UNDEFINED_BEHAVIOUR: [&str; 21] = [
     "[-Wdivision-by-zero]",
     "[-Wdiv-by-zero]",
     "[-Wshift-count-",
+    "subscript out of range",
+    "[-Warray-bounds]",
     "[-Winfinite-recursion]",
     "[-Winvalid-constexpr]",
     "[-Wc++11-narrowing]",

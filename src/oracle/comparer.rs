@@ -25,7 +25,7 @@ use crate::process::{Cancel, clock, machine};
 
 /// A warning that holds one of these marks undefined behaviour that changes what a program prints, and that
 /// no sanitizer finds.
-const MISLEADING: [&str; 12] = [
+const MISLEADING: [&str; 11] = [
     "[-Wformat",
     "[-Wstrict-aliasing",
     "[-Wsequence-point",
@@ -34,7 +34,6 @@ const MISLEADING: [&str; 12] = [
     "format string",
     "shift count is",
     "division by zero",
-    "subscript out of range",
     "address of a temporary",
     "returning pointer to local",
     "returning reference to local",

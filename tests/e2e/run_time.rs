@@ -117,6 +117,15 @@ fn an_ordinary_error_in_a_kernel_is_no_compiler_bug() {
 }
 
 #[test]
+fn an_internal_error_is_taken_and_an_earlier_ordinary_one_is_not() {
+    let project = Project::new();
+    project.write("compile.py", COMPILE_PY);
+    project.write("kernel.cu", r#"__global__ void k() { asm("%3" :: "r"(1)); }"#);
+    let build = format!("python3 compile.py {} missing \"$(cat kernel.cu)\"", library("libnvrtc.so"));
+    assert_eq!(project.diagnose(&format!("-j 1 --build '{build}'"))["signature"], "nvrtc-ice");
+}
+
+#[test]
 fn a_crash_outside_any_recorded_call_says_how_to_hand_over_the_source() {
     let project = Project::new();
     project.write("main.c", "int main(void) { return *(volatile int *)0; }\n");

@@ -39,7 +39,7 @@ fn in_slice(map: &SourceMap, suspects: &[Suspect]) -> Option<TriggerPlace> {
             let own_frame = stack.and_then(|stack| stack.iter().rfind(|frame| frame.place == suspect.place));
             map.position_of(suspect.place, own_frame.is_none_or(|frame| frame.is_call_operator))?
         }
-        None => chains.own_caller_of_library()?,
+        None => chains.own_caller_of_library().or_else(|| map.start_of_only_kernel())?,
     };
     // Inline assembly often spans lines, and is known by its first.
     let assembly = map.unit.statement_at(trigger).filter(|statement| statement.role == Role::Asm);

@@ -90,6 +90,15 @@ impl<'a> SourceMap<'a> {
         self.function_at(at).is_some_and(|function| function.is_kernel(self.unit)) || self.is_in_region(at)
     }
 
+    /// The first word of the user's own kernel or region, if the slice has just one. A library's code that fails on
+    /// the device must be reached from there, even if no call by name leads to it.
+    pub fn start_of_only_kernel(&self) -> Option<usize> {
+        let is_own_in_kernel = |at: usize| self.is_own(at) && self.is_in_kernel(at);
+        let mut starts = (1..self.unit.len()).filter(|&at| is_own_in_kernel(at) && !is_own_in_kernel(at - 1));
+        let first = starts.next()?;
+        if starts.next().is_none() { Some(first) } else { None }
+    }
+
     /// Outside CUDA and HIP, any function may be compiled for the device.
     pub fn may_run_on_device(&self, at: usize) -> bool {
         let Some(function) = self.function_at(at) else { return false };
@@ -129,5 +138,24 @@ impl<'a> SourceMap<'a> {
         let end = if function.is_operator(unit) { function.parameters? } else { name + 1 };
         parts.push(crate::lang::spell(&unit.copy(start..end)));
         Some(parts.join("::"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::lang::{Language, tokens};
+
+    fn start_of_only_kernel(source: &str) -> Option<&'static str> {
+        let unit = Unit::new(tokens(source), Language::Cpp);
+        let start = SourceMap::new(&unit, &Origins::default()).start_of_only_kernel()?;
+        Some(unit.at(start))
+    }
+
+    #[test]
+    fn one_region_stands_for_the_trigger_and_two_do_not() {
+        let region = "#pragma omp target\nfor (;;) { inside(); }\n";
+        assert_eq!(start_of_only_kernel(&format!("void f() {{ before();\n{region}after(); }}")), Some("for"));
+        assert_eq!(start_of_only_kernel(&format!("void f() {{\n{region}{region}}}")), None);
     }
 }
