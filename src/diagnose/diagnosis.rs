@@ -107,8 +107,9 @@ impl Diagnosis {
         Evidence { command: &build.command, source: &build.source, first: self.first_run(), product: None }
     }
 
-    pub fn link_evidence<'a>(&'a self, link: &'a LinkBuild) -> LinkEvidence<'a> {
-        LinkEvidence { command: &link.command, first: self.first_run() }
+    /// The same for a command that fails when it links.
+    pub fn link_evidence<'a>(&'a self, command: &'a Command) -> LinkEvidence<'a> {
+        LinkEvidence { command, first: self.first_run() }
     }
 
     fn first_run(&self) -> FirstRun<'_> {

@@ -9,6 +9,7 @@ use crate::bundle::{Bundle, File};
 use crate::case::{FixedFile, Link, TestCase};
 use crate::context::Context;
 use crate::driver::Product;
+use crate::isolate;
 use crate::oracle::Input;
 use crate::process::{Cancel, interruption};
 use crate::text;
@@ -18,6 +19,8 @@ const MAX_INPUTS: usize = 64;
 
 /// Adds the stage to the bundle if the case ends with nvlink, and that still fails on the cubins as they are kept.
 pub fn add(bundle: &mut Bundle, case: &TestCase, context: &Context) -> Result<()> {
+    let split = isolate::as_device_link(case, context.diagnosis);
+    let case = split.as_ref().unwrap_or(case);
     let Some(link) = case.link() else { return Ok(()) };
     if link.product != Product::DeviceCode || link.inputs.len() > MAX_INPUTS || interruption().is_some() {
         return Ok(());

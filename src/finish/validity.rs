@@ -50,7 +50,7 @@ pub fn verdict(case: &TestCase, completion: Completion, context: &Context) -> Re
     let compilers: BTreeSet<&str> = opinions.iter().map(|accepted| accepted.program.as_str()).collect();
     let warnings: BTreeSet<&String> = opinions.iter().flat_map(|accepted| &accepted.warnings).collect();
     Ok(Some(Validity::Accepted {
-        compilers: compilers.into_iter().map(name_and_version).collect(),
+        compilers: compilers.into_iter().map(name_with_installed_version).collect(),
         warnings: warnings.into_iter().cloned().collect(),
         left_out: opinions.iter().find_map(|accepted| accepted.left_out),
     }))
@@ -89,7 +89,7 @@ impl Checker<'_> {
                 }));
             }
             first_refusal.get_or_insert_with(|| Validity::Refused {
-                compiler: name_and_version(&words[0]),
+                compiler: name_with_installed_version(&words[0]),
                 error: messages(&run.output, "error: ").into_iter().next(),
             });
         }
@@ -146,7 +146,7 @@ fn messages(output: &str, severity: &str) -> Vec<String> {
 }
 
 /// Such as `clang 19.1.7`.
-fn name_and_version(program: &str) -> String {
+fn name_with_installed_version(program: &str) -> String {
     let name = tool_name(program);
     match version_of(Path::new(program)) {
         Some(version) => format!("{name} {version}"),

@@ -43,7 +43,7 @@ pub fn isolate(
     session.enter("sources");
     let traced = trace(items, &user_link, context)?;
     let maker = CaseMaker { build, traced: &traced, anonymizes: options.anonymizes, context };
-    for (mut recipe, product) in context.diagnosis.link_evidence(build).links() {
+    for (mut recipe, product) in context.diagnosis.link_evidence(&build.command).links() {
         if let Some(wrong_result) = &context.diagnosis.wrong_result {
             let Some(for_program) = program::link(&recipe, wrong_result) else { continue };
             recipe = for_program;

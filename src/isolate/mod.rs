@@ -1,5 +1,6 @@
 //! Turns a diagnosis into a test case that needs none of the user's files.
 
+mod device_link;
 mod link;
 mod load;
 mod names;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 
 use tempfile::TempDir;
 
+pub use device_link::as_device_link;
 pub use names::{NEUTRAL_STEM, stem_of};
 pub use options::IsolateOptions;
 pub use resumed::COPY_STEM;

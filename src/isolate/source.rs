@@ -91,7 +91,7 @@ pub fn approaches_in_link(
     product: Product,
     diagnosis: &Diagnosis,
 ) -> Vec<Approach> {
-    let all = diagnosis.link_evidence(link).for_unit(&source.command, &source.source, product);
+    let all = diagnosis.link_evidence(&link.command).for_unit(&source.command, &source.source, product);
     match &diagnosis.wrong_result {
         Some(wrong_result) => program::approaches(all, source, wrong_result, true),
         None => all,

@@ -130,6 +130,38 @@ fn a_link_that_compiles_its_sources_keeps_two_and_gets_no_false_workaround() {
 }
 
 #[test]
+fn one_source_that_fails_to_link_gets_its_cubin_for_nvlink_alone() {
+    let project = Project::new();
+    project.write("user.cu", "__device__ int scale(int);\n__global__ void k(int *p) { *p = scale(*p); }\n");
+    project.reduce("", &format!("{} -arch=sm_80 -dlink user.cu", nvcc("lean-12.0")));
+    let refusal = stage_command(&project, "lean-12.0").assert().failure();
+    assert_contains(&stderr(&refusal), &["Undefined reference to '_Z5scalei' in 'user.cubin'"]);
+}
+
+#[test]
+#[ignore = "nightly"]
+fn one_source_of_openmp_that_fails_to_link_needs_no_clang() {
+    let source = "\
+#pragma omp declare target
+int scale(int);
+#pragma omp end declare target
+int main(int count, char **) {
+#pragma omp target map(tofrom : count)
+  count = scale(count);
+  return count;
+}
+";
+    let project = Project::new();
+    project.write("user.cpp", source);
+    let cuda = toolkit("classic-12.0");
+    let offload =
+        format!("-fopenmp -fopenmp-targets=nvptx64 --offload-arch=sm_75 --cuda-path={}", cuda.display());
+    project.reduce("", &format!("clang++-15 {offload} user.cpp -o user"));
+    let refusal = stage_command(&project, "classic-12.0").assert().failure();
+    assert_contains(&stderr(&refusal), &["Undefined reference to '_Z5scalei'"]);
+}
+
+#[test]
 #[ignore = "nightly"]
 fn a_definition_that_the_link_fails_to_see_is_kept() {
     let project = Project::new();

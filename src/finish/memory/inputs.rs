@@ -105,7 +105,7 @@ fn definitions_of_compile(
 }
 
 fn inputs_of_link(link: &UserLink, build: &LinkBuild, original: &Diagnosis) -> Result<Inputs> {
-    let evidence = original.link_evidence(build);
+    let evidence = original.link_evidence(&build.command);
     let digits =
         evidence.architecture().unwrap_or_default().trim_matches(|letter: char| !letter.is_ascii_digit());
     let Ok(architecture) = digits.parse() else { return Ok(Inputs::default()) };
