@@ -7,7 +7,7 @@ use super::manifest::Manifest;
 use super::stored::Stored;
 use crate::driver::{Library, version_of};
 use crate::failure::{self, Failure};
-use crate::process::{self, Ending, Invocation, Limits, Process, Run, Scratch, Site, tool_name};
+use crate::process::{self, Ending, HeapFill, Invocation, Limits, Process, Run, Scratch, Site, tool_name};
 
 // The exit statuses of `repro.sh`. Any other means that it cannot tell.
 const FAILURE_SHOWS: i32 = 0;
@@ -32,14 +32,16 @@ pub fn prove(
     scratch: &Scratch,
 ) -> io::Result<Proof> {
     let expected_anywhere = stored.manifest.failure.without_site();
-    let mut proof = run_once(stored, &prepare, limits, scratch)?;
+    let proof = run_once(stored, &prepare, limits, scratch)?;
     // One bug can fault in several places, so a failure that differs only in its site gets more runs.
-    for _ in 0..Site::RERUNS {
-        match &proof {
-            Proof::Different(seen, _) if expected_anywhere.recurs_as(seen) => {
-                proof = run_once(stored, &prepare, limits, scratch)?;
-            }
-            _ => break,
+    if !matches!(&proof, Proof::Different(seen, _) if expected_anywhere.recurs_as(seen)) {
+        return Ok(proof);
+    }
+    for fill in (0..Site::RERUNS).map(HeapFill::of_rerun) {
+        let again = run_once(stored, |script| fill.applied_to(prepare(script)), limits, scratch)?;
+        // Another heap may also hide the crash, which says nothing about the build as the user runs it.
+        if matches!(again, Proof::Reproduced(_)) {
+            return Ok(again);
         }
     }
     Ok(proof)

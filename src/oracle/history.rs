@@ -10,7 +10,7 @@ use super::odds::Odds;
 use super::verdict::Verdict;
 use crate::case::FailureId;
 use crate::failure::Failure;
-use crate::process::{Invocation, Site, clock};
+use crate::process::{HeapFill, Invocation, Site, clock};
 
 /// Once a fluke has been accepted, a candidate must show the failure this often.
 const SIGHTINGS_AFTER_A_FLUKE: usize = 3;
@@ -39,7 +39,7 @@ pub struct Lessons {
     pub odds: Odds,
     /// Whether a candidate that failed once has turned out not to fail again.
     pub has_seen_fluke: bool,
-    /// One bug can fault in several places, by the luck of address randomisation. Another site is taken
+    /// One bug can fault in several places, by the luck of what its memory holds. Another site is taken
     /// for the user's bug once a single input has faulted both there and at the pinned site.
     pub equivalent_sites: FxHashSet<Site>,
     /// How often each other site has been seen.
@@ -100,12 +100,12 @@ impl FailureHistory {
     }
 
     /// Whether `seen` is the bug that `id` identifies. If only the fault site differs, more runs decide:
-    /// `rerun(None)` runs the candidate again, and `rerun(Some(invocation))` runs that invocation.
+    /// `rerun(None, fill)` runs the candidate again, and `rerun(Some(invocation), fill)` runs that invocation.
     pub(super) fn is_same_bug(
         &self,
         id: &FailureId,
         seen: &Failure,
-        mut rerun: impl FnMut(Option<&Invocation>) -> Option<Failure>,
+        mut rerun: impl FnMut(Option<&Invocation>, HeapFill) -> Option<Failure>,
     ) -> bool {
         if self.is_known(id, seen) {
             return true;
@@ -117,7 +117,8 @@ impl FailureHistory {
         if self.deserves_reruns(site) {
             let start = clock::now();
             let is_allowed = |&run: &usize| run < Site::RERUNS || clock::since(start) < QUICK_RERUN_TIME;
-            let mut reruns = (0..QUICK_RERUNS).take_while(is_allowed).map_while(|_| rerun(None));
+            let fills = (0..QUICK_RERUNS).take_while(is_allowed).map(HeapFill::of_rerun);
+            let mut reruns = fills.map_while(|fill| rerun(None, fill));
             if reruns.any(|again| self.is_known(id, &again)) {
                 self.lessons().equivalent_sites.insert(site.clone());
             }
@@ -126,11 +127,12 @@ impl FailureHistory {
         // quicker to run than the user's own input. All sites share one allowance of runs.
         let latest = self.latest_failing_run().clone();
         let known_to_fail = latest.as_ref().map(|run| &run.invocation).or(id.original.as_ref());
-        while let Some(original) = known_to_fail
-            && !self.is_known(id, seen)
-            && self.lessons().original_reruns < Site::RERUNS
-            && let Some(again) = rerun(Some(original))
-        {
+        while known_to_fail.is_some() && !self.is_known(id, seen) {
+            let reruns_so_far = self.lessons().original_reruns;
+            if reruns_so_far >= Site::RERUNS {
+                break;
+            }
+            let Some(again) = rerun(known_to_fail, HeapFill::of_rerun(reruns_so_far)) else { break };
             self.note_rerun_of_original(id, again);
         }
         self.is_known(id, seen)
@@ -198,20 +200,32 @@ mod tests {
     fn a_site_that_alternates_with_the_pinned_one_is_the_same_bug() {
         let history = FailureHistory::default();
         let mut reruns = [crash_at(2), crash_at(1)].into_iter();
-        assert!(history.is_same_bug(&pinned_at_1(), &crash_at(2), |_| reruns.next()));
-        assert!(history.is_same_bug(&pinned_at_1(), &crash_at(2), |_| None));
+        assert!(history.is_same_bug(&pinned_at_1(), &crash_at(2), |_, _| reruns.next()));
+        assert!(history.is_same_bug(&pinned_at_1(), &crash_at(2), |_, _| None));
         assert_eq!(history.stable_failure(&crash_at(1)).site, None);
     }
 
     #[test]
+    fn a_site_that_moves_to_the_pinned_one_with_another_heap_is_the_same_bug() {
+        for deciding_fill in [HeapFill::Junk, HeapFill::Zeros] {
+            let rerun = |original: Option<&Invocation>, fill| {
+                Some(crash_at(if original.is_some() || fill == deciding_fill { 1 } else { 2 }))
+            };
+            assert!(FailureHistory::default().is_same_bug(&pinned_at_1(), &crash_at(2), rerun));
+        }
+    }
+
+    #[test]
     fn a_site_that_the_original_shows_too_is_the_same_bug() {
-        assert!(FailureHistory::default().is_same_bug(&pinned_at_1(), &crash_at(2), |_| Some(crash_at(2))));
+        assert!(
+            FailureHistory::default().is_same_bug(&pinned_at_1(), &crash_at(2), |_, _| Some(crash_at(2)))
+        );
     }
 
     #[test]
     fn a_site_that_only_the_candidate_shows_is_another_bug() {
         let history = FailureHistory::default();
-        let rerun = |original: Option<&Invocation>| Some(crash_at(if original.is_some() { 1 } else { 2 }));
+        let rerun = |original: Option<&Invocation>, _| Some(crash_at(if original.is_some() { 1 } else { 2 }));
         assert!(!history.is_same_bug(&pinned_at_1(), &crash_at(2), rerun));
         assert_eq!(history.stable_failure(&crash_at(1)), crash_at(1));
     }
@@ -222,7 +236,7 @@ mod tests {
         let folder = Arc::new(TempDir::new().unwrap());
         history.note_failing_run(&Invocation::default(), Arc::clone(&folder));
         let mut folders = FxHashSet::default();
-        history.is_same_bug(&pinned_at_1(), &crash_at(2), |known_to_fail| {
+        history.is_same_bug(&pinned_at_1(), &crash_at(2), |known_to_fail, _| {
             folders.insert(known_to_fail?.directory.clone());
             Some(crash_at(1))
         });

@@ -9,7 +9,7 @@ use crate::case::FailureId;
 use crate::driver::{Diagnostic, diagnostics};
 use crate::failure::{self, CompilerError, Failure};
 use crate::lang::Printed;
-use crate::process::{Cancel, Ending, Fault, Invocation, Run};
+use crate::process::{Cancel, Ending, Fault, HeapFill, Invocation, Run};
 
 pub const KILLED: &str = "a tool was killed";
 const CANCELLED: &str = "cancelled";
@@ -51,7 +51,7 @@ impl Judge<'_> {
         id: &FailureId,
         history: &FailureHistory,
         cancel: &Cancel,
-        rerun: impl FnMut(Option<&Invocation>) -> Option<Failure>,
+        rerun: impl FnMut(Option<&Invocation>, HeapFill) -> Option<Failure>,
     ) -> Verdict {
         let seen = id.detector.read(run).map(|(failure, _)| failure);
         if seen.as_ref().is_some_and(Failure::came_from_outside) {
@@ -78,7 +78,7 @@ impl Judge<'_> {
             if history.is_same_bug(id, seen, rerun) {
                 return Verdict::SameFailure(messages.warnings);
             }
-            tracing::debug!("the candidate fails in another way: {seen}");
+            tracing::debug!("the candidate fails in another way: {}", seen.described_with_site());
         }
         // If the reruns were cut short, it is still open whether the fault site belongs to the same bug.
         if cancel.is_set() { Verdict::Inconclusive(CANCELLED.to_owned()) } else { Verdict::Lost }

@@ -23,7 +23,7 @@ use crate::case::{Definitions, Link};
 use crate::driver::{HostCheck, Probing, Product, Step};
 use crate::failure::Failure;
 use crate::lang::{Printed, Token, print, ptx};
-use crate::process::{Cancel, Invocation, Process, clock};
+use crate::process::{Cancel, HeapFill, Invocation, Process, clock};
 use crate::text;
 
 /// Input that should fail and does not gets this many runs, if they fit into `SECOND_CHANCE_TIME`.
@@ -325,8 +325,9 @@ impl<'a> Replay<'a> {
         };
         let folder = own_folder.path();
         let run = runner.run_within(query.timeout, last, folder, query.cancel, Attention::Watched)?;
-        let rerun = |original: Option<&Invocation>| {
-            let step = original.map_or_else(|| last.clone(), |original| Step::new(original.clone()));
+        let rerun = |original: Option<&Invocation>, fill: HeapFill| {
+            let mut step = original.map_or_else(|| last.clone(), |original| Step::new(original.clone()));
+            step.invocation = fill.applied_to(step.invocation);
             let again = runner.run(&step, folder, query.cancel, Attention::Watched).ok()?;
             runner.failure_in(&again).map(|(failure, _)| failure)
         };

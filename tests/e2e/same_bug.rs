@@ -49,6 +49,41 @@ fn finds_a_librarys_declaration_that_nothing_uses() {
     project.assert_fails_and_is_fixed("cuda-12.4", "cuda-13.2");
 }
 
+/// This stands in for a ptxas that reads memory which it has not set. What it finds decides where it crashes.
+const READS_UNSET_MEMORY: &str = "\
+#include <stdlib.h>
+void on_zero(void) { *(volatile int *)0 = 1; }
+void on_junk(void) { *(volatile int *)0 = 2; }
+int main(void) {
+  char *unset = malloc(50000);
+  if (unset[20000]) on_junk();
+  on_zero();
+}
+";
+
+#[test]
+fn a_fault_site_that_depends_on_unset_memory_is_found_again() {
+    let project = Project::with_barrier();
+    project.write("fault.c", READS_UNSET_MEMORY);
+    project.shell("gcc fault.c -o ptxas");
+    let fault = format!(
+        r#"for word; do
+          case $word in *.ptx) grep -q mbarrier "$word" && exec '{}' ;; esac
+        done
+        exec "$real" "$@""#,
+        project.path("ptxas").display()
+    );
+    let nvcc = project.toolkit_with_script("lean-12.4", "ptxas", &fault);
+    let line = format!(
+        "reduce --json --no-reduce --no-workarounds -o ../bundle -- {nvcc} -arch=sm_90 -cubin poll.cu"
+    );
+    let summary = json(&project.finish(project.command(&line).env("MALLOC_PERTURB_", "1")).success());
+    assert_eq!(summary["failure"]["site"]["kind"], "function");
+
+    // Without the variable, the memory holds zeros.
+    project.run("verify ../bundle --toolkit ../toolkit").success();
+}
+
 #[test]
 fn refuses_another_tools_crash_and_names_its_signature() {
     let project = Project::of_case("cicc-segv-cluster-pointer");
