@@ -26,7 +26,9 @@ pub fn flatten(view: &View, edits: &mut Vec<Edit>) {
         if seen.insert(name) {
             let has_name = |other: &&Declaration| other.names().any(|at| view.text(at) == name);
             let openings: Vec<_> = scopes.iter().copied().filter(has_name).collect();
-            edits.push(flattening(view, &openings));
+            let mut edit = flattening(view, &openings);
+            rename_clashing_members(view, name, &openings, &mut edit);
+            edits.push(edit);
         }
     }
     if scopes.len() > 1 {
@@ -110,6 +112,34 @@ fn rename_if_reserved(view: &View, name: Ustr, edit: &mut Edit) {
     }
 }
 
+/// Renames each member whose name the scope around the namespace has too. Libraries often have a function
+/// `fold` beside a class `detail::fold`.
+fn rename_clashing_members(view: &View, namespace: Ustr, openings: &[&Declaration], edit: &mut Edit) {
+    let name_of_scope = |declaration: &Declaration| view.parent(declaration).map(|scope| scope.key(view));
+    let mut renamed = UstrSet::default();
+    for &opening in openings {
+        for member in view.members(opening) {
+            let Some(name) = view.identifier(member).map(|at| view.text(at)) else { continue };
+            let clashes = |other: &Declaration| {
+                let are_overloads = member.form == Form::Function && other.form == Form::Function;
+                let is_import = member.form == Form::Using || other.form == Form::Using;
+                name_of_scope(other) == name_of_scope(opening) && !are_overloads && !is_import
+            };
+            if member.is_scope() || !view.editable(name).any(clashes) || !renamed.insert(name) {
+                continue;
+            }
+            let declared_at = view.family(member).into_iter().filter_map(|declaration| declaration.name);
+            let new_name = tokens(&view.unused_name(&format!("{namespace}_{name}")));
+            let mut uses = view.uses_of(member);
+            // Outside the namespace, the bare name means the other declaration.
+            uses.retain(|&at| {
+                view.is_selected(at) || openings.iter().any(|opening| opening.span.contains(&at))
+            });
+            replace_each(declared_at.chain(uses), &new_name, edit);
+        }
+    }
+}
+
 fn occurs_in_prelude(view: &View, name: Ustr) -> bool {
     view.occurrences(name).iter().any(|&at| view.is_prelude(at))
 }
@@ -131,6 +161,15 @@ mod tests {
     #[test]
     fn an_alias_goes_with_its_namespace() {
         check(flatten, "namespace a { int x; } namespace b = a; int y = b::x;", &["int x; int y = x;"]);
+    }
+
+    #[test]
+    fn a_member_whose_name_is_taken_outside_gets_another() {
+        check(
+            flatten,
+            "namespace of { struct fold { fold(); }; } of::fold fold(); void f() { fold(); }",
+            &["struct of_fold { of_fold(); }; of_fold fold(); void f() { fold(); }"],
+        );
     }
 
     #[test]

@@ -236,6 +236,8 @@ impl Template<'_> {
             } else if fixes_all {
                 // What is no longer a template can have no specialisation or instantiation.
                 edit.remove(declaration.span.clone());
+            } else {
+                self.fix_in_specialisation(view, declaration, choices, &mut edit);
             }
         }
         for &open in &self.argument_lists {
@@ -270,6 +272,43 @@ impl Template<'_> {
         }
         self.declare_values_earlier(view, choices, &mut edit);
         edit
+    }
+
+    /// A partial specialisation must deduce each of its own parameters from its pattern. So those that only
+    /// the chosen arguments name get fixed values too.
+    fn fix_in_specialisation(
+        &self,
+        view: &View,
+        specialisation: &Declaration,
+        choices: &[Choice],
+        edit: &mut Edit,
+    ) {
+        let Some(header) = specialisation.template else { return };
+        let Some(pattern) = specialisation.specialises(view) else { return };
+        let arguments = view.items(pattern);
+        let argument_of = |choice: &Choice| self.parameters[choice.index].argument(choice.index, &arguments);
+        let choice_at = |at: usize| {
+            choices.iter().find(|choice| argument_of(choice).is_some_and(|span| span.contains(&at)))
+        };
+
+        let mut bindings = Bindings::default();
+        for parameter in Parameter::list(view, header) {
+            let Some(name) = parameter.name else { continue };
+            let uses: Vec<usize> = view.uses_in(view.text(name), view.inside(pattern)).collect();
+            if uses.iter().any(|&at| choice_at(at).is_none()) {
+                continue;
+            }
+            // In a pattern such as `T *`, the chosen value is not that of `T`.
+            let is_whole_argument =
+                |&at: &usize| arguments.contains(&(at..at + 1)) || view.at(at + 1) == "...";
+            let value = match uses.iter().copied().find(is_whole_argument).and_then(choice_at) {
+                Some(choice) => choice.value.clone(),
+                None => vec![plainest(view, &parameter)],
+            };
+            edit.remove(view.with_comma(parameter.span.clone()));
+            bindings.bind_in_order(view, &[parameter], &value);
+        }
+        bindings.put_into(view, view.skip(pattern)..specialisation.span.end, edit);
     }
 
     /// Removes the chosen items from one list of template parameters or arguments.
@@ -354,6 +393,22 @@ mod tests {
             fix_parameter,
             "template <class T, int N> struct A { T a[N]; }; template <class V> using B = A<V, 3>;",
             "template <class T> struct A { T a[3]; }; template <class V> using B = A<V>;",
+        );
+    }
+
+    #[test]
+    fn a_partial_specialisation_loses_the_parameter_that_it_can_no_longer_deduce() {
+        let source = "template <class, class, bool> struct A; \
+                      template <class T, class U> struct A<T *, U, true> { T t; U u; }; A<char *, long, true> a;";
+        offers(
+            fix_parameter,
+            source,
+            "template <class, bool> struct A; template <class T> struct A<T *, true> { T t; long u; }; A<char *, true> a;",
+        );
+        offers(
+            fix_parameter,
+            source,
+            "template <class, bool> struct A; template <class U> struct A<U, true> { int t; U u; }; A<long, true> a;",
         );
     }
 
