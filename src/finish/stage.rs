@@ -12,7 +12,7 @@ use crate::bundle::File;
 use crate::case::{Expectation, FailureId, FileId, TestCase, TextForm};
 use crate::context::Context;
 use crate::driver::{Recipe, Step};
-use crate::failure::{BAD_PTX, Detector, Failure};
+use crate::failure::{BAD_PTX, Detector, Failure, is_in_clang_front_end};
 use crate::lang::{Language, Spelling, Unit, ir, print, ptx};
 use crate::oracle::{Input, Oracle, Replay};
 use crate::process::{Cancel, Invocation, interruption, tool_beside};
@@ -49,6 +49,7 @@ pub fn reduced(case: &TestCase, context: &Context) -> Result<Option<StageInput>>
     }
     if source.unit.language == Language::Ir
         || !failure.is_in_llvm()
+        || is_in_clang_front_end(&context.diagnosis.run.output)
         || !compile.recipe.driver.traits().emits_llvm_ir
     {
         return Ok(None);

@@ -172,12 +172,16 @@ impl<'a> Oracles<'a> {
             return Ok(oracle);
         }
         let folder = self.scratch.folder()?;
-        oracle.second_front_end = recipe.driver.second_front_end(recipe, &oracle.input.file, folder.path());
-        if oracle.second_front_end.is_some()
-            && !oracle.test(case.source(source).tokens(), cancel).is_same_failure()
-        {
+        let Some(step) = recipe.driver.second_front_end(recipe, &oracle.input.file, folder.path()) else {
+            return Ok(oracle);
+        };
+        // It is asked alone, so that a crash which comes and goes is not held against it.
+        let alone =
+            self.unrelated(Expectation::Succeeds, case.limits, oracle.input.clone(), vec![step.clone()]);
+        if alone.test(case.source(source).tokens(), cancel).is_same_failure() {
+            oracle.second_front_end = Some(step);
+        } else {
             tracing::debug!("no second front end checks the candidates, because it refuses the source");
-            return self.fast(case, source);
         }
         Ok(oracle)
     }
