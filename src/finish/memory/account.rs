@@ -12,6 +12,8 @@ use crate::lang::ptx::Symbol;
 
 /// A longer list would hide the few variables that matter.
 const MAX_LISTED: usize = 12;
+/// The template arguments of a library can fill many lines.
+const LONGEST_NAME: usize = 60;
 /// A sum that is this close to the tool's differs from it only by padding.
 const MAX_PADDING_PERCENT: u64 = 1;
 
@@ -26,9 +28,20 @@ struct Place {
 pub fn of(demand: Demand, files: &[DeviceCode]) -> MemoryAccount {
     let program = Program::linked_from(files);
     let mut variables: Vec<Variable> = Vec::new();
+    let mut counted = Vec::new();
+    let mut instantiations: FxHashMap<String, BTreeSet<String>> = FxHashMap::default();
     for place in program.counted_for(&demand) {
         let Some(bytes) = program.bytes_of(place, demand.space) else { continue };
-        let name = name_in_source(&program.definition(place).symbol);
+        let symbol = symbol_in_source(&program.definition(place).symbol);
+        instantiations.entry(symbol.short_name()).or_default().insert(symbol.qualified.clone());
+        counted.push((place, bytes, symbol));
+    }
+    for (place, bytes, symbol) in counted {
+        // Template arguments are shown only where they tell variables apart.
+        let has_namesakes = instantiations[&symbol.short_name()].len() > 1;
+        let shows_arguments =
+            has_namesakes && symbol.qualified.contains('<') && symbol.qualified.len() <= LONGEST_NAME;
+        let name = if shows_arguments { symbol.qualified } else { symbol.short_name() };
         let file = files[place.file].file.clone();
         match variables.iter_mut().find(|listed| listed.name == name && listed.bytes == bytes) {
             Some(listed) => listed.files.push(file),
@@ -41,8 +54,8 @@ pub fn of(demand: Demand, files: &[DeviceCode]) -> MemoryAccount {
     MemoryAccount { space: space.into(), kernel, needed, limit, variables }
 }
 
-/// The name with its scopes, but without template arguments and what the tools have put around it.
-fn name_in_source(symbol: &str) -> String {
+/// The symbol without what the tools have put around it.
+fn symbol_in_source(symbol: &str) -> Symbol {
     // ptxas writes a variable of a function as `$__NAME__114`.
     let in_function = symbol.strip_prefix("$__").and_then(|rest| rest.rsplit_once("__"));
     let symbol = in_function.map_or(symbol, |(name, _)| name);
@@ -51,7 +64,7 @@ fn name_in_source(symbol: &str) -> String {
         let (length, rest) = rest.split_once('_')?;
         rest.get(length.parse::<usize>().ok()?..)?.strip_prefix('_')
     });
-    Symbol::new(of_static.unwrap_or(symbol)).short_name()
+    Symbol::new(of_static.unwrap_or(symbol))
 }
 
 /// All files of device code, with their symbols resolved as a linker would.
@@ -241,7 +254,14 @@ mod tests {
 
     #[test]
     fn a_name_loses_what_the_tools_have_put_around_it() {
-        assert_eq!(name_in_source("$___ZZ6helperiE5inner__29"), "helper::inner");
-        assert_eq!(name_in_source("_ZZ3bigILi4000EEvPfiE4tile"), "big::tile");
+        assert_eq!(symbol_in_source("$___ZZ6helperiE5inner__29").short_name(), "helper::inner");
+        assert_eq!(symbol_in_source("_ZZ3bigILi4000EEvPfiE4tile").short_name(), "big::tile");
+    }
+
+    #[test]
+    fn template_arguments_are_shown_where_they_tell_variables_apart() {
+        let ptx = ".shared .b8 _Z5basisILi2EE[20];\n.shared .b8 _Z5basisILi3EE[30];\n.shared .b8 _Z4onlyILi1EE[10];\n\
+            .entry k()\n{\n st [_Z5basisILi2EE];\n st [_Z5basisILi3EE];\n st [_Z4onlyILi1EE];\n}\n";
+        assert_eq!(listed("k", 60, definitions_in_ptx(ptx)), ["basis<3> 30", "basis<2> 20", "only 10"]);
     }
 }

@@ -1,14 +1,15 @@
 //! Finds the line of the user's files that declares a variable in shared or constant memory.
 
+use crate::lang::ptx::Symbol;
 use crate::lang::{Origins, Token};
 use crate::text;
 
 /// The words that put a variable into such memory, as written and as preprocessed.
 const MARKS: [&str; 4] = ["__shared__", "__constant__", "shared", "constant"];
 
-/// Such as `rank.cu:12`. `name` has its scopes, as in `rank::keys`. `None` if there is any doubt.
+/// Such as `rank.cu:12`. `name` has its scopes, as in `rank<8>::keys`. `None` if there is any doubt.
 pub fn place_of(name: &str, tokens: &[Token], origins: &Origins) -> Option<String> {
-    let mut path = name.rsplit("::");
+    let mut path = Symbol::new(name).path().into_iter().rev();
     let own_name = path.next()?;
     let mut candidates: Vec<usize> =
         (0..tokens.len()).filter(|&at| tokens[at].text == own_name && follows_mark(tokens, at)).collect();
