@@ -22,7 +22,7 @@ pub struct Diagnostic {
 }
 
 /// A warning marks undefined behaviour, or code that only a system header may have, if it holds one of these.
-const UNDEFINED_BEHAVIOUR: [&str; 23] = [
+const UNDEFINED_BEHAVIOUR: [&str; 24] = [
     "used before its value is set",
     "missing return statement",
     "is uninitialized when used",
@@ -33,6 +33,7 @@ const UNDEFINED_BEHAVIOUR: [&str; 23] = [
     "implicit declaration of function",
     "call to undeclared function",
     "defaults to 'int'",
+    "requires a type specifier",
     "not set at (1)",
     "[-Wdivision-by-zero]",
     "[-Wdiv-by-zero]",

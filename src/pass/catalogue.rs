@@ -2,8 +2,8 @@
 
 use super::{
     View, aliases, assembly, bodies, classes, combined, constants, dataflow, declarations, directives,
-    expressions, fortran, fragments, inline, ir, jumps, kernels, lists, members, namespaces, parameters, ptx,
-    specifiers, statements, templates, types, variables,
+    expressions, fortran, fragments, function_objects, inline, ir, jumps, kernels, lists, members,
+    namespaces, parameters, ptx, specifiers, statements, templates, types, variables,
 };
 use crate::lang::Language::{Fortran, Ir, Ptx};
 use crate::lang::{Edit, Language};
@@ -75,6 +75,7 @@ pub const PASSES: &[Pass] = &[
     cut("asm-to-kernel",            NearRoots,   0.90, 0.15, kernels::from_asm_statement),
     cut("any-function-to-kernel",   Below(3000), 0.60, 0.07, kernels::from_any_function),
     cut("remove-parameter",         NearRoots,   0.55, 0.80, parameters::remove),
+    cut("remove-object-parameter",  Below(2000), 0.45, 0.80, function_objects::remove_parameter),
     cut("return-void",              NearRoots,   0.35, 0.80, parameters::return_void),
     cut("simplify-type",            NearRoots,   0.25, 0.80, types::simplify),
     cut("replace-type",             NearRoots,   0.30, 0.70, types::replace_everywhere),

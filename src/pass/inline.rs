@@ -1,8 +1,8 @@
 //! Chooses the calls to replace by the bodies of their functions and lambdas.
 
 use super::calls::Call;
-use super::declared_types::{declared_type, is_scalar};
 use super::expansion::{Callee, Passing};
+use super::function_objects::{calls_of_objects, lambda_parameters};
 use super::signature::{Parameter, accepts};
 use super::substitute::has_generic_shared_array;
 use super::view::View;
@@ -18,14 +18,12 @@ const MAX_CALLS: usize = 16;
 const MAX_FORWARDED_CALLS: usize = 200;
 /// How many calls of one function also get an edit of their own.
 const MAX_SINGLE_CALLS: usize = 4;
-/// `operator()` and `operator[]` are tried on every variable, which is affordable only below this many tokens.
-const LARGEST_UNIT_FOR_OPERATORS: usize = 2000;
 
 /// A callee with the calls that may mean it.
 struct Inlining<'a> {
     callee: Callee<'a>,
     calls: Vec<Call>,
-    /// The definition, if these calls are all its uses. It goes once they have been replaced. The sweep
+    /// The definition, if it has no uses but these calls. It goes once they have been replaced. The sweep
     /// would keep it if it is emitted anyway, or if something else of its name is in use.
     definition: Option<Span>,
 }
@@ -83,8 +81,12 @@ impl<'a> Inlining<'a> {
             return None;
         }
         let mut use_count = None;
-        let mut calls = if view.at(name) == "operator" {
-            operator_calls(view, view.at(name + 1))
+        let is_operator = view.at(name) == "operator";
+        let mut calls = if is_operator {
+            match view.at(name + 1) {
+                bracket @ ("(" | "[") => calls_of_objects(view, bracket),
+                _ => return None,
+            }
         } else if view.is_crowded(name) || view.family(function).len() > MAX_OVERLOADS {
             return None;
         } else {
@@ -99,15 +101,14 @@ impl<'a> Inlining<'a> {
         calls.truncate(max_calls);
         // In `f(f(x))` only the outer call is replaced, so the inner one still needs the definition.
         let has_nested_calls = calls.windows(2).any(|pair| pair[1].span.start < pair[0].span.end);
-        let replaces_all_uses = use_count == Some(calls.len()) && !has_nested_calls;
+        let replaces_all_uses = is_operator || (use_count == Some(calls.len()) && !has_nested_calls);
         Some(Self { callee, calls, definition: replaces_all_uses.then_some(function.span.clone()) })
     }
 
     /// For a lambda that is called on the spot, or through the local variable that it initialises.
     fn of_lambda(view: &View, body: usize) -> Option<Self> {
         let start = lambda_start(view, body)?;
-        let open = view.find(view.skip(start)..body, "(").filter(|&open| view.before(open) != "noexcept");
-        let callee = Callee { parameters: Parameter::list_if_any(view, open), body, declaration: None };
+        let callee = Callee { parameters: lambda_parameters(view, start, body), body, declaration: None };
         let end = view.skip(body);
         if view.opens(end, "(") {
             let call = Call { name: start, span: start..view.skip(end), arguments: end, is_launch: false };
@@ -136,6 +137,13 @@ impl<'a> Inlining<'a> {
             for call in self.calls.iter().take(MAX_SINGLE_CALLS) {
                 let mut edit = Edit::default();
                 self.callee.inline_at(view, call, passing, &mut edit);
+                // The other calls of objects may all mean other operators.
+                if let Some(function) = self.callee.declaration
+                    && view.identifier(function).is_none()
+                    && !edit.is_empty()
+                {
+                    edit.remove(function.span.clone());
+                }
                 edits.push(edit);
             }
         }
@@ -156,34 +164,6 @@ impl<'a> Inlining<'a> {
         }
         Some(edit)
     }
-}
-
-/// The places where `(` or `[` follows a variable that may be an object. Each may mean any such operator.
-fn operator_calls(view: &View, bracket: &'static str) -> Vec<Call> {
-    if !matches!(bracket, "(" | "[") || view.size() >= LARGEST_UNIT_FOR_OPERATORS {
-        return Vec::new();
-    }
-    let mut calls = Vec::new();
-    for open in view.openers(bracket) {
-        let name = open.wrapping_sub(1);
-        if view.is_name(name) && !view.outline.declares(name) && may_be_object(view, name) {
-            let span = view.access_start(name)..view.skip(open);
-            calls.push(Call { name, span, arguments: open, is_launch: false });
-        }
-    }
-    calls
-}
-
-fn may_be_object(view: &View, at: usize) -> bool {
-    let declares_object = |name: usize| {
-        view.at(name + 1) != "[" && !declared_type(view, name).is_some_and(|span| is_scalar(view, span))
-    };
-    if let Some(local) = view.local_declaration(at) {
-        return declares_object(local);
-    }
-    let variables =
-        view.declarations_of(view.text(at)).filter(|declaration| declaration.form == Form::Variable);
-    variables.filter_map(|variable| variable.name).any(declares_object)
 }
 
 #[cfg(test)]
@@ -209,6 +189,15 @@ mod tests {
     #[test]
     fn inlines_statements_before_their_use() {
         inlines("int f(long a) { int t = a; return t; }", "x = f(0);", "long a = 0; int t = a; x = t;");
+    }
+
+    #[test]
+    fn inlines_an_operator_at_a_temporary_and_leaves_the_call_of_another_object() {
+        offers(
+            calls,
+            "struct V { int *p; int &operator()() { return *p; } }; template <class F> void k(F f) { f(); V{}() = 1; }",
+            "struct V { int *p; }; template <class F> void k(F f) { f(); (*V{}.p) = 1; }",
+        );
     }
 
     #[test]
@@ -259,7 +248,7 @@ mod tests {
         offers(
             calls,
             &format!("{class} void k(V v, int *q) {{ v[1] = q[2]; }}"),
-            &format!("{class} void k(V v, int *q) {{ v.p[1] = q[2]; }}"),
+            "struct V { int *p; }; void k(V v, int *q) { v.p[1] = q[2]; }",
         );
     }
 

@@ -36,6 +36,7 @@ mod directives;
 mod expansion;
 mod expressions;
 mod fragments;
+mod function_objects;
 mod inline;
 mod jumps;
 mod kernels;
