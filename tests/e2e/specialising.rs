@@ -31,3 +31,15 @@ fn a_front_end_crash_is_lifted_out_of_the_library_that_instantiates_it() {
     assert_lacks(&project.source(), &["tuple", "invoke"]);
     project.assert_at_most_tokens(&summary, 60);
 }
+
+#[test]
+#[ignore = "nightly"]
+fn a_template_that_takes_a_lambda_is_instantiated_with_a_stand_in() {
+    let project = Project::of_case("tangled-hana-lambda");
+
+    let summary = project.reduce("", &project.build_command());
+
+    assert_proved(&summary, "reduced");
+    assert_lacks(&project.source(), &["template"]);
+    project.assert_at_most_tokens(&summary, 40);
+}

@@ -1,5 +1,6 @@
 //! Asks which instantiations a unit has, and writes a declaration that causes just one of them.
 
+use super::closures::{with_closures_named, with_stand_in};
 use super::printed_types::{
     can_precede_a_name, items_of, namespace_names, read_types, unwrapped, written_at,
 };
@@ -71,11 +72,15 @@ impl<'a> Template<'a> {
     ///
     /// `is_openmp` asks for a function that OpenMP also compiles for the device.
     pub fn root(&self, answer: &str, name: &str, is_openmp: bool) -> Option<String> {
-        let types = read_types(answer)?;
+        let types = read_types(&with_closures_named(answer))?;
+        Some(with_stand_in(self.unit, self.root_for(&types, name, is_openmp)?, name))
+    }
+
+    fn root_for(&self, types: &[Vec<Token>], name: &str, is_openmp: bool) -> Option<String> {
         if self.declaration.form == Form::Class {
             return Some(format!("int {name} = sizeof({});", self.written(types.first()?)?));
         }
-        let signature = self.signature(&types)?;
+        let signature = self.signature(types)?;
         if self.declaration.is_kernel(self.unit) {
             let parameter_types = signature.parameter_types.join(", ");
             return Some(format!("void (*{name})({parameter_types}) = {};", self.free_callee(&signature)));
@@ -295,6 +300,16 @@ mod tests {
             "A, offrepro_list<>, offrepro_list<T>",
             "A<int>, offrepro_list<>, offrepro_list<int>",
             "void use(const A<int> &object, int p0) { object.operator()(p0); }",
+        );
+    }
+
+    #[test]
+    fn another_lambda_stands_in_for_one_of_the_users() {
+        check(
+            "template <class F> void each(F f) {}",
+            "void, offrepro_list<>, offrepro_list<decltype(f)>",
+            "void, offrepro_list<>, offrepro_list<step()::<lambda(int)> >",
+            "auto use_body = [](auto &&...) {};\n\nvoid use(decltype(use_body) p0) { each(p0); }",
         );
     }
 

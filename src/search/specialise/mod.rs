@@ -9,6 +9,7 @@
 //! `schedule` says when they run. The `facts` that folding has learned are kept, and the scheduler gets
 //! further edits from them, as it does from a pass. The other files make probes and read the answers.
 
+mod closures;
 mod facts;
 mod fold;
 mod instantiations;

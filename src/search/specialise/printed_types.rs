@@ -2,6 +2,7 @@
 
 use ustr::Ustr;
 
+use super::closures::CLOSURE;
 use crate::lang::cpp::{Form, keywords};
 use crate::lang::{Kind, Span, Token, Unit, tokens};
 
@@ -98,7 +99,7 @@ pub fn written_at(unit: &Unit, at: usize, printed: &[Token]) -> Option<Vec<Token
     let mut rest = printed;
     while let [token, after @ ..] = rest {
         rest = after;
-        if token.kind != Kind::Name || keywords::is_type(&token.text) {
+        if token.kind != Kind::Name || keywords::is_type(&token.text) || token.text == CLOSURE {
             written.push(*token);
             continue;
         }
