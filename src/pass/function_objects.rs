@@ -7,7 +7,7 @@ use super::substitute::Bindings;
 use super::view::View;
 use crate::lang::cpp::Form;
 use crate::lang::cpp::statements::lambda_start;
-use crate::lang::{Edit, tokens};
+use crate::lang::{Edit, Unit, tokens};
 
 /// Any call of an object may mean any operator, which is affordable to try only below this many tokens.
 const LARGEST_UNIT: usize = 2000;
@@ -85,10 +85,10 @@ fn callees(view: &View) -> Vec<Callee> {
 }
 
 /// The parameters of the lambda that has its `[` at `start`, and its `{` at `body`.
-pub fn lambda_parameters(view: &View, start: usize, body: usize) -> Vec<Parameter> {
+pub fn lambda_parameters(unit: &Unit, start: usize, body: usize) -> Vec<Parameter> {
     let is_list_of_parameters =
-        |&at: &usize| view.at(at) == "(" && !matches!(view.before(at), "noexcept" | "__attribute__");
-    Parameter::list_if_any(view, view.top_level(view.skip(start)..body).find(is_list_of_parameters))
+        |&at: &usize| unit.at(at) == "(" && !matches!(unit.before(at), "noexcept" | "__attribute__");
+    Parameter::list_if_any(unit, unit.top_level(unit.skip(start)..body).find(is_list_of_parameters))
 }
 
 /// The places where `bracket`, which is `(` or `[`, follows what may be an object. Each may mean any such operator.

@@ -57,6 +57,7 @@ mod ptx;
 
 pub use bodies::without_body;
 pub use catalogue::{Extent, PASSES, Pass};
+pub use function_objects::lambda_parameters;
 pub use kernels::without_roots;
 pub use safeguards::Safeguards;
 pub use signature::Parameter;

@@ -20,8 +20,10 @@ pub const FOLD: usize = PASSES.len();
 pub const TYPED_VARIABLE: usize = FOLD + 1;
 /// The index of the profile of the edits that make one computation the only code of the unit.
 pub const ISOLATE: usize = FOLD + 2;
+/// The index of the profile of the edits that call a lambda in place of the function that it is passed to.
+pub const CALL_LAMBDA: usize = FOLD + 3;
 
-/// The profiles of `PASSES` in their order, followed by the three above.
+/// The profiles of `PASSES` in their order, followed by the four above.
 pub static PROFILES: LazyLock<Vec<PassProfile>> = LazyLock::new(|| {
     let mut profiles = Vec::new();
     for pass in PASSES {
@@ -40,5 +42,6 @@ pub static PROFILES: LazyLock<Vec<PassProfile>> = LazyLock::new(|| {
         moves_text: false,
     });
     profiles.push(PassProfile { name: "isolate-computation", compiles: 0.9, keeps: 0.25, moves_text: false });
+    profiles.push(PassProfile { name: "call-lambda", compiles: 0.7, keeps: 0.6, moves_text: false });
     profiles
 });

@@ -7,8 +7,8 @@ use ustr::UstrSet;
 
 use super::panics::survive_panic;
 use super::potential::{PER_TOKEN, potential};
-use super::profiles::{FOLD, ISOLATE, PROFILES, PassProfile, TYPED_VARIABLE};
-use super::specialise::{Facts, isolate_computations};
+use super::profiles::{CALL_LAMBDA, FOLD, ISOLATE, PROFILES, PassProfile, TYPED_VARIABLE};
+use super::specialise::{Facts, direct_calls, isolate_computations};
 use crate::lang::cpp::pragmas::{closes_region, opens_region};
 use crate::lang::{Edit, Kind, Unit};
 use crate::pass::{Extent, PASSES, Pass, Safeguards, View};
@@ -59,6 +59,8 @@ pub fn propose(unit: &Unit, facts: &Facts, reserved: &UstrSet, focus: usize) -> 
     list.add(TYPED_VARIABLE, replacements.unwrap_or_default());
     let isolations = survive_panic("isolating", || isolate_computations(&everywhere, facts));
     list.add(ISOLATE, isolations.unwrap_or_default());
+    let calls = survive_panic("calling a lambda", || direct_calls(&near_roots, facts));
+    list.add(CALL_LAMBDA, calls.unwrap_or_default());
     let safeguards = survive_panic("the safeguards", || Safeguards::new(&everywhere));
     for (pass_index, pass) in PASSES.iter().enumerate() {
         let view = match pass.extent {

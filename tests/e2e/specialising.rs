@@ -43,3 +43,27 @@ fn a_template_that_takes_a_lambda_is_instantiated_with_a_stand_in() {
     assert_lacks(&project.source(), &["template"]);
     project.assert_at_most_tokens(&summary, 40);
 }
+
+#[test]
+#[ignore = "nightly"]
+fn a_generic_lambda_is_called_without_the_library_that_visits_it() {
+    let source = "\
+#include <variant>
+#include <vector>
+void relax(std::variant<std::vector<float>, std::vector<double>> &any) {
+  std::visit([](auto &mesh) {
+    auto halve = [cells = mesh.data()](int i) { cells[i] *= 0.5; };
+#pragma omp target teams distribute parallel for firstprivate(halve)
+    for (int i = 0; i < 64; ++i) halve(i);
+  }, any);
+}
+";
+    let project = Project::new();
+    project.write("relax.cpp", source);
+
+    let summary = project.reduce("--stats", "g++ -std=c++20 -fopenmp -foffload=nvptx-none -c relax.cpp");
+
+    assert_proved(&summary, "reduced");
+    assert!(summary["stats"]["passes"]["call-lambda"]["accepted"].as_u64() > Some(0));
+    project.assert_at_most_tokens(&summary, 40);
+}

@@ -39,7 +39,11 @@ impl Facts {
         }
         let mut facts = Self::default();
         for (site, seen) in sites.iter().zip(answers_by_site) {
-            let [printed] = seen[..] else { continue };
+            let printed = match (site.kind, &seen[..]) {
+                // One call of a lambda is enough. If the front end crashes in it, that is the last one.
+                (SiteKind::LambdaParameter, [.., printed]) | (_, [printed]) => printed,
+                _ => continue,
+            };
             let Some(value) = read_types(printed).and_then(|mut types| unwrapped(types.pop()?)) else {
                 continue;
             };
@@ -90,7 +94,7 @@ impl Facts {
 }
 
 fn fold(unit: &Unit, span: Span, site: &KnownSite) -> Option<Edit> {
-    if matches!(site.kind, SiteKind::Expression | SiteKind::Variable) {
+    if !matches!(site.kind, SiteKind::Type | SiteKind::Constant) {
         return None;
     }
     let mut value = written_at(unit, span.start, &site.value)?;
@@ -119,31 +123,55 @@ fn fold(unit: &Unit, span: Span, site: &KnownSite) -> Option<Edit> {
 }
 
 fn replace_by_variable(view: &View, expression: Span, printed_type: &[Token]) -> Option<Edit> {
-    let function = view.owner(expression.start)?;
-    let declare_at = view.outermost(function).span.start;
-    let variable_type = written_at(view, declare_at, without_reference(printed_type))?;
-    let is_void = variable_type.len() == 1 && variable_type[0].text == "void";
-    if is_void || !can_precede_a_name(&variable_type) {
-        return None;
+    let last_name = view.top_level(expression.clone()).filter(|&at| view.is_name(at)).last();
+    let stem = last_name.map_or("some", |at| view.at(at));
+    let variable = GlobalVariable::for_use_at(view, expression.start, printed_type, stem)?;
+    let mut edit = Edit::default();
+    let name = variable.declare(&mut edit);
+    edit.replace(expression, tokens(name));
+    Some(edit)
+}
+
+/// A new global variable of a type that the compiler has printed.
+pub struct GlobalVariable {
+    name: &'static str,
+    declaration: Vec<Token>,
+    declare_at: usize,
+}
+
+impl GlobalVariable {
+    /// One that the function around `at` can use, and that is named after `stem`. Returns `None` if the type
+    /// cannot be written before that function.
+    pub fn for_use_at(view: &View, at: usize, printed_type: &[Token], stem: &str) -> Option<Self> {
+        let function = view.owner(at)?;
+        let declare_at = view.outermost(function).span.start;
+        let variable_type = written_at(view, declare_at, without_reference(printed_type))?;
+        let is_void = variable_type.len() == 1 && variable_type[0].text == "void";
+        if is_void || !can_precede_a_name(&variable_type) {
+            return None;
+        }
+
+        let is_pointer = variable_type.last()?.text == "*";
+        let is_scalar = is_pointer || variable_type.iter().all(|token| keywords::is_type(&token.text));
+        let storage = if function.runs_on_device(view) {
+            "__device__"
+        } else if is_scalar {
+            ""
+        } else {
+            // An object of a class may have no default constructor.
+            "extern"
+        };
+        let name = view.unused_name(&format!("{}_value", stem.trim_matches('_'))).as_str();
+        let mut declaration = [tokens(storage), variable_type, tokens(&format!(" {name};"))].concat();
+        declaration[0].starts_line = true;
+        Some(Self { name, declaration, declare_at })
     }
 
-    let is_pointer = variable_type.last()?.text == "*";
-    let is_scalar = is_pointer || variable_type.iter().all(|token| keywords::is_type(&token.text));
-    let storage = if function.runs_on_device(view) {
-        "__device__"
-    } else if is_scalar {
-        ""
-    } else {
-        // An object of a class may have no default constructor.
-        "extern"
-    };
-    let name = view.unused_name(&variable_stem(view, expression.clone()));
-    let mut declaration = [tokens(storage), variable_type, tokens(&format!(" {name};"))].concat();
-    declaration[0].starts_line = true;
-
-    let mut edit = Edit::replacing(expression, tokens(&name));
-    edit.insert(declare_at, declaration);
-    Some(edit)
+    /// Adds the declaration to an edit, and returns the name.
+    pub fn declare(self, edit: &mut Edit) -> &'static str {
+        edit.insert(self.declare_at, self.declaration);
+        self.name
+    }
 }
 
 /// The type of an object that can stand for an expression of this type.
@@ -157,13 +185,6 @@ pub fn without_reference(mut printed_type: &[Token]) -> &[Token] {
         [first, .., last] if first.text == "const" && last.text != "*" => &printed_type[1..],
         _ => printed_type,
     }
-}
-
-/// A name for the value of an expression, made from the last function or variable that it names.
-fn variable_stem(unit: &Unit, expression: Span) -> String {
-    let last_name = unit.top_level(expression).filter(|&at| unit.is_name(at)).last();
-    let word = last_name.map_or("some", |at| unit.at(at).trim_matches('_'));
-    format!("{word}_value")
 }
 
 #[cfg(test)]

@@ -14,6 +14,7 @@ mod facts;
 mod fold;
 mod instantiations;
 mod isolation;
+mod lambda_calls;
 mod printed_types;
 mod reroot;
 mod root_function;
@@ -24,5 +25,6 @@ mod survey;
 
 pub use facts::Facts;
 pub use isolation::isolate_computations;
+pub use lambda_calls::direct_calls;
 pub use schedule::Schedule;
 pub use step::Step;

@@ -5,7 +5,7 @@ use ustr::UstrSet;
 use crate::lang::cpp::statements::lambda_start;
 use crate::lang::cpp::{Declaration, Form, Role, keywords};
 use crate::lang::{Kind, Span, Token, Unit, tokens};
-use crate::pass::Parameter;
+use crate::pass::{Parameter, lambda_parameters};
 
 /// A longer piece of text gets no probe, since the probes of nested pieces would repeat it.
 const MAX_SITE_TOKENS: usize = 300;
@@ -28,6 +28,8 @@ pub enum SiteKind {
     Expression,
     /// A use of a parameter or a local variable. The compiler is asked for its type.
     Variable,
+    /// The name of a lambda's parameter. The compiler is asked for its type.
+    LambdaParameter,
 }
 
 impl Site {
@@ -48,7 +50,9 @@ impl Site {
                 [tokens("offrepro_value<decltype("), text.clone(), tokens("), ("), text, tokens(")>")]
                     .concat()
             }
-            SiteKind::Expression | SiteKind::Variable => [tokens("decltype("), text, tokens(")")].concat(),
+            SiteKind::Expression | SiteKind::Variable | SiteKind::LambdaParameter => {
+                [tokens("decltype("), text, tokens(")")].concat()
+            }
         }
     }
 }
@@ -126,6 +130,9 @@ impl Finder<'_> {
         }
         let variables = variables_of(unit, function);
         for at in unit.inside(body) {
+            if unit.at(at) == "{" {
+                self.in_lambda(at);
+            }
             let name = computed_name(unit, at);
             let expression = expression_at(unit, at);
             let is_variable = variables.contains(&unit.text(at)) && is_operand(unit, at);
@@ -141,6 +148,18 @@ impl Finder<'_> {
             }
             if is_variable {
                 self.add(SiteKind::Variable, at..at + 1, probe_at);
+            }
+        }
+    }
+
+    /// Does nothing unless the brace opens the body of a lambda.
+    fn in_lambda(&mut self, body: usize) {
+        let Some(start) = lambda_start(self.unit, body) else { return };
+        for parameter in lambda_parameters(self.unit, start, body) {
+            if let Some(name) = parameter.name
+                && !parameter.is_pack
+            {
+                self.add(SiteKind::LambdaParameter, name..name + 1, body + 1);
             }
         }
     }
