@@ -18,8 +18,8 @@ pub fn whose(bundle: &Bundle, wrong: &WrongResult, vendors: &str, style: Style) 
     if let Some(licence) = &wrong.allowed_by {
         let licence = if licence.starts_with('-') { style.code(licence) } else { licence.clone() };
         return format!(
-            "Nobody's: {licence} allows the compiler to round in another way. The reproducer shows an expression \
-             that is sensitive to that."
+            "Nobody's: {licence} allows the compiler to depart from the strict rules of floating-point arithmetic. The reproducer \
+             shows an expression that depends on them."
         );
     }
     if !wrong.caution.is_empty() {
