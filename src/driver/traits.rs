@@ -33,6 +33,8 @@ pub struct Traits {
     pub needs_hip_link_option: bool,
     /// For an AMD GPU, it takes headers and device libraries from an installation of ROCm.
     pub reads_rocm_path: bool,
+    /// Whether its front end knows CUDA's functions and vector types without a declaration.
+    pub has_undeclared_built_ins: bool,
     /// The name of the program on every machine, for a driver that is always installed under the same.
     pub fixed_program_name: Option<&'static str>,
 }
@@ -64,6 +66,7 @@ impl Traits {
         reads_flag_variables: false,
         needs_hip_link_option: false,
         reads_rocm_path: false,
+        has_undeclared_built_ins: false,
         fixed_program_name: None,
     };
 }

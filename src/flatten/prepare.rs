@@ -176,6 +176,8 @@ impl Preparer<'_> {
             }
             // Only gcc lets this attribute name the function that frees the memory.
             "__malloc__" if unit.opens(at + 1, "(") => return self.edit.remove(unit.group(at + 1)),
+            // EDG and gcc have this built in under another name than clang.
+            "__remove_reference" if is_plain && unit.opens(at + 1, "(") => "__remove_reference_t".to_owned(),
             "__integer_pack" => return self.integer_pack(at),
             _ => return,
         };

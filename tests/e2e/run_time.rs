@@ -240,6 +240,18 @@ fn a_kernel_of_cupy_loses_its_headers() {
 
 #[test]
 #[ignore = "nightly"]
+fn a_kernel_that_uses_libcudacxx_is_flattened_and_checked_by_clang() {
+    let project = Project::of_case("jit-nvrtc-tuple");
+    let summary = project.reduce(BUILD, "");
+    assert_proved(&summary, "reduced");
+    project.assert_at_most_tokens(&summary, 80);
+    assert_lacks(&project.source(), &["template", "tuple"]);
+    assert_eq!(summary["validity"]["kind"], "accepted");
+    assert_eq!(repro(&project, installed("nvrtc-13.2")), 0);
+}
+
+#[test]
+#[ignore = "nightly"]
 fn the_ir_that_numba_gives_libnvvm_is_reduced() {
     let project = Project::new();
     project.write("shift.py", NUMBA_PY);

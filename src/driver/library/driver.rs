@@ -54,6 +54,7 @@ impl Driver for Library {
             vendor: Some(Vendor::Nvidia),
             takes_pic_option: false,
             reports_tool_crashes: false,
+            has_undeclared_built_ins: true,
             ..Traits::USUAL
         }
     }

@@ -72,10 +72,12 @@ pub fn lambda_start(syntax: &Syntax, body: usize) -> Option<usize> {
     None
 }
 
-/// Whether a `[` is that of `array[1]` or of `int[2]`.
+/// Whether a `[` is that of `array[1]`, of `int[2]` or of `operator[]`.
 fn opens_subscript_or_bound(syntax: &Syntax, open: usize) -> bool {
     let before = syntax.before(open);
-    syntax.follows_name(open) || matches!(before, ")" | "]" | ">") || keywords::is_type(before)
+    syntax.follows_name(open)
+        || matches!(before, ")" | "]" | ">" | "operator" | "new" | "delete")
+        || keywords::is_type(before)
 }
 
 /// A method that is given `rest` parses what that starts with, and returns the position after it. `id` is
@@ -208,6 +210,17 @@ impl Parser<'_> {
 #[cfg(test)]
 mod tests {
     use crate::lang::{Language, Unit, spell, tokens};
+
+    #[test]
+    fn a_subscript_operator_is_no_lambda() {
+        let unit = Unit::new(
+            tokens("struct S { int operator[](int) const {} }; auto f = [](int) {};"),
+            Language::Cpp,
+        );
+        let braces = (0..unit.len()).filter(|&at| unit.at(at) == "{");
+        let are_lambdas: Vec<bool> = braces.map(|at| super::lambda_start(&unit, at).is_some()).collect();
+        assert_eq!(are_lambdas, [false, false, true]);
+    }
 
     #[test]
     fn finds_statements_in_branches_and_lambdas() {

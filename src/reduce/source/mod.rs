@@ -3,6 +3,7 @@
 //! Each phase looks at the source's `progress`, and returns the case as it is unless its turn has come.
 
 mod audited_search;
+mod built_ins;
 mod calibrate;
 mod clang;
 mod cuts;
@@ -30,8 +31,8 @@ use crate::isolate;
 
 type SourcePhase = fn(TestCase, FileId, &Context) -> Result<TestCase, Stopped>;
 
-const SOURCE_PHASES: [SourcePhase; 6] =
-    [slice::run, flatten::run, llvm_reduce::run, search::run, format::run, options::run];
+const SOURCE_PHASES: [SourcePhase; 7] =
+    [slice::run, built_ins::run, flatten::run, llvm_reduce::run, search::run, format::run, options::run];
 
 /// Macros can make the text larger than the user's files. If the search cannot undo that, the files are
 /// reduced as they are written.
