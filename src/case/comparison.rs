@@ -120,13 +120,17 @@ impl Comparison {
     }
 
     fn are_equal(&self, left: &str, right: &str) -> bool {
+        // The sign of a NaN means nothing, and differs between valid builds.
+        static NAN: LazyLock<Regex> = LazyLock::new(|| Regex::new("[- ]*nan").expect("valid"));
+        let left = NAN.replace_all(left, "nan");
+        let right = NAN.replace_all(right, "nan");
         if left == right {
             return true;
         }
-        if self.tolerance == 0.0 || shape_of(left) != shape_of(right) {
+        if self.tolerance == 0.0 || shape_of(&left) != shape_of(&right) {
             return false;
         }
-        let mut pairs = NUMBER.find_iter(left).zip(NUMBER.find_iter(right));
+        let mut pairs = NUMBER.find_iter(&left).zip(NUMBER.find_iter(&right));
         pairs.all(|(left, right)| self.are_close(left.as_str(), right.as_str()))
     }
 
@@ -179,6 +183,7 @@ mod tests {
         assert!(loose.agree(&printed("x = 1000.0  -1e-9\n"), &printed("x =  1.0005D+03 0\n")));
         assert!(!loose.agree(&printed("x = 1000\n"), &printed("x = 1002\n")));
         assert!(!loose.agree(&printed("x = 1\n"), &printed("x = nan\n")));
+        assert!(loose.agree(&printed("x = -nan 1\n"), &printed("x =  nan 1\n")));
         assert!(!Comparison::default().agree(&printed("1.0\n"), &printed("1.00001\n")));
     }
 

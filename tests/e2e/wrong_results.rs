@@ -3,7 +3,7 @@
 use nix::sys::signal::Signal;
 
 use crate::project::{
-    Project, assert_contains, assert_lacks, assert_proved, assert_says, files_under, json, stdout,
+    Project, assert_contains, assert_lacks, assert_proved, assert_says, files_under, json, stdout, toolchains,
 };
 use crate::running::{Running, wait_until};
 
@@ -162,6 +162,28 @@ fn fast_math_is_reduced_to_the_sensitive_expression() {
     assert_proved(&summary, "reduced");
     project.assert_at_most_tokens(&summary, 100);
     assert_contains(&project.read_bundle("REPORT.md"), &["`-ffast-math` allows", "UBSan and ASan: clean"]);
+}
+
+#[test]
+#[ignore = "nightly"]
+fn a_test_for_nan_is_run_without_the_library_that_calls_it() {
+    let source = r#"#include <Eigen/Core>
+#include <cmath>
+#include <cstdio>
+int main(int count, char **) {
+  const Eigen::MatrixXd flows = Eigen::MatrixXd::Identity(4, 4) * (count - 1);
+  const auto is_bad = [](double ratio) { return std::isnan(ratio) ? 1 : 0; };
+  std::printf("bad cells: %d\n", flows.cwiseQuotient(flows).unaryExpr(is_bad).sum());
+}
+"#;
+    let project = Project::new();
+    project.write("flows.cpp", source);
+    let eigen = toolchains().join("eigen/include/eigen3");
+    let command = format!("g++ -O2 -ffast-math -I{} flows.cpp -o flows", eigen.display());
+    let summary = project.reduce("-j 2 --run ./flows", &command);
+    assert_proved(&summary, "reduced");
+    project.assert_at_most_tokens(&summary, 60);
+    assert_contains(&project.source(), &["isnan"]);
 }
 
 #[test]

@@ -16,7 +16,7 @@ use crate::process::Cancel;
 pub fn run(case: TestCase, context: &Context) -> Result<TestCase, Stopped> {
     for id in case.suspected_sources(Device::Host) {
         let source = case.source(id);
-        if source.unit.language != Language::Cpp || source.is_preprocessed || context.cancel.is_set() {
+        if source.unit.language != Language::Cpp || context.cancel.is_set() {
             continue;
         }
         let stretches = stretches(&source.unit);
@@ -25,11 +25,16 @@ pub fn run(case: TestCase, context: &Context) -> Result<TestCase, Stopped> {
         }
         context.session.enter("record");
         let recordings = recording::recordings(&stretches);
-        let Some(output) = recorded_output(&case, id, &recordings, context)? else { continue };
+        let with_preprocessor = with_preprocessor(&case, id);
+        let Some(output) = recorded_output(&with_preprocessor, id, &recordings, context)? else { continue };
         let values = recording::values(&output);
         let programs: Vec<String> = recordings.iter().filter_map(|it| it.replay(&values)).collect();
 
-        let mut alone = case.keeping_files(&[id]);
+        let mut alone = with_preprocessor.keeping_files(&[id]);
+        let source = alone.source_mut(id);
+        source.is_preprocessed = false;
+        source.is_lenient = false;
+        source.own_size = None;
         let oracle = context.oracles.fast(&alone, id)?;
         let attempt = |program: &String, cancel: &Cancel| {
             let tokens = tokens(program);
@@ -48,6 +53,18 @@ pub fn run(case: TestCase, context: &Context) -> Result<TestCase, Stopped> {
         return Ok(alone);
     }
     Ok(case)
+}
+
+/// The recorder has macros, and a stretch's program includes headers. So a source that has been preprocessed, to cut
+/// a library away, must go through the preprocessor again.
+fn with_preprocessor(case: &TestCase, id: FileId) -> TestCase {
+    let mut changed = case.clone();
+    if case.source(id).is_preprocessed
+        && let Some(compile) = changed.compile_mut(id)
+    {
+        compile.recipe.raw = compile.recipe.plain.clone();
+    }
+    changed
 }
 
 /// What the reference build prints with the statements that record. Returns `None` if it does not build or run.

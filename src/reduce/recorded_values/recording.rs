@@ -10,13 +10,12 @@ const MARK: &str = "offrepro-value";
 
 /// Defines `OFFREPRO_RECORD`. It prints the first 16 values of an operand, and then ever fewer. Each line holds the
 /// operand's number, its type, its value, and whether that is a constant. An operand that is no number is not printed.
-/// `OFFREPRO_RECORD_TYPE` prints such a line for the type of a cast.
-const RECORDER: &str = r#"#include <stdio.h>
-static void offrepro_print(int operand, const char *type, long double value, int is_constant) {
+/// `OFFREPRO_RECORD_TYPE` prints such a line for the type of a cast. It includes no header, because preprocessed text may follow.
+const RECORDER: &str = r#"static void offrepro_print(int operand, const char *type, long double value, int is_constant) {
   static unsigned long counts[OPERANDS];
   unsigned long count = ++counts[operand];
   if (type && (count <= 16 || !(count & (count - 1))))
-    printf("\nMARK;%d;%s;%.21Lg;%d\n", operand, type, value, is_constant);
+    __builtin_printf("\nMARK;%d;%s;%.21Lg;%d\n", operand, type, value, is_constant);
 }
 #define OFFREPRO_TYPES(X) X(float) X(double) X(char) X(signed char) X(unsigned char) X(short) X(unsigned short) \
   X(int) X(unsigned) X(long) X(unsigned long) X(long long) X(unsigned long long)
@@ -254,13 +253,13 @@ fn printing(value: &str) -> String {
     format!("printf(\"%.17g\\n\", (double){value});\n")
 }
 
-/// The shortest literal for a recorded value. An infinity and a NaN have none.
+/// The shortest literal for a recorded value.
 fn literal(Sample { type_name, value, .. }: Sample) -> Option<String> {
     let number: f64 = value.parse().ok()?;
-    if !number.is_finite() {
-        return None;
-    }
     Some(match type_name {
+        _ if number.is_nan() => "NAN".to_owned(),
+        _ if number == f64::INFINITY => "INFINITY".to_owned(),
+        _ if number == f64::NEG_INFINITY => "-INFINITY".to_owned(),
         "float" => format!("{:?}f", number as f32),
         "double" => format!("{number:?}"),
         _ if type_name.starts_with("unsigned long") => format!("{value}u"),

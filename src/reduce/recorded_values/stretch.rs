@@ -1,8 +1,8 @@
-//! Finds the stretches of plain arithmetic in a unit.
+//! Finds the stretches of plain arithmetic in the user's own code.
 
 use crate::lang::cpp::statements::lambda_start;
 use crate::lang::cpp::{Role, Statement};
-use crate::lang::{Kind, Span, Unit, spell};
+use crate::lang::{Kind, Span, Unit, Zone, spell};
 
 /// The signs that any stretch may use.
 const SIGNS: [&str; 17] =
@@ -13,17 +13,17 @@ const ASSIGNMENTS: [&str; 11] = ["=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", 
 /// The words that a cast may use.
 const TYPE_WORDS: [&str; 8] = ["float", "double", "int", "unsigned", "signed", "long", "short", "char"];
 /// The functions that a stretch may call.
-const MATH: [&str; 16] = [
+const MATH: [&str; 20] = [
     "sqrt", "cbrt", "exp", "log", "pow", "sin", "cos", "tan", "atan", "atan2", "tanh", "fabs", "fma", "fmin",
-    "fmax", "floor",
+    "fmax", "floor", "isnan", "isinf", "isfinite", "signbit",
 ];
 
-/// Statements that follow each other, and each of which assigns or returns the result of plain arithmetic.
+/// Statements that follow each other, and each of which assigns, returns or branches on the result of plain arithmetic.
 pub type Stretch = Vec<Formula>;
 
 pub struct Formula {
     pub statement: Span,
-    /// What is assigned to. A `return` has nothing.
+    /// What is assigned to. A `return` and an `if` have nothing.
     pub target: Option<Operand>,
     /// `=`, or a sign such as `+=`.
     pub assignment: &'static str,
@@ -44,11 +44,12 @@ pub struct Operand(pub String);
 
 pub fn stretches(unit: &Unit) -> Vec<Stretch> {
     let mut stretches: Vec<Stretch> = Vec::new();
-    for statement in unit.statements() {
+    for statement in unit.statements().iter().filter(|it| unit.tokens[it.span.start].zone == Zone::Own) {
         let Some(formula) = Formula::of(unit, statement) else { continue };
         let follows = |stretch: &&mut Stretch| {
-            statement.in_block
-                && stretch.last().is_some_and(|last| last.statement.end == statement.span.start)
+            let leads_here =
+                |last: &Formula| last.target.is_some() && last.statement.end == statement.span.start;
+            statement.in_block && stretch.last().is_some_and(leads_here)
         };
         match stretches.last_mut().filter(follows) {
             Some(stretch) => stretch.push(formula),
@@ -66,11 +67,18 @@ impl Formula {
         let Span { start, end } = statement.span;
         let owner = unit.owner(start)?;
         // Such a function could not call the one that records.
-        if owner.says_any(unit, &["constexpr", "consteval"]) || unit.before(end) != ";" {
+        if owner.says_any(unit, &["constexpr", "consteval"]) {
             return None;
         }
         // No statement can be added inside the parentheses of a `for`.
         if unit.at(unit.enclosing(start)?) != "{" {
+            return None;
+        }
+        if unit.at(start) == "if" && unit.opens(start + 1, "(") {
+            let terms = terms(unit, unit.inside(start + 1)).filter(|terms| terms.len() > 1)?;
+            return Some(Self { statement: start..end, target: None, assignment: "=", terms });
+        }
+        if unit.before(end) != ";" {
             return None;
         }
         let (target, sign_at) = match statement.role {
@@ -280,6 +288,13 @@ mod tests {
         for (expression, expected) in examples {
             assert_eq!(terms_of(expression).as_deref(), Some(expected));
         }
+    }
+
+    #[test]
+    fn the_condition_of_an_if_ends_a_stretch() {
+        let unit =
+            Unit::new(tokens("void f() { x = a / b; if (std::isnan(x)) {} y = x + 1; }"), Language::Cpp);
+        assert_eq!(stretches(&unit).iter().map(Vec::len).collect::<Vec<_>>(), [2, 1]);
     }
 
     #[test]
