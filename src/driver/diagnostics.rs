@@ -22,7 +22,7 @@ pub struct Diagnostic {
 }
 
 /// A warning marks undefined behaviour, or code that only a system header may have, if it holds one of these.
-const UNDEFINED_BEHAVIOUR: [&str; 24] = [
+const UNDEFINED_BEHAVIOUR: [&str; 28] = [
     "used before its value is set",
     "missing return statement",
     "is uninitialized when used",
@@ -40,6 +40,10 @@ const UNDEFINED_BEHAVIOUR: [&str; 24] = [
     "[-Wshift-count-",
     "subscript out of range",
     "[-Warray-bounds]",
+    "returning reference to local",
+    "returning pointer to local",
+    "[-Wreturn-stack-address]",
+    "[-Wreturn-local-addr]",
     "[-Winfinite-recursion]",
     "[-Winvalid-constexpr]",
     "[-Wc++11-narrowing]",
@@ -226,11 +230,12 @@ mod tests {
     #[test]
     fn keeps_only_the_warnings_that_mark_undefined_behaviour() {
         let output = "b.cup(3): warning #549-D: variable \"v\" is used before its value is set\n\
-                      b.cup(4): warning #177-D: variable \"a\" was declared but never referenced\n";
+                      b.cup(4): warning #177-D: variable \"a\" was declared but never referenced\n\
+                      b.cup(5): warning #836-D: returning reference to local variable\n";
         let found = diagnostics(output, |_| true);
         assert_eq!(
             found.iter().map(|warning| (warning.is_warning, warning.line)).collect::<Vec<_>>(),
-            [(true, Some(3))]
+            [(true, Some(3)), (true, Some(5))]
         );
     }
 }

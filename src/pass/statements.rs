@@ -116,14 +116,21 @@ pub fn unwrap(view: &View, edits: &mut Vec<Edit>) {
 fn unwrap_control(view: &View, statement: &Statement, edits: &mut Vec<Edit>) {
     let span = statement.span.clone();
     for branch in &statement.branches {
-        let Some(variable) = loop_variable(view, statement) else {
-            edits.push(keeping(span.clone(), branch.clone()));
-            continue;
+        let mut edit = match loop_variable(view, statement) {
+            None => keeping(span.clone(), branch.clone()),
+            // The loop becomes a block that declares the variable and runs the body once.
+            Some(variable) => {
+                let mut edit = Edit::replacing(span.start..variable.start, tokens("{"));
+                edit.remove(variable.end..branch.start);
+                edit.insert(span.end, tokens("}"));
+                edit
+            }
         };
-        // The loop becomes a block that declares the variable and runs the body once.
-        let mut edit = Edit::replacing(span.start..variable.start, tokens("{"));
-        edit.remove(variable.end..branch.start);
-        edit.insert(span.end, tokens("}"));
+        for jump in view.statements_in(branch.clone()) {
+            if loop_left_by(view, jump).is_some_and(|left| left.span == span) {
+                remove_statement(jump, &mut edit);
+            }
+        }
         edits.push(edit);
     }
     // An `if` loses its `else`.
@@ -138,6 +145,23 @@ fn unwrap_control(view: &View, statement: &Statement, edits: &mut Vec<Edit>) {
         edit.replace(view.inside(open).end..span.end, tokens(";"));
         edits.push(edit);
     }
+}
+
+/// The loop that a `break` or a `continue` belongs to. Returns `None` for any other statement.
+fn loop_left_by<'a>(view: &'a View, jump: &Statement) -> Option<&'a Statement> {
+    let word = view.at(jump.span.start);
+    if !matches!(word, "break" | "continue") {
+        return None;
+    }
+    let parent_of = |statement: &Statement| statement.parent.map(|index| &view.statements()[index]);
+    for outer in std::iter::successors(parent_of(jump), |inner| parent_of(inner)) {
+        match view.at(outer.span.start) {
+            "for" | "while" | "do" => return Some(outer),
+            "switch" if word == "break" => return None,
+            _ => {}
+        }
+    }
+    None
 }
 
 fn ends_function_with_result(view: &View, statement: &Statement) -> bool {
@@ -190,6 +214,15 @@ mod tests {
             keep_one,
             "void f() { int a; int b = a; int c; g(c); h(b); }",
             "void f() { int a; int b = a; h(b); }",
+        );
+    }
+
+    #[test]
+    fn a_loop_takes_its_own_jumps_along() {
+        offers(
+            unwrap,
+            "void f() { for (;;) { if (a) break; while (b) { continue; } switch (c) { default: break; } } }",
+            "void f() { { if (a); while (b) { continue; } switch (c) { default: break; } } }",
         );
     }
 
