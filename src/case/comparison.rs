@@ -120,6 +120,9 @@ impl Comparison {
     }
 
     fn are_equal(&self, left: &str, right: &str) -> bool {
+        if left == right {
+            return true;
+        }
         // The sign of a NaN means nothing, and differs between valid builds.
         static NAN: LazyLock<Regex> = LazyLock::new(|| Regex::new("[- ]*nan").expect("valid"));
         let left = NAN.replace_all(left, "nan");
