@@ -8,7 +8,8 @@ use crate::project::{Project, assert_contains, assert_lacks, assert_says, files_
 fn the_log_says_why_an_approach_is_dropped_and_is_off_by_default() {
     let project = Project::new();
     // This compiler cannot preprocess, so the first approach fails. Without ptrace, nothing sees the gcc behind it.
-    project.write_script("compile", "case \"$*\" in *-E*) exit 1 ;; esac\ngcc \"$@\"");
+    // It compares whole words, because the random name of a scratch folder can hold "-E" too.
+    project.write_script("compile", "for word; do [ \"$word\" != -E ] || exit 1; done\ngcc \"$@\"");
     project.write("a.c", "#define FORTY 40\nint shifted = 1 << FORTY;\n");
     let line = "reduce -j 1 --no-reduce -o ../bundle --match 'shift count' -- ./compile -c a.c -o a.o";
     let quiet = project
