@@ -1,4 +1,7 @@
 //! Runs the user's own compiles for the objects of a link, each Fortran module before the sources that use it.
+//!
+//! That is needed when an object is no longer on disk, and when the program is built with other options, as for
+//! a workaround or for the reference of a wrong result.
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
@@ -43,6 +46,7 @@ impl ObjectJob {
 
     /// Compiles in `folder`. Fortran jobs must share one folder, because they leave their module files there.
     pub fn run(&self, folder: &Path) -> Result<()> {
+        // A source that is compiled only for its modules still writes an object, which stays in the folder.
         let unwanted = folder.join(self.build.path().with_extension("o").file_name().unwrap_or_default());
         build_output(&self.build.command, self.object.as_ref().unwrap_or(&unwanted), folder)
     }
@@ -52,25 +56,27 @@ impl ObjectJob {
     }
 }
 
-/// Runs one of the user's commands with all that it writes sent to `folder`, and moves its output to `output`.
-pub fn build_output(command: &Command, output: &Path, folder: &Path) -> Result<()> {
+/// Runs one of the user's commands with all that it writes sent to `folder`, and moves what it has built to `target`.
+pub fn build_output(command: &Command, target: &Path, folder: &Path) -> Result<()> {
     let run = process::run(&command.redirected(folder), &Limits::default())?;
     if !run.succeeded() {
         let problem = Problem::unusable(
-            format!("cannot build {}", text::from_os(output.file_name().unwrap_or_default())),
+            format!("cannot build {}", text::from_os(target.file_name().unwrap_or_default())),
             "check that the project builds as far as its link",
         );
         return Err(problem.with("command", command).with("output", failure::excerpt(&run.output)).into());
     }
-    Ok(std::fs::rename(folder.join("output"), output)?)
+    // `redirected` has given the command this name in place of its own `-o`.
+    Ok(std::fs::rename(folder.join("output"), target)?)
 }
 
 /// Puts each job after those whose Fortran modules it uses, and otherwise keeps their order.
 /// If a module's file is not on disk and no job makes it, adds the step of the build that does.
+/// `provenance` knows which step of the build made each file.
 pub fn in_module_order(jobs: &[ObjectJob], provenance: &Provenance) -> Vec<ObjectJob> {
     let mut sorter = Sorter {
-        wanted: by_module(jobs.iter().cloned()),
-        others: OnceCell::new(),
+        given_providers: by_module(jobs.iter().cloned()),
+        all_providers: OnceCell::new(),
         provenance,
         started: FxHashSet::default(),
         sorted: Vec::new(),
@@ -84,9 +90,10 @@ pub fn in_module_order(jobs: &[ObjectJob], provenance: &Provenance) -> Vec<Objec
 type JobsByModule = FxHashMap<String, ObjectJob>;
 
 struct Sorter<'a> {
-    wanted: JobsByModule,
+    /// The jobs to be sorted, by the modules that they declare.
+    given_providers: JobsByModule,
     /// Every Fortran compile of the build. They are looked through only if a module is missing.
-    others: OnceCell<JobsByModule>,
+    all_providers: OnceCell<JobsByModule>,
     provenance: &'a Provenance,
     /// The source and the object of each job that is sorted, or is waiting for its modules.
     started: FxHashSet<(PathBuf, Option<PathBuf>)>,
@@ -109,17 +116,17 @@ impl Sorter<'_> {
         self.sorted.push(job.clone());
     }
 
-    /// The job that must run before `user` can use the module.
-    fn provider_of(&self, module: &str, user: &Command) -> Option<ObjectJob> {
-        if let Some(job) = self.wanted.get(module) {
+    /// The job that must run before `consumer` can use the module.
+    fn provider_of(&self, module: &str, consumer: &Command) -> Option<ObjectJob> {
+        if let Some(job) = self.given_providers.get(module) {
             return Some(job.clone());
         }
-        let mut folders = user.search_path();
-        folders.push(user.directory.clone());
+        let mut folders = consumer.search_path();
+        folders.push(consumer.directory.clone());
         if folders.iter().any(|folder| folder.join(format!("{module}.mod")).exists()) {
             return None;
         }
-        self.others.get_or_init(|| by_module(all_compiles(self.provenance))).get(module).cloned()
+        self.all_providers.get_or_init(|| by_module(all_compiles(self.provenance))).get(module).cloned()
     }
 }
 

@@ -22,9 +22,12 @@ pub struct Diagnostic {
 }
 
 /// A warning marks undefined behaviour, or code that only a system header may have, if it holds one of these.
-const UNDEFINED_BEHAVIOUR: [&str; 28] = [
+const UNDEFINED_BEHAVIOUR: [&str; 31] = [
     "used before its value is set",
     "missing return statement",
+    "should return a value",
+    "invalid narrowing conversion",
+    "qualified name is not allowed in member declaration",
     "is uninitialized when used",
     "is used uninitialized",
     "does not return a value",

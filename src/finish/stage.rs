@@ -98,6 +98,9 @@ fn searched(unit: Unit, oracle: &Replay, program: &str, context: &Context) -> Op
     Some(StageInput { file: File { name: oracle.input.file.clone(), text }, command })
 }
 
+/// llvm-reduce takes ten seconds even on a few hundred tokens, which our own passes reduce in one.
+const LLVM_REDUCE_FROM: usize = 5000;
+
 #[derive(Clone, Copy, PartialEq)]
 enum LlvmTool {
     /// `llc` reads the optimised IR. If clang cannot even emit that, its optimiser is what fails.
@@ -155,8 +158,10 @@ impl FailingIr {
         context.session.enter("reduce IR");
         let expected = Expectation::fails(FailureId::new(self.failure.clone(), Detector::default()));
         let oracle = context.oracles.unrelated(expected, case.limits, self.input, vec![self.step]);
-        let tokens = ir::tokens(&self.text);
-        let tokens = with_llvm_reduce(&tokens, &oracle, &self.failure, context)?.unwrap_or(tokens);
+        let mut tokens = ir::tokens(&self.text);
+        if tokens.len() >= LLVM_REDUCE_FROM {
+            tokens = with_llvm_reduce(&tokens, &oracle, &self.failure, context)?.unwrap_or(tokens);
+        }
         // Beside a clang-15, the tool may be installed as llc-15.
         let mut program = self.tool.name().to_owned();
         if let Some((_, version)) = recipe.program_name().rsplit_once('-')

@@ -1,4 +1,6 @@
 //! Runs a program that has been built, in a folder of its own, here or through the user's launcher.
+//!
+//! A launcher is the command of `--launcher`, such as `srun --gpus=1`, which starts a program on a machine with a GPU.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -26,7 +28,7 @@ const LAUNCHER_FAILED: i32 = 125;
 const SIGNAL_BASE: i32 = 128;
 
 /// The words in which CUDA, HIP, OpenMP and OpenACC say that they have no GPU to work with.
-/// `grep -E` can read each of them.
+/// A bundle's script looks for them too, so each must be a pattern that `grep -E` can read.
 pub const NO_GPU_SIGNS: [&str; 8] = [
     "no (CUDA|ROCm)-capable device",
     "CUDA driver version is insufficient",
@@ -42,6 +44,7 @@ static NO_GPU: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(&format!("(?m)^.*(?:{}).*", NO_GPU_SIGNS.join("|"))).expect("valid"));
 
 pub struct Executor<'a> {
+    /// The case's last step, which says how the program is run.
     pub execute: &'a Execute,
     pub scratch: &'a Scratch,
     /// The script of [`write_launcher`], if the runs take place on another machine.
@@ -80,11 +83,13 @@ impl<'a> Executor<'a> {
         timeout: Duration,
         cancel: &Cancel,
     ) -> Result<RunResult, RunTrouble> {
-        let folder =
-            Input { other_files: self.execute.inputs.clone(), ..Input::nothing() }.write("", self.scratch)?;
+        // The folder gets the files that the program reads, and no source.
+        let data_files = Input { other_files: self.execute.inputs.clone(), ..Input::nothing() };
+        let folder = data_files.write("", self.scratch)?;
         let place = folder.path().join(text::to_path(&self.execute.program));
         std::fs::create_dir_all(place.parent().unwrap_or(folder.path()))?;
-        // A copy could not be started while a child of another thread still has it open for writing.
+        // We link the program and do not copy it. Another thread's child could inherit the handle through which a
+        // copy is written, and the copy would then fail to start with ETXTBSY.
         std::fs::hard_link(program, place)?;
 
         let mut limits = Limits { cancel: cancel.clone(), ceiling: Some(self.ceiling), ..Limits::default() };
@@ -106,6 +111,7 @@ impl<'a> Executor<'a> {
         words.extend(command_words(&self.execute.line));
         let invocation = Invocation::new(words, folder.path()).with_variable("TMPDIR", folder.path());
 
+        // All runs of one reduction use the same GPU, so they agree on the number of slots.
         let slots = if self.execute.is_exclusive { 1 } else { GPU_SLOTS };
         let _slot = if self.execute.device == Device::Host { None } else { Some(GpuSlot::wait(slots)) };
         self.result_of(process::run(&invocation, &limits)?)
@@ -126,6 +132,7 @@ impl<'a> Executor<'a> {
             }
             Ending::Exited(status) => End::Exited(status),
             Ending::Signalled(signal) if Fault::is_fault(signal) => End::Crashed,
+            // A signal that is no fault, such as SIGKILL, comes from outside the program.
             Ending::Signalled(_) => return Err(io::Error::other(KILLED).into()),
             // A program that prints or allocates without end is stopped before its time is up.
             Ending::TimedOut | Ending::Overran | Ending::Exceeded(_) => End::Hung,
@@ -147,6 +154,7 @@ fn command_words(line: &str) -> Vec<String> {
 /// Writes a script that runs its arguments through `launcher`, in a copy of the folder that it is started in.
 pub fn write_launcher(launcher: &[String], scratch: &Scratch) -> io::Result<PathBuf> {
     let path = scratch.path().join("launch.sh");
+    // `launch` starts a shell on the other machine. `launch.sh` sends the folder and the command to its input.
     let start = format!("#!/bin/sh\nlaunch() {{ {} sh; }}\n", text::shell_line(launcher));
     fixed_file::write_script(&(start + include_str!("launch.sh")), &path)?;
     Ok(path)

@@ -98,6 +98,20 @@ impl Oracle for Replay<'_> {
         }
         probe::facts_in(*style, &run.output)
     }
+
+    fn front_end_errors(&self, code: &[Token], cancel: &Cancel) -> Option<Vec<CompileError>> {
+        let (_, own_front_end) = self.probing.as_ref()?;
+        // A front end that crashes would not get far, and each candidate must satisfy the second one too.
+        let step = self.second_front_end.as_ref().unwrap_or(own_front_end);
+        let printed = print(code, self.input.spelling);
+        let folder = self.write(&printed.text).ok()?;
+        self.runner.stats.count_query();
+        let run = self.runner.run(step, folder.path(), cancel, Attention::None).ok()?;
+        match (Judge { input: &self.input, printed: &printed }).earlier_step(&run) {
+            Err(Verdict::Rejected(errors)) => Some(errors),
+            _ => None,
+        }
+    }
 }
 
 impl<'a> Replay<'a> {

@@ -36,6 +36,11 @@ pub trait Oracle: Sync {
     fn facts(&self, _probed: &[Token], _cancel: &Cancel) -> Option<Vec<Fact>> {
         None
     }
+
+    /// Runs only the front end, and returns all its errors. Returns `None` if it cannot be run alone.
+    fn front_end_errors(&self, _code: &[Token], _cancel: &Cancel) -> Option<Vec<CompileError>> {
+        None
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -96,7 +101,7 @@ impl CompileError {
     }
 
     /// The same message about another text, in which `position` says where each token now is.
-    pub(super) fn moved(&self, position: impl Fn(usize) -> Option<usize>) -> Self {
+    pub fn moved(&self, position: impl Fn(usize) -> Option<usize>) -> Self {
         let moved = |span: &Span| Some(position(span.start)?..position(span.clone().next_back()?)? + 1);
         Self {
             place: self.place.as_ref().and_then(moved),
@@ -139,5 +144,9 @@ impl Oracle for Both<'_> {
 
     fn facts(&self, probed: &[Token], cancel: &Cancel) -> Option<Vec<Fact>> {
         self.first.facts(probed, cancel)
+    }
+
+    fn front_end_errors(&self, code: &[Token], cancel: &Cancel) -> Option<Vec<CompileError>> {
+        self.first.front_end_errors(code, cancel)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::edits::keeping;
 use super::view::View;
-use crate::lang::cpp::{Form, keywords};
+use crate::lang::cpp::{Declaration, Form, keywords};
 use crate::lang::{Edit, Kind, Span};
 
 /// The longest run to remove. A pair of brackets with its contents counts as one.
@@ -50,6 +50,8 @@ fn may_follow(view: &View, left: usize, right: usize) -> bool {
     let is_number = |at| view.kind(at) == Some(Kind::Number);
     match first {
         _ if CONTROL.contains(&first) => matches!(second, "(" | "constexpr"),
+        // nvcc 12.0 accepts a `return` without its value in silence, and other compilers refuse it.
+        "return" => second != ";",
         "goto" => view.is_name(right),
         // nvcc accepts two operands of `asm` without the comma between them, and no other compiler does.
         ")" if view.kind(right) == Some(Kind::Quoted) => false,
@@ -106,7 +108,16 @@ fn must_stay(view: &View, at: usize) -> bool {
     let closes_bracket = view.opener(at).is_some();
     // A class without its name still compiles, but declares nothing.
     let names_class = keywords::is_class_key(view.before(at)) && view.outline.declares(at);
-    closes_bracket || names_class || view.at(at) == ";"
+    closes_bracket || names_class || view.at(at) == ";" || marks_constexpr_function(view, at)
+}
+
+/// A `constexpr` function can do without its `__device__`, but the reproducer then needs an experimental option of nvcc.
+/// It is `constexpr` that should go.
+fn marks_constexpr_function(view: &View, at: usize) -> bool {
+    let is_constexpr =
+        |name: usize, owner: &Declaration| at < name && view.mentions(owner.span.start..name, "constexpr");
+    view.at(at) == "__device__"
+        && view.owner(at).is_some_and(|owner| owner.name.is_some_and(|name| is_constexpr(name, owner)))
 }
 
 #[cfg(test)]
@@ -124,6 +135,22 @@ mod tests {
         for result in results_of(remove, r#"void f() { asm("" :: "r"(1), "r"(2)); }"#) {
             assert!(!result.contains(r#") "r""#), "{result}");
         }
+    }
+
+    #[test]
+    fn a_return_keeps_its_value() {
+        for result in results_of(remove, "int &f(int *p) { return *p; }") {
+            assert!(!result.contains("return ;"), "{result}");
+        }
+    }
+
+    #[test]
+    fn a_device_function_loses_constexpr_first() {
+        for result in results_of(remove, "__device__ constexpr int f();") {
+            assert!(result.contains("__device__"), "{result}");
+        }
+        offers(remove, "__device__ constexpr int f();", "__device__ int f();");
+        offers(remove, "__device__ int f();", "int f();");
     }
 
     #[test]

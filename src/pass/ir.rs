@@ -87,7 +87,7 @@ pub fn remove_instruction(view: &View, edits: &mut Vec<Edit>) {
             }
             let uses: Vec<usize> = uses(view, &function, line.start).collect();
             let mut to_zero = Edit::removing(line.clone());
-            read_zero(uses.iter().copied(), &mut to_zero);
+            read_zero(view, uses.iter().copied(), &mut to_zero);
             edits.push(to_zero);
             // A use such as `i32 %a` is just what the new parameter must say.
             if let Some(&typed_use) = uses.iter().find(|&&at| is_scalar_type(view.before(at))) {
@@ -179,7 +179,7 @@ impl<'a> Block<'a> {
         let mut edit = Edit::removing(removed.clone());
         self.remove_phi_entries(None, &mut edit);
         for line in self.lines.iter().filter(|line| removed.contains(&line.start)) {
-            read_zero(uses(self.view, self.function, line.start), &mut edit);
+            read_zero(self.view, uses(self.view, self.function, line.start), &mut edit);
         }
         edits.push(edit);
     }
@@ -258,8 +258,16 @@ fn uses<'a>(view: &'a View, function: &Function, definition: usize) -> impl Iter
     mentions.iter().copied().filter(move |&at| at != definition)
 }
 
-fn read_zero(uses: impl Iterator<Item = usize>, edit: &mut Edit) {
-    replace_each(uses, &tokens("zeroinitializer"), edit);
+/// Any type takes `zeroinitializer`, but people write `null` and `0` where the type stands before the value.
+fn read_zero(view: &View, uses: impl Iterator<Item = usize>, edit: &mut Edit) {
+    for at in uses {
+        let zero = match view.before(at) {
+            "ptr" => "null",
+            word if is_integer_type(word) => "0",
+            _ => "zeroinitializer",
+        };
+        edit.replace(at..at + 1, tokens(zero));
+    }
 }
 
 /// The metadata that is attached to a line, such as `, !dbg !7`.
@@ -279,8 +287,11 @@ fn is_label(view: &View, line: &Span) -> bool {
 }
 
 fn is_scalar_type(word: &str) -> bool {
-    let is_integer = word.strip_prefix('i').is_some_and(|bits| bits.parse::<u32>().is_ok());
-    is_integer || matches!(word, "ptr" | "float" | "double" | "half")
+    is_integer_type(word) || matches!(word, "ptr" | "float" | "double" | "half")
+}
+
+fn is_integer_type(word: &str) -> bool {
+    word.strip_prefix('i').is_some_and(|bits| bits.parse::<u32>().is_ok())
 }
 
 #[cfg(test)]
@@ -312,7 +323,7 @@ mod tests {
     #[test]
     fn a_value_becomes_zero_or_a_parameter() {
         let source = "define i32 @f() {\n%a = call i32 @g()\nret i32 %a\n}";
-        offers(remove_instruction, source, "define i32 @f() {\nret i32 zeroinitializer\n}");
+        offers(remove_instruction, source, "define i32 @f() {\nret i32 0\n}");
         offers(remove_instruction, source, "define i32 @f(i32 %a) {\nret i32 %a\n}");
     }
 

@@ -51,6 +51,9 @@ fn flattening(view: &View, scopes: &[&Declaration]) -> Edit {
             if member.form == Form::Using && view.at(member.head + 1) == "::" {
                 edit.remove(member.span.clone());
             }
+            if let Some(arguments) = arguments_of_stranded_specialisation(view, member) {
+                edit.remove(arguments);
+            }
         }
     }
     // An alias of a namespace goes with it.
@@ -69,6 +72,15 @@ fn flattening(view: &View, scopes: &[&Declaration]) -> Edit {
         rename_if_reserved(view, name, &mut edit);
     }
     edit
+}
+
+/// The `<A, B>` of a partial specialisation whose template only the prelude declares, as it does `std::tuple`.
+/// That declaration cannot leave its namespace, so the specialisation must become a template of its own.
+fn arguments_of_stranded_specialisation(view: &View, member: &Declaration) -> Option<Span> {
+    let arguments = member.specialises(view)?;
+    let is_partial = !view.inside(member.template?).is_empty();
+    let is_stranded = member.form == Form::Class && is_partial && view.family(member).len() == 1;
+    is_stranded.then(|| view.group(arguments))
 }
 
 /// Removes each `namespace::`, and each `using` that imports the namespace or one of its members.
@@ -155,6 +167,20 @@ mod tests {
             flatten,
             "namespace a { int x; } using namespace a; using a::x; int y = a::x;",
             &["int x; int y = x;"],
+        );
+    }
+
+    #[test]
+    fn a_specialisation_that_leaves_its_template_behind_becomes_one() {
+        check(
+            flatten,
+            "namespace std { template <class A> struct tuple<A> {}; } std::tuple<int> t;",
+            &["template <class A> struct tuple {}; tuple<int> t;"],
+        );
+        check(
+            flatten,
+            "namespace n { template <class> struct S; template <class A> struct S<A *> {}; }",
+            &["template <class> struct S; template <class A> struct S<A *> {};"],
         );
     }
 

@@ -12,7 +12,7 @@ use crate::case::{FileId, TestCase};
 use crate::checkpoint::{Fingerprint, StoredCase, Surroundings};
 use crate::lang::{Origins, Token};
 use crate::oracle::probe::Fact;
-use crate::oracle::{Audit, FailureHistory, Oracle, QueryStats, Verdict};
+use crate::oracle::{Audit, CompileError, FailureHistory, Oracle, QueryStats, Verdict};
 use crate::process::{Cancel, clock};
 use crate::session::Progress;
 
@@ -193,5 +193,10 @@ impl Oracle for FleetOracle<'_> {
 
     fn facts(&self, probed: &[Token], cancel: &Cancel) -> Option<Vec<Fact>> {
         self.local.facts(probed, cancel)
+    }
+
+    /// With workers elsewhere, this machine could not keep up with the prechecks for all of them.
+    fn front_end_errors(&self, code: &[Token], cancel: &Cancel) -> Option<Vec<CompileError>> {
+        if self.peers.is_empty() { self.local.front_end_errors(code, cancel) } else { None }
     }
 }

@@ -46,6 +46,12 @@ pub enum Fate {
     Untested,
 }
 
+impl Fate {
+    pub fn is_compile_error(self) -> bool {
+        matches!(self, Self::Blamed(_) | Self::Unclear)
+    }
+}
+
 #[derive(Default)]
 pub struct AttemptResult {
     /// The fate of each edit, in the order of the edits.

@@ -17,6 +17,10 @@ const RETRY_AFTER_SHRINKING_BY: f64 = 0.1;
 const UNSWEPT_PRIOR: f64 = 0.1;
 /// The chance that an edit which worked on an earlier unit compiles, and also that it keeps the failure.
 const PROVEN_CHANCE: f64 = 0.97;
+/// An edit that compiles less often than this goes through a precheck first, where there is one.
+const PRECHECK_BELOW: f64 = 0.6;
+/// The chance that an edit compiles after a precheck has found no error in it.
+const PRECHECKED_CHANCE: f64 = 0.85;
 /// The odds of an edit are multiplied by this when it is the likely reason that a job failed.
 const STRONG_DOUBT: f64 = 0.03;
 /// A failed job multiplies the odds of each of its edits by at most this.
@@ -36,6 +40,8 @@ pub struct Chance {
     pub alone: bool,
     /// Whether the declarations that the edit leaves unused must stay.
     pub unswept: bool,
+    /// Whether the edit is likely not to compile, and no precheck has seen it since its last test.
+    pub needs_precheck: bool,
 }
 
 impl Chance {
@@ -101,6 +107,7 @@ struct Refusal {
     surroundings: u64,
     /// A use that still needed the declaration which the edit removed.
     blocker: Option<TokenId>,
+    is_compile_error: bool,
 }
 
 /// The edits of a job that failed as a group, with no sign of which one was at fault.
@@ -118,6 +125,8 @@ pub struct Beliefs {
     job_seconds: Rate,
     edits: FxHashMap<EditKey, Belief>,
     refusal_counts: FxHashMap<EditKey, u32>,
+    /// The edits in which a precheck has found no error, and which have not been tested since.
+    prechecked: FxHashSet<EditKey>,
 }
 
 impl Beliefs {
@@ -128,18 +137,22 @@ impl Beliefs {
             job_seconds: Rate::new(0.0),
             edits: FxHashMap::default(),
             refusal_counts: FxHashMap::default(),
+            prechecked: FxHashSet::default(),
         }
     }
 
     /// Returns `None` if the edit is not worth a query now.
     pub fn chance(&self, proposal: &Proposal, current: &CurrentUnit) -> Option<Chance> {
         let rates = &self.passes[proposal.pass_index];
+        let is_prechecked = self.prechecked.contains(&proposal.key);
+        let compiles = rates.compiles.estimate() * proposal.plausibility;
         let usual = Chance {
-            compiles: rates.compiles.estimate() * proposal.plausibility,
+            compiles: if is_prechecked { compiles.max(PRECHECKED_CHANCE) } else { compiles },
             keeps: rates.keeps.estimate(),
             cost: rates.cost.estimate(),
             alone: false,
             unswept: false,
+            needs_precheck: !is_prechecked && compiles < PRECHECK_BELOW,
         };
         match self.edits.get(&proposal.key).copied() {
             None => Some(usual),
@@ -149,11 +162,19 @@ impl Beliefs {
                 keeps: PROVEN_CHANCE,
                 alone: unswept,
                 unswept,
+                needs_precheck: false,
                 ..usual
             }),
             Some(Belief::WorthTryingUnswept) => {
                 let keeps = self.unswept.estimate();
-                Some(Chance { compiles: 1.0, keeps, alone: true, unswept: true, ..usual })
+                Some(Chance {
+                    compiles: 1.0,
+                    keeps,
+                    alone: true,
+                    unswept: true,
+                    needs_precheck: false,
+                    ..usual
+                })
             }
             Some(Belief::Refused(refusal)) => self.chance_of_retry(proposal, refusal, usual, current),
         }
@@ -189,7 +210,12 @@ impl Beliefs {
             hope += if has_new_surroundings { 0.004 } else { 0.0 };
         }
         let refusals = f64::from(self.refusal_counts.get(&proposal.key).copied().unwrap_or(1));
-        Some(Chance { keeps: usual.keeps * hope / (refusals * refusals), alone: true, ..usual })
+        Some(Chance {
+            keeps: usual.keeps * hope / (refusals * refusals),
+            alone: true,
+            needs_precheck: refusal.is_compile_error && !self.prechecked.contains(&proposal.key),
+            ..usual
+        })
     }
 
     pub fn learn(&mut self, lesson: &Lesson) {
@@ -202,6 +228,29 @@ impl Beliefs {
                 *self.refusal_counts.entry(tried.proposal.key).or_default() += 1;
             }
             self.edits.insert(tried.proposal.key, belief);
+            self.prechecked.remove(&tried.proposal.key);
+        }
+    }
+
+    /// How long a recent job took on average. It is infinite until one has ended.
+    pub fn usual_seconds(&self) -> f64 {
+        if self.job_seconds.has_observations() { self.job_seconds.observed_mean() } else { f64::INFINITY }
+    }
+
+    /// Learns from a precheck, in which each edit was made alone.
+    pub fn learn_from_precheck(&mut self, lesson: &Lesson) {
+        for tried in &lesson.tried {
+            let key = tried.proposal.key;
+            if tried.fate == Fate::Untested {
+                self.prechecked.insert(key);
+                continue;
+            }
+            if self.edits.insert(key, refused(tried, lesson)).is_none() {
+                let rates = &mut self.passes[tried.proposal.pass_index];
+                rates.fade();
+                rates.compiles.observe_failure(1.0);
+            }
+            *self.refusal_counts.entry(key).or_default() += 1;
         }
     }
 
@@ -216,17 +265,9 @@ impl Beliefs {
             _ => 1.0,
         };
         let was_alone = lesson.tried.len() == 1;
-        let refused = |blocker| {
-            Belief::Refused(Refusal {
-                generation: lesson.generation,
-                size: lesson.size,
-                surroundings: tried.proposal.surroundings,
-                blocker,
-            })
-        };
         match tried.fate {
             Fate::Accepted => Belief::Proven { unswept: tried.chance.unswept },
-            Fate::Blamed(blocker) if was_alone || blocker.is_some() => refused(blocker),
+            Fate::Blamed(blocker) if was_alone || blocker.is_some() => refused(tried, lesson),
             // Blame is a guess when there are other edits, so this one gets a test of its own.
             Fate::Blamed(_) => Belief::Doubted(earlier_doubt * STRONG_DOUBT),
             Fate::Untested if !was_alone => Belief::Doubted(earlier_doubt * STRONG_DOUBT),
@@ -238,7 +279,7 @@ impl Beliefs {
             Fate::Lost if lesson.swept && !tried.chance.unswept && tried.proposal.direct_gain > 0.0 => {
                 Belief::WorthTryingUnswept
             }
-            _ => refused(None),
+            _ => refused(tried, lesson),
         }
     }
 
@@ -282,6 +323,16 @@ impl Beliefs {
             }
         }
     }
+}
+
+fn refused(tried: &TriedEdit, lesson: &Lesson) -> Belief {
+    Belief::Refused(Refusal {
+        generation: lesson.generation,
+        size: lesson.size,
+        surroundings: tried.proposal.surroundings,
+        blocker: if let Fate::Blamed(blocker) = tried.fate { blocker } else { None },
+        is_compile_error: tried.fate.is_compile_error(),
+    })
 }
 
 impl JointFailure {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ustr::UstrSet;
 
 use super::attempt::{Attempt, AttemptResult};
+use super::precheck;
 use super::proposals::Proposal;
 use super::selection::Pick;
 use super::specialise::{Facts, Step};
@@ -40,6 +41,8 @@ pub struct SearchJob {
 pub enum Task {
     /// Test these edits together.
     Edits(Vec<Pick>),
+    /// Find out which of these edits do not compile. Each is made alone.
+    Precheck(Vec<Pick>),
     /// Ask the compiler about the templates, and make the edits that follow from its answers.
     Specialise(Step),
 }
@@ -54,6 +57,7 @@ impl SearchJob {
     pub fn run(&self, reserved: &UstrSet, oracle: &dyn Oracle, cancel: &Cancel) -> JobResult {
         let (attempt, facts) = match self.task {
             Task::Edits(_) => (self.test_edits(oracle, cancel), None),
+            Task::Precheck(_) => (self.precheck(oracle, cancel), None),
             Task::Specialise(step) => step.run(&self.generation.state, reserved, oracle, cancel),
         };
         JobResult { attempt, facts }
@@ -61,7 +65,7 @@ impl SearchJob {
 
     pub fn picks(&self) -> &[Pick] {
         match &self.task {
-            Task::Edits(picks) => picks,
+            Task::Edits(picks) | Task::Precheck(picks) => picks,
             Task::Specialise(_) => &[],
         }
     }
@@ -85,5 +89,15 @@ impl SearchJob {
         };
         let edits = self.proposals().map(|proposal| &proposal.edit).collect();
         Attempt { base, edits, is_root: &is_root, repairs: REPAIRS }.run(oracle, cancel)
+    }
+
+    fn precheck(&self, oracle: &dyn Oracle, cancel: &Cancel) -> AttemptResult {
+        let base = &*self.generation.state;
+        let is_root = |unit: &Unit, declaration: &Declaration| base.unit.reach().is_root(unit, declaration);
+        let mut attempts = Vec::new();
+        for proposal in self.proposals() {
+            attempts.push(Attempt { base, edits: vec![&proposal.edit], is_root: &is_root, repairs: REPAIRS });
+        }
+        precheck::run(&base.unit, &attempts, oracle, cancel)
     }
 }

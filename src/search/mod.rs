@@ -4,7 +4,7 @@
 //! `beliefs` gives each edit a chance of success, `selection` groups edits into a `job`, `attempt`
 //! tests them, and `blame` explains compile errors. `scheduler` holds the state between turns, and
 //! `dispatch` runs the jobs on threads. When the passes stall, `specialise` asks the compiler about
-//! the templates.
+//! the templates. In a small unit, `precheck` finds many edits that do not compile in one run.
 
 mod attempt;
 mod beliefs;
@@ -15,6 +15,7 @@ mod halving;
 mod job;
 mod panics;
 mod potential;
+mod precheck;
 mod profiles;
 mod proposals;
 mod rates;

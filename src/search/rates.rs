@@ -31,6 +31,10 @@ impl Rate {
         self.sum / self.weight
     }
 
+    pub fn has_observations(self) -> bool {
+        self.weight > 0.0
+    }
+
     pub fn observe(&mut self, value: f64) {
         self.sum += value;
         self.weight += 1.0;

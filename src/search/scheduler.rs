@@ -8,8 +8,9 @@ use ustr::UstrSet;
 use super::attempt::{AttemptResult, Fate};
 use super::beliefs::{Beliefs, CurrentUnit, Lesson, TriedEdit};
 use super::job::{Generation, JobResult, SearchJob, Task};
+use super::precheck;
 use super::proposals::{EditKey, propose};
-use super::selection::{Offer, Pick, select};
+use super::selection::{Offer, Pick, select, select_for_precheck};
 use super::specialise::{Facts, Schedule, Step};
 use super::state::State;
 use crate::lang::{Language, TokenId, Unit};
@@ -39,6 +40,8 @@ pub struct Scheduler<'a> {
     facts: Facts,
     /// Whether everything has been tried on the current unit but the edits refused on earlier ones.
     is_last_chance: bool,
+    /// Doubtful edits get a precheck in a unit with fewer tokens than this.
+    precheck_below: usize,
     stall: Stall,
 }
 
@@ -63,6 +66,7 @@ impl<'a> Scheduler<'a> {
             specialising: if can_specialise { Some(Schedule::new(state.unit.size())) } else { None },
             facts: Facts::default(),
             is_last_chance: false,
+            precheck_below: if can_specialise { usize::MAX } else { 0 },
             stall: Stall { jobs: 0, size_at_start: state.unit.size() },
         };
         scheduler.make_current(state, 0);
@@ -87,21 +91,18 @@ impl<'a> Scheduler<'a> {
         if let Some(job) = self.specialising_job(Schedule::next_step) {
             return Some(job);
         }
-        let mut picks = self.choose_edits();
-        while picks.is_empty() && self.widen_focus() {
-            picks = self.choose_edits();
+        let mut task = self.choose_edits();
+        while task.is_none() && self.widen_focus() {
+            task = self.choose_edits();
         }
-        if picks.is_empty() {
+        if task.is_none() {
             if let Some(job) = self.specialising_job(Schedule::last_resort) {
                 return Some(job);
             }
             self.is_last_chance = true;
-            picks = self.choose_edits();
+            task = self.choose_edits();
         }
-        if picks.is_empty() {
-            return None;
-        }
-        let job = self.job(Task::Edits(picks));
+        let job = self.job(task?);
         self.running.extend(job.proposals().map(|proposal| proposal.key));
         Some(job)
     }
@@ -122,7 +123,10 @@ impl<'a> Scheduler<'a> {
         let JobResult { attempt, facts } = result;
         self.release_edits(job);
         let lesson = lesson_of(job, &attempt, seconds);
-        self.beliefs.learn(&lesson);
+        match job.task {
+            Task::Precheck(_) => self.finish_precheck(&lesson),
+            _ => self.beliefs.learn(&lesson),
+        }
         self.update_schedule(job, &attempt);
         let has_new_facts = facts.is_some();
         if let Some(facts) = facts {
@@ -143,6 +147,16 @@ impl<'a> Scheduler<'a> {
             self.widen_focus();
         }
         false
+    }
+
+    /// If a precheck got no answer, or took longer than a test of each edit would have, there is no other until
+    /// the unit is well smaller. The cause may be gone by then.
+    fn finish_precheck(&mut self, lesson: &Lesson) {
+        let seconds_of_tests = lesson.tried.len() as f64 * self.beliefs.usual_seconds();
+        if lesson.tried.is_empty() || lesson.seconds > seconds_of_tests {
+            self.precheck_below = lesson.size * 3 / 4;
+        }
+        self.beliefs.learn_from_precheck(lesson);
     }
 
     fn job(&self, task: Task) -> SearchJob {
@@ -169,8 +183,8 @@ impl<'a> Scheduler<'a> {
         let size_after = result.accepted.as_ref().map_or(size_before, |state| state.unit.size());
         let is_overtaken = result.accepted.as_ref().is_some_and(|state| state.potential >= best.potential);
         match job.task {
-            Task::Edits(_) if result.queries == 0 => {}
-            Task::Edits(_) => schedule.count_job(size_after.min(best.unit.size())),
+            Task::Edits(_) | Task::Precheck(_) if result.queries == 0 => {}
+            Task::Edits(_) | Task::Precheck(_) => schedule.count_job(size_after.min(best.unit.size())),
             Task::Specialise(step) if is_overtaken => {
                 tracing::debug!(
                     "the result of {} is dropped: another job found a simpler unit meanwhile",
@@ -218,7 +232,8 @@ impl<'a> Scheduler<'a> {
         true
     }
 
-    fn choose_edits(&self) -> Vec<Pick> {
+    /// The most promising edits, to be tested or to go through a precheck. Returns `None` if none is left.
+    fn choose_edits(&self) -> Option<Task> {
         let current = CurrentUnit {
             generation: self.current.number,
             size: self.size(),
@@ -236,7 +251,14 @@ impl<'a> Scheduler<'a> {
                 promising.push(&proposal.edit);
             }
         }
-        select(offers, &promising, self.size())
+        let picks = select(&offers, &promising, self.size());
+        if picks.first()?.chance.needs_precheck && self.size() < self.precheck_below {
+            let doubtful = select_for_precheck(&offers, precheck::capacity(self.size()), self.size());
+            if doubtful.len() >= precheck::MIN_EDITS {
+                return Some(Task::Precheck(doubtful));
+            }
+        }
+        Some(Task::Edits(picks))
     }
 }
 

@@ -42,7 +42,7 @@ struct Rated<T> {
 
 /// Returns the edits to test together on a unit of `size` tokens, or none if there is no offer.
 /// `running` holds the edits of other jobs that are likely to succeed.
-pub fn select(offers: Vec<Offer>, running: &[&Edit], size: usize) -> Vec<Pick> {
+pub fn select(offers: &[Offer], running: &[&Edit], size: usize) -> Vec<Pick> {
     let size = size as f64;
     let mut contested = Footprint::default();
     for edit in running {
@@ -51,9 +51,9 @@ pub fn select(offers: Vec<Offer>, running: &[&Edit], size: usize) -> Vec<Pick> {
 
     // The sort is stable, so ties go to the end of the file. Users stand there, and removing them
     // frees the declarations before them.
-    let mut ranked: Vec<Rated<Offer>> = Vec::with_capacity(offers.len());
-    for offer in offers.into_iter().rev() {
-        ranked.push(Rated { worth: worth_of(&offer, &contested, size), item: offer });
+    let mut ranked: Vec<Rated<&Offer>> = Vec::with_capacity(offers.len());
+    for offer in offers.iter().rev() {
+        ranked.push(Rated { worth: worth_of(offer, &contested, size), item: offer });
     }
     ranked.sort_by(|left, right| right.worth.total_cmp(&left.worth));
     let Some((best, others)) = ranked.split_first() else { return Vec::new() };
@@ -70,6 +70,16 @@ pub fn select(offers: Vec<Offer>, running: &[&Edit], size: usize) -> Vec<Pick> {
     around_best.item
 }
 
+/// The `count` most promising edits among those that need a precheck.
+pub fn select_for_precheck(offers: &[Offer], count: usize, size: usize) -> Vec<Pick> {
+    let mut ranked = Vec::new();
+    for offer in offers.iter().rev().filter(|offer| offer.pick.chance.needs_precheck) {
+        ranked.push(Rated { worth: worth_of(offer, &Footprint::default(), size as f64), item: offer.pick });
+    }
+    ranked.sort_by(|left, right| right.worth.total_cmp(&left.worth));
+    ranked.into_iter().take(count).map(|rated| rated.item).collect()
+}
+
 /// The expected gain of testing an edit alone, divided by the cost of that test.
 fn worth_of(offer: &Offer, contested: &Footprint, size: f64) -> f64 {
     let chance = offer.pick.chance;
@@ -81,8 +91,8 @@ fn worth_of(offer: &Offer, contested: &Footprint, size: f64) -> f64 {
 
 /// Starts a job with `first`, and adds each further edit that raises the job's expected gain.
 fn job_around(
-    first: &Rated<Offer>,
-    ranked: &[Rated<Offer>],
+    first: &Rated<&Offer>,
+    ranked: &[Rated<&Offer>],
     contested: &Footprint,
     size: f64,
 ) -> Rated<Vec<Pick>> {
@@ -126,8 +136,14 @@ mod tests {
             removals.iter().map(|removal| Edit::removing(removal.at..removal.at + 1)).collect();
         let mut offers = Vec::new();
         for (index, removal) in removals.iter().enumerate() {
-            let chance =
-                Chance { compiles: 1.0, keeps: removal.keeps, cost: 1.0, alone: false, unswept: false };
+            let chance = Chance {
+                compiles: 1.0,
+                keeps: removal.keeps,
+                cost: 1.0,
+                alone: false,
+                unswept: false,
+                needs_precheck: false,
+            };
             offers.push(Offer { pick: Pick { index, chance }, edit: &edits[index], gain: removal.gain });
         }
         select(offers, &[], 100_000).iter().map(|pick| pick.index).collect()

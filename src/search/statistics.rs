@@ -47,6 +47,7 @@ impl Statistics {
     pub(super) fn record(&mut self, job: &SearchJob, result: &AttemptResult, seconds: f64, best_size: usize) {
         let pass = match &job.task {
             Task::Edits(picks) => job.generation.proposals[picks[0].index].pass().name,
+            Task::Precheck(_) => "precheck",
             Task::Specialise(step) => step.name(),
         };
         let record = JobRecord {
@@ -57,7 +58,14 @@ impl Statistics {
             tokens_after: result.accepted.as_ref().map(|state| state.unit.size()),
         };
         let gained = record.tokens_after.map_or(0, |size| best_size.saturating_sub(size)) as f64;
-        if matches!(job.task, Task::Specialise(_)) {
+        if matches!(job.task, Task::Precheck(_)) {
+            let totals = self.passes.entry(record.pass).or_default();
+            totals.edits += record.edits as u64;
+            totals.did_not_compile +=
+                result.fates.iter().filter(|fate| fate.is_compile_error()).count() as u64;
+            totals.queries += result.queries as f64;
+            totals.seconds += seconds;
+        } else if matches!(job.task, Task::Specialise(_)) {
             let totals = self.passes.entry(record.pass).or_default();
             totals.edits += 1;
             totals.accepted += u64::from(result.accepted.is_some());

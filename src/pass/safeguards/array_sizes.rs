@@ -5,8 +5,8 @@
 //!
 //! Without types we cannot compute sizes. Instead we find the text that they are computed from: bounds and
 //! element types, and from there constants, aliases, fields and template arguments. A guess may remove such
-//! text together with what it belongs to, but may not change it. A bound may always become 0 or 1, so an
-//! array whose size does not matter is no obstacle.
+//! text together with what it belongs to, but may not change it. A bound may always become 1, so an
+//! array whose size does not matter is no obstacle. It may not become 0, since every access would then be out of bounds.
 
 use rustc_hash::FxHashSet;
 use ustr::{Ustr, UstrMap};
@@ -67,7 +67,7 @@ impl ArraySizes {
 
 impl Source {
     fn is_minimised_by(&self, splice: &Splice) -> bool {
-        let is_least = matches!(&splice.replacement[..], [value] if value.text == "0" || value.text == "1");
+        let is_least = matches!(&splice.replacement[..], [value] if value.text == "1");
         self.is_bound && splice.span == self.span && is_least
     }
 }
@@ -127,8 +127,8 @@ impl<'a> Search<'a> {
         while view.opens(open, "[") {
             let bound = view.inside(open);
             let is_least = bound.len() == 1 && matches!(view.at(bound.start), "0" | "1");
-            if !bound.is_empty() && !is_least {
-                has_bound = true;
+            if !bound.is_empty() {
+                has_bound |= !is_least;
                 self.add(Source { span: bound, holder: view.group(open), is_bound: true }, follows_names);
             }
             open = view.skip(open);
@@ -322,6 +322,13 @@ mod tests {
         check_guarded("expression-to-one", source, &["__shared__ char a[1];"]);
         check_guarded("fold-constant", source, &["__shared__ char a[512];"]);
         never_offers(source, |result| result.contains("[ 4096 ]"));
+    }
+
+    #[test]
+    fn no_array_loses_its_last_element() {
+        for source in ["struct S { int a[3]; };", "struct S { int a[1]; };"] {
+            never_offers(source, |result| result.contains("[ 0 ]") || result.contains("[ ]"));
+        }
     }
 
     #[test]

@@ -12,6 +12,7 @@ mod format;
 pub mod joined;
 mod llvm_reduce;
 mod options;
+mod own_std;
 mod ptxas_alone;
 mod refused_code;
 mod search;

@@ -6,6 +6,7 @@ use anyhow::anyhow;
 
 use super::audited_search::{AuditedSearch, LARGE_UNIT, Results};
 use super::options::with_shortcut;
+use super::own_std;
 use super::validity::SecondOpinions;
 use crate::case::{FileId, SourceProgress, SourceText, TestCase, TextForm};
 use crate::context::{Context, Stopped};
@@ -36,7 +37,8 @@ pub fn run(mut case: TestCase, id: FileId, context: &Context) -> Result<TestCase
         AuditedSearch { case: &case, id, joined: None, fast: &fast, second: None, worthwhile_below, context };
     let mut results = Results::starting_with(start);
     if progress != SourceProgress::Searched {
-        results = search.run(Arc::clone(results.best()))?;
+        let start = freed_from_prelude(Arc::clone(results.best()), &search)?;
+        results = search.run(start)?;
     }
     let has_stalled = search.case_with(results.best()).source(id).exceeds_own_size();
     if !has_stalled && results.best().unit.size() > worthwhile_below {
@@ -56,6 +58,20 @@ pub fn run(mut case: TestCase, id: FileId, context: &Context) -> Result<TestCase
         (context.on_gain)(&with_progress(best, id, SourceProgress::Searched));
     }
     checked_result(results, &search)
+}
+
+/// Most code that extends the prelude's `std` simply goes. If some is left when the search first stalls, it
+/// gets a copy of what it extends.
+fn freed_from_prelude(start: Arc<State>, search: &AuditedSearch) -> Result<Arc<State>, Stopped> {
+    if !own_std::extends_prelude(&start.unit) {
+        return Ok(start);
+    }
+    let results = AuditedSearch { worthwhile_below: 0, ..*search }.run(start)?;
+    let reserved = &search.case.source(search.id).prelude_names;
+    match own_std::detached(results.best(), reserved, search.fast, &search.context.cancel) {
+        Some(detached) => Ok(Arc::new(detached)),
+        None => Ok(Arc::clone(results.best())),
+    }
 }
 
 /// A text that this run has not tested yet, such as that of a checkpoint, is tested first.
