@@ -70,7 +70,19 @@ impl Callee<'_> {
         statements.extend(bindings.applied(view, body.start..last.span.start));
         let result = last.span.start + 1..last.span.end - 1;
         let result_is_atom = expressions::is_atom(view, result.clone());
-        Expansion { statements, result: Some(bindings.applied(view, result)), result_is_atom, needs_block }
+        let mut value = bindings.applied(view, result.clone());
+        // The braces of `return {a, b};` take their type from the function, which the caller does not see.
+        if view.opens(result.start, "{")
+            && let Some(result_type) = self.result_type(view)
+        {
+            value.splice(..0, bindings.applied(view, result_type));
+        }
+        Expansion { statements, result: Some(value), result_is_atom, needs_block }
+    }
+
+    fn result_type(&self, view: &View) -> Option<Span> {
+        let function = self.declaration?;
+        function.trailing_type(view).or_else(|| function.leading_type(view))
     }
 
     /// The expression that the whole body returns or evaluates, if it does nothing else.

@@ -110,8 +110,11 @@ pub fn calls_of_objects(view: &View, bracket: &'static str) -> Vec<Call> {
     calls
 }
 
-/// The start of the variable or of the temporary, as in `Class{…}`, that ends before a position.
-fn object_before(view: &View, end: usize) -> Option<usize> {
+/// The start of the variable, of the temporary such as `Class{…}`, or of an element of one, that ends before a position.
+fn object_before(view: &View, mut end: usize) -> Option<usize> {
+    while matches!(view.before(end), "]" | ")") && view.opener(end - 1).is_some() {
+        end = view.skip_back(end);
+    }
     let last = end.checked_sub(1)?;
     if view.at(last) == "}" {
         let braces = view.skip_back(end);
@@ -161,6 +164,15 @@ mod tests {
              void g(A a) { a(1, 2); B{}(3, 4); }",
             "struct A { void operator()(int, int); }; struct B { void operator()(int); }; \
              void g(A a) { a(1, 2); B{}(4); }",
+        );
+    }
+
+    #[test]
+    fn an_element_of_an_object_is_called_too() {
+        offers(
+            remove_parameter,
+            "struct A { void operator()(int, int); }; void k(Arrays a) { a[0](1, 2); }",
+            "struct A { void operator()(int); }; void k(Arrays a) { a[0](2); }",
         );
     }
 }

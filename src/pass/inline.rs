@@ -70,6 +70,18 @@ fn callee_of<'a>(view: &View, function: &'a Declaration) -> Option<Callee<'a>> {
     })
 }
 
+/// Libraries often have one overload call another, to fill in a default or a tag. So a call in a function's own
+/// body is taken to mean an overload, if there is one.
+fn means_another_overload(view: &View, at: usize, function: &Declaration, callee: &Callee) -> bool {
+    let Some(call) = Call::at(view, at) else { return false };
+    let fits = accepts(&callee.parameters, view.items(call.arguments).len());
+    !fits || (function.span.contains(&at) && has_overloads(view, function))
+}
+
+fn has_overloads(view: &View, function: &Declaration) -> bool {
+    view.family(function).iter().any(|other| other.body.is_some() && other.span != function.span)
+}
+
 impl<'a> Inlining<'a> {
     fn of_function(view: &View, function: &'a Declaration, max_calls: usize) -> Option<Self> {
         let name = function.name?;
@@ -90,7 +102,8 @@ impl<'a> Inlining<'a> {
         } else if view.is_crowded(name) || view.family(function).len() > MAX_OVERLOADS {
             return None;
         } else {
-            let uses = view.uses_of(function);
+            let mut uses = view.uses_of(function);
+            uses.retain(|&at| !means_another_overload(view, at, function, &callee));
             use_count = Some(uses.len());
             uses.into_iter().filter_map(|at| Call::at(view, at)).collect()
         };
@@ -137,9 +150,9 @@ impl<'a> Inlining<'a> {
             for call in self.calls.iter().take(MAX_SINGLE_CALLS) {
                 let mut edit = Edit::default();
                 self.callee.inline_at(view, call, passing, &mut edit);
-                // The other calls of objects may all mean other operators.
+                // The other calls may all mean other operators or overloads.
                 if let Some(function) = self.callee.declaration
-                    && view.identifier(function).is_none()
+                    && (view.identifier(function).is_none() || has_overloads(view, function))
                     && !edit.is_empty()
                 {
                     edit.remove(function.span.clone());
@@ -184,6 +197,11 @@ mod tests {
             "x = twice<int>(b * 2);",
             "x = (int((b * 2)) + (b * 2));",
         );
+    }
+
+    #[test]
+    fn returned_braces_keep_their_type() {
+        inlines("Pair f(int a) { return {a, 0}; }", "x = f(1).first;", "x = Pair{1, 0}.first;");
     }
 
     #[test]
@@ -265,5 +283,28 @@ mod tests {
             &["void k() { g(a.b); }"],
         );
         check(forwarders, "int twice(int a) { return g(a, a); } int x = twice(1);", &[]);
+    }
+
+    #[test]
+    fn an_overload_that_calls_another_goes_when_it_is_inlined() {
+        offers(
+            forwarders,
+            "void run(long n, F f) { g(n); g(f); } void run(F f) { run(0, f); } void k() { run(h); }",
+            "void run(long n, F f) { g(n); g(f); } void k() { run(0, h); }",
+        );
+        offers(
+            forwarders,
+            "void run(A a) { g(a); g(a); } void run(B b) { run(b.a); } void k() { run(h); }",
+            "void run(A a) { g(a); g(a); } void k() { run(h.a); }",
+        );
+    }
+
+    #[test]
+    fn an_overload_goes_with_the_one_call_that_means_it() {
+        offers(
+            calls,
+            "void put(A) { a(); } void put(B) { b(); } void k() { put(x); put(y); }",
+            "void put(B) { b(); } void k() { a(); put(y); }",
+        );
     }
 }

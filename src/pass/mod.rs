@@ -43,6 +43,7 @@ mod kernels;
 mod lists;
 mod members;
 mod namespaces;
+mod packs;
 mod parameters;
 mod specifiers;
 mod statements;

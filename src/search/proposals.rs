@@ -65,7 +65,7 @@ pub fn propose(unit: &Unit, facts: &Facts, reserved: &UstrSet, focus: usize) -> 
     for (pass_index, pass) in PASSES.iter().enumerate() {
         let view = match pass.extent {
             _ if pass.language != unit.language => continue,
-            Extent::Below(size) if unit.size() > size => continue,
+            Extent::UpTo(size) if unit.size() > size => continue,
             Extent::NearRoots => &near_roots,
             _ => &everywhere,
         };

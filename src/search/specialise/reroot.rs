@@ -13,6 +13,7 @@ use ustr::UstrSet;
 
 use super::instantiations::Template;
 use super::root_function::offloads_with_openmp;
+use super::survey::remove_idle_code;
 use crate::lang::cpp::{Declaration, Form};
 use crate::lang::{Edit, Span, TokenId, Unit, Zone, apply, tokens};
 use crate::oracle::Oracle;
@@ -33,6 +34,8 @@ const REPAIRS: usize = 4;
 /// A new root must remove this share of the unit. For less, it is not worth a survey and the loss of
 /// the project's own code.
 const LEAST_GAIN: f64 = 0.05;
+/// A root that falls short of that still counts if it removes this share together with a survey.
+const LEAST_GAIN_WITH_SURVEY: f64 = 0.25;
 
 /// A candidate for the new root.
 enum Root<'a> {
@@ -66,8 +69,13 @@ pub fn reroot(base: &State, reserved: &UstrSet, oracle: &dyn Oracle, cancel: &Ca
     bisection.result.queries += 1;
     bisection.run(first_instantiation);
     let mut result = bisection.result;
-    let largest_size = (1.0 - LEAST_GAIN) * unit.size() as f64;
-    if result.accepted.take_if(|state| state.unit.size() as f64 > largest_size).is_some() {
+    let gain_of = |state: &State| 1.0 - state.unit.size() as f64 / unit.size() as f64;
+    let Some(rerooted) = result.accepted.take_if(|state| gain_of(state) < LEAST_GAIN) else { return result };
+    // The sweep goes by names, so it keeps the overloads that only the old root called, and all that they use.
+    let surveyed = remove_idle_code(&rerooted, oracle, cancel);
+    result.queries += surveyed.queries;
+    result.accepted = surveyed.accepted.filter(|state| gain_of(state) >= LEAST_GAIN_WITH_SURVEY);
+    if result.accepted.is_none() {
         tracing::debug!("a new root is dropped: it makes the unit hardly smaller");
     }
     result
