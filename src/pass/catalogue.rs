@@ -63,7 +63,6 @@ pub const PASSES: &[Pass] = &[
     trim("empty-class",              NearRoots,   0.30, 0.70, bodies::empty_class),
     trim("remove-assertion",         Everywhere,  0.99, 0.99, statements::remove_assertion),
     trim("remove-statement",         Everywhere,  0.85, 0.60, statements::remove),
-    trim("keep-statement",           NearRoots,   0.60, 0.25, statements::keep_one),
     trim("remove-with-inputs",       NearRoots,   0.90, 0.50, dataflow::remove_with_inputs),
     trim("remove-goto",              NearRoots,   0.80, 0.70, jumps::remove),
     trim("resolve-if-constexpr",     Everywhere,  0.90, 0.95, statements::resolve_choice).exact(),
@@ -81,7 +80,6 @@ pub const PASSES: &[Pass] = &[
     // Kernels, signatures and types.
     trim("function-to-kernel",       NearRoots,   0.60, 0.20, kernels::from_intrinsic_user),
     trim("asm-to-kernel",            NearRoots,   0.90, 0.15, kernels::from_asm_statement),
-    trim("any-function-to-kernel",   UpTo(3000),  0.60, 0.07, kernels::from_any_function),
     trim("remove-parameter",         NearRoots,   0.55, 0.80, parameters::remove),
     trim("remove-object-parameter",  UpTo(2000),  0.45, 0.80, function_objects::remove_parameter),
     trim("return-void",              NearRoots,   0.35, 0.80, parameters::return_void),

@@ -44,6 +44,11 @@ pub fn to_operand(view: &View, edits: &mut Vec<Edit>) {
         for part in parts(view, span.clone()).into_iter().take(MAX_PARTS) {
             edits.push(keeping(span.clone(), part));
         }
+        // `decltype(a){}` is some value of the type of `a`, and so is `a`.
+        let type_end = view.skip(span.start + 1);
+        if view.at(span.start) == "decltype" && view.opens(type_end, "{") && view.skip(type_end) == span.end {
+            edits.push(keeping(span.clone(), view.inside(span.start + 1)));
+        }
         if view.is_name(span.start) && expressions::is_atom(view, span.clone()) {
             shorten_chain(view, span, edits);
         }
@@ -92,5 +97,10 @@ mod tests {
         offers(to_operand, "int x = a * b + c;", "int x = a * b;");
         offers(to_operand, "int x = static_cast<int>(a);", "int x = a;");
         offers(to_operand, "int x = a[i];", "int x = *a;");
+    }
+
+    #[test]
+    fn a_value_of_the_type_of_a_variable_becomes_that_variable() {
+        offers(to_operand, "void f() { auto b = decltype(a){}; }", "void f() { auto b = a; }");
     }
 }

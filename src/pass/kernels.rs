@@ -15,8 +15,6 @@ use crate::lang::{Edit, Token, tokens};
 
 /// How many functions or statements are tried. Each is a long shot, and a library can hold thousands.
 const MAX_FUNCTIONS: usize = 12;
-/// A body of at most this many tokens is unlikely to hold the trigger.
-const TRIVIAL_BODY: usize = 12;
 /// For how many types the parameters of that type are tried as zero.
 const MAX_ZEROED_TYPES: usize = 3;
 /// Names that start like this belong to the language or the C library, and not to the GPU.
@@ -53,14 +51,23 @@ impl Frame {
 /// from the callers.
 pub fn from_intrinsic_user(view: &View, edits: &mut Vec<Edit>) {
     let is_intrinsic = |at| keywords::is_asm(view.at(at)) || calls_intrinsic(view, at);
-    from_functions(view, |function| function.span.clone().any(is_intrinsic), edits);
-}
-
-/// Makes a kernel of any device function that is not trivial.
-pub fn from_any_function(view: &View, edits: &mut Vec<Edit>) {
-    let is_substantial =
-        |function: &Declaration| function.body.is_some_and(|body| view.inside(body).len() > TRIVIAL_BODY);
-    from_functions(view, is_substantial, edits);
+    let cleared = without_roots(view);
+    let frame = Frame::of(view);
+    let is_candidate = |function: &&Declaration| {
+        function.form == Form::Function
+            && !view.is_prelude(function.span.start)
+            && (function.says(view, "__device__") || frame.is_region)
+            && function.span.clone().any(is_intrinsic)
+            && !has_generic_shared_array(view, function)
+    };
+    let nearest_first = view.reach().order.iter().map(|&id| &view.outline.declarations[id]);
+    for function in nearest_first.filter(is_candidate).take(MAX_FUNCTIONS) {
+        for kernel in kernels_for(view, &frame, function).unwrap_or_default() {
+            let mut edit = cleared.clone();
+            edit.insert(view.outermost(function).span.end, kernel);
+            edits.push(edit);
+        }
+    }
 }
 
 /// Makes a kernel of one `asm` statement. Its constraints give the types of its operands, so this works
@@ -165,27 +172,6 @@ pub fn without_roots(view: &View) -> Edit {
         }
     }
     edit
-}
-
-/// Proposes kernels for the promising device functions that are nearest to the roots.
-fn from_functions(view: &View, is_promising: impl Fn(&Declaration) -> bool, edits: &mut Vec<Edit>) {
-    let cleared = without_roots(view);
-    let frame = Frame::of(view);
-    let is_candidate = |function: &&Declaration| {
-        function.form == Form::Function
-            && !view.is_prelude(function.span.start)
-            && (function.says(view, "__device__") || frame.is_region)
-            && is_promising(function)
-            && !has_generic_shared_array(view, function)
-    };
-    let nearest_first = view.reach().order.iter().map(|&id| &view.outline.declarations[id]);
-    for function in nearest_first.filter(is_candidate).take(MAX_FUNCTIONS) {
-        for kernel in kernels_for(view, &frame, function).unwrap_or_default() {
-            let mut edit = cleared.clone();
-            edit.insert(view.outermost(function).span.end, kernel);
-            edits.push(edit);
-        }
-    }
 }
 
 /// Kernels that have the body of a function. They differ in which of its parameters are zero.

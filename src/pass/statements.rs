@@ -1,16 +1,10 @@
 //! Removes statements, and lifts them out of the control flow around them.
 
-use std::ops::Range;
-
 use super::edits::{keeping, remove_statement};
 use super::jumps::is_jump_target;
 use super::view::View;
-use crate::lang::cpp::{Form, Role, Statement};
-use crate::lang::{Edit, Kind, Span, tokens};
-
-/// The numbers of statements for which keeping only one is tried. With fewer, removing them one by one is
-/// as quick. With more, the proposals take too long to make.
-const KEEP_ONE_AMONG: Range<usize> = 4..200;
+use crate::lang::cpp::{Role, Statement};
+use crate::lang::{Edit, Span, tokens};
 
 /// Removes one statement, unless it declares a variable or label in use, or is the function's last `return`.
 pub fn remove(view: &View, edits: &mut Vec<Edit>) {
@@ -35,49 +29,6 @@ pub fn remove_assertion(view: &View, edits: &mut Vec<Edit>) {
             edits.push(Edit::removing(statement.span.clone()));
         }
     }
-}
-
-/// Keeps one statement of a function, with the declarations that it needs.
-pub fn keep_one(view: &View, edits: &mut Vec<Edit>) {
-    for function in view.of_form(Form::Function) {
-        let Some(body) = function.body else { continue };
-        let mut outermost = view.statements_in(body..function.span.end).to_vec();
-        outermost.retain(|statement| statement.parent.is_none());
-        if !KEEP_ONE_AMONG.contains(&outermost.len()) {
-            continue;
-        }
-        for kept in &outermost {
-            if !matches!(kept.role, Role::Declares(_) | Role::Other) {
-                edits.push(keeping_only(view, kept, &outermost));
-            }
-        }
-    }
-}
-
-fn keeping_only(view: &View, kept: &Statement, all: &[&Statement]) -> Edit {
-    let mut edit = Edit::default();
-    let mut needed = vec![kept.span.clone()];
-    // Going backwards, we meet every use of a variable before its declaration.
-    for statement in all.iter().rev().filter(|statement| statement.span != kept.span) {
-        let stays = match statement.role {
-            Role::Declares(name) => needed.iter().any(|span| view.is_used_in(name, span.clone())),
-            Role::Other => is_directive_for(view, statement, kept),
-            Role::Return => true,
-            _ => false,
-        };
-        if stays {
-            needed.push(statement.span.clone());
-        } else {
-            edit.remove(statement.span.clone());
-        }
-    }
-    edit
-}
-
-/// Whether `statement` is one of the directives that stand directly before `governed`.
-fn is_directive_for(view: &View, statement: &Statement, governed: &Statement) -> bool {
-    let mut between = statement.span.start..governed.span.start;
-    !between.is_empty() && between.all(|at| view.kind(at) == Some(Kind::Directive))
 }
 
 /// Replaces an `if constexpr` by its only branch that holds code.
@@ -206,15 +157,6 @@ mod tests {
     #[test]
     fn an_if_constexpr_with_one_branch_left_becomes_that_branch() {
         check(resolve_choice, "void f() { if constexpr (a) {} else { g(); } }", &["void f() { { g(); } }"]);
-    }
-
-    #[test]
-    fn keeps_one_statement_with_what_it_needs() {
-        offers(
-            keep_one,
-            "void f() { int a; int b = a; int c; g(c); h(b); }",
-            "void f() { int a; int b = a; h(b); }",
-        );
     }
 
     #[test]

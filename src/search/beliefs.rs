@@ -438,6 +438,27 @@ mod tests {
     }
 
     #[test]
+    fn a_precheck_refuses_some_edits_and_sends_the_others_to_a_test() {
+        let mut fixture = Fixture::new();
+        for proposal in &mut fixture.proposals {
+            proposal.plausibility = 0.1;
+        }
+        let doubtful = fixture.chance(0, 0, SIZE).unwrap();
+        assert!(doubtful.needs_precheck);
+        let tried =
+            |edit: usize, fate| TriedEdit { proposal: &fixture.proposals[edit], chance: doubtful, fate };
+        let tried = vec![tried(0, Fate::Unclear), tried(1, Fate::Untested)];
+        let lesson = Lesson { tried, swept: false, seconds: 1.0, generation: 0, size: SIZE };
+
+        fixture.beliefs.learn_from_precheck(&lesson);
+
+        assert!(fixture.chance(0, 0, SIZE).is_none());
+        assert!(fixture.chance(0, 1, SIZE / 2).unwrap().needs_precheck);
+        let passed = fixture.chance(1, 0, SIZE).unwrap();
+        assert!(!passed.needs_precheck && passed.compiles > doubtful.compiles);
+    }
+
+    #[test]
     fn edits_that_fail_together_are_doubted_but_not_refused() {
         let mut fixture = Fixture::new();
         fixture.learn(&[Fate::Lost, Fate::Lost], false);

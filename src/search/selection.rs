@@ -146,7 +146,7 @@ mod tests {
             };
             offers.push(Offer { pick: Pick { index, chance }, edit: &edits[index], gain: removal.gain });
         }
-        select(offers, &[], 100_000).iter().map(|pick| pick.index).collect()
+        select(&offers, &[], 100_000).iter().map(|pick| pick.index).collect()
     }
 
     #[test]

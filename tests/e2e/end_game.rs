@@ -18,6 +18,37 @@ fn a_static_member_function_is_inlined_into_its_target_region() {
 }
 
 #[test]
+fn overloads_and_a_fold_between_the_user_and_the_kernel_go() {
+    let project = Project::new();
+    let source = "\
+template <class...> struct Modes {};
+template <class Body> __global__ void run(Body body) { body(); }
+template <class Body> bool submit(long blocks, Body body) {
+  run<<<blocks, 128>>>([=] __device__() { body(); });
+  return true;
+}
+template <class Body, class... Mode> void submit(Modes<Mode...>, Body body) { (... || submit(sizeof(Mode), body)); }
+template <class Body> void submit(Body body) { submit(Modes<int>{}, body); }
+struct alignas(8) Slot { int owner, depth; };
+void reset(Slot *slot) {
+  submit([=] __device__() { *slot = Slot{-1, 0}; });
+}
+";
+    project.write("reset.cu", source);
+    let command = format!("{} -std=c++17 -arch=sm_90 -lineinfo --extended-lambda -c reset.cu", nvcc("12.0"));
+
+    let summary = project.reduce("--stats", &command);
+
+    assert_proved(&summary, "reduced");
+    assert_lacks(&project.source(), &["submit", "..."]);
+    project.assert_at_most_tokens(&summary, 55);
+    // Each precheck must have saved several queries.
+    let precheck = &summary["stats"]["passes"]["precheck"];
+    let refused_edits = precheck["did_not_compile"].as_f64().unwrap();
+    assert!(refused_edits > 3.0 * precheck["queries"].as_f64().unwrap(), "{precheck}");
+}
+
+#[test]
 fn a_combined_directive_loses_its_loop_and_main_stays_valid() {
     let project = Project::of_case("gcc-offload-complex-reduction");
     let summary = project.reduce("", &project.build_command());

@@ -7,9 +7,9 @@
 mod diff;
 mod files;
 mod idea;
-mod ideas;
 mod mirror;
 mod project;
+mod proposals;
 mod search;
 
 pub use search::{Patch, PatchSearch};
