@@ -35,7 +35,8 @@ void reset(Slot *slot) {
 }
 ";
     project.write("reset.cu", source);
-    let command = format!("{} -std=c++17 -arch=sm_90 -lineinfo --extended-lambda -c reset.cu", nvcc("12.0"));
+    let command =
+        format!("{} -std=c++17 -arch=sm_90 -lineinfo --extended-lambda -c reset.cu", nvcc("cuda-12.0"));
 
     let summary = project.reduce("--stats", &command);
 
