@@ -52,7 +52,14 @@ impl Results {
         self.states.iter().rev()
     }
 
-    fn push(&mut self, gain: Arc<State>) {
+    /// Adds the gains of a search that started from the best of these results.
+    pub fn extend(&mut self, later: Self) {
+        for gain in later.states.into_iter().skip(1) {
+            self.push(gain);
+        }
+    }
+
+    pub fn push(&mut self, gain: Arc<State>) {
         if let [.., older, newer] = &self.states[..] {
             let is_close_to_older = newer.unit.size() * 3 > older.unit.size() * 2;
             if is_close_to_older || newer.unit.size() > LARGE_UNIT {
@@ -191,6 +198,15 @@ mod tests {
     #[test]
     fn keeps_only_results_that_are_well_apart_and_always_the_best() {
         assert_eq!(sizes(&results_of_sizes(&[100, 90, 80, 60, 55, 30, 29])), [100, 60, 30, 29]);
+    }
+
+    #[test]
+    fn a_later_search_leaves_the_earlier_results_to_fall_back_on() {
+        let mut results = results_of_sizes(&[100, 60]);
+        results.extend(results_of_sizes(&[60]));
+        assert_eq!(sizes(&results), [100, 60]);
+        results.extend(results_of_sizes(&[60, 30]));
+        assert_eq!(sizes(&results), [100, 60, 30]);
     }
 
     #[test]

@@ -37,8 +37,8 @@ pub fn run(mut case: TestCase, id: FileId, context: &Context) -> Result<TestCase
         AuditedSearch { case: &case, id, joined: None, fast: &fast, second: None, worthwhile_below, context };
     let mut results = Results::starting_with(start);
     if progress != SourceProgress::Searched {
-        let start = freed_from_prelude(Arc::clone(results.best()), &search)?;
-        results = search.run(start)?;
+        results = freed_from_prelude(results, &search)?;
+        results.extend(search.run(Arc::clone(results.best()))?);
     }
     let has_stalled = search.case_with(results.best()).source(id).exceeds_own_size();
     if !has_stalled && results.best().unit.size() > worthwhile_below {
@@ -62,16 +62,16 @@ pub fn run(mut case: TestCase, id: FileId, context: &Context) -> Result<TestCase
 
 /// Most code that extends the prelude's `std` simply goes. If some is left when the search first stalls, it
 /// gets a copy of what it extends.
-fn freed_from_prelude(start: Arc<State>, search: &AuditedSearch) -> Result<Arc<State>, Stopped> {
-    if !own_std::extends_prelude(&start.unit) {
-        return Ok(start);
+fn freed_from_prelude(mut results: Results, search: &AuditedSearch) -> Result<Results, Stopped> {
+    if !own_std::extends_prelude(&results.best().unit) {
+        return Ok(results);
     }
-    let results = AuditedSearch { worthwhile_below: 0, ..*search }.run(start)?;
+    results.extend(AuditedSearch { worthwhile_below: 0, ..*search }.run(Arc::clone(results.best()))?);
     let reserved = &search.case.source(search.id).prelude_names;
-    match own_std::detached(results.best(), reserved, search.fast, &search.context.cancel) {
-        Some(detached) => Ok(Arc::new(detached)),
-        None => Ok(Arc::clone(results.best())),
+    if let Some(detached) = own_std::detached(results.best(), reserved, search.fast, &search.context.cancel) {
+        results.push(Arc::new(detached));
     }
+    Ok(results)
 }
 
 /// A text that this run has not tested yet, such as that of a checkpoint, is tested first.
