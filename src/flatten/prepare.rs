@@ -9,7 +9,7 @@ use ustr::UstrSet;
 use super::markers;
 use super::prelude;
 use super::setting::{Model, Region, Setting};
-use crate::lang::cpp::statements::lambda_start;
+use crate::lang::cpp::statements::{lambda_parameter_list, lambda_start};
 use crate::lang::cpp::{Form, is_emitted, pragmas};
 use crate::lang::{Edit, Kind, Span, Token, Unit, Zone, apply, spell, tokens};
 
@@ -143,8 +143,8 @@ impl Preparer<'_> {
     fn mark_lambda(&mut self, open: usize) {
         let unit = self.unit;
         let Some(captures) = lambda_start(unit, open) else { return };
-        let after_parameters =
-            unit.find(captures..open, "(").map_or(open, |parameters| unit.skip(parameters));
+        let parameters = lambda_parameter_list(unit, captures, open);
+        let after_parameters = parameters.map_or(open, |parameters| unit.skip(parameters));
         self.insert(after_parameters, markers::OWN_FUNCTION);
     }
 

@@ -6,7 +6,7 @@ use super::signature::Parameter;
 use super::substitute::Bindings;
 use super::view::View;
 use crate::lang::cpp::Form;
-use crate::lang::cpp::statements::lambda_start;
+use crate::lang::cpp::statements::{lambda_parameter_list, lambda_start};
 use crate::lang::{Edit, Unit, tokens};
 
 /// Any call of an object may mean any operator, which is affordable to try only below this many tokens.
@@ -86,9 +86,7 @@ fn callees(view: &View) -> Vec<Callee> {
 
 /// The parameters of the lambda that has its `[` at `start`, and its `{` at `body`.
 pub fn lambda_parameters(unit: &Unit, start: usize, body: usize) -> Vec<Parameter> {
-    let is_list_of_parameters =
-        |&at: &usize| unit.at(at) == "(" && !matches!(unit.before(at), "noexcept" | "__attribute__");
-    Parameter::list_if_any(unit, unit.top_level(unit.skip(start)..body).find(is_list_of_parameters))
+    Parameter::list_if_any(unit, lambda_parameter_list(unit, start, body))
 }
 
 /// The places where `bracket`, which is `(` or `[`, follows what may be an object. Each may mean any such operator.

@@ -72,6 +72,13 @@ pub fn lambda_start(syntax: &Syntax, body: usize) -> Option<usize> {
     None
 }
 
+/// The `(` of the parameters of the lambda that has its `[` at `start`, and its `{` at `body`.
+pub fn lambda_parameter_list(syntax: &Syntax, start: usize, body: usize) -> Option<usize> {
+    syntax
+        .top_level(start..body)
+        .find(|&at| syntax.at(at) == "(" && !keywords::is_annotation(syntax.before(at)))
+}
+
 /// Whether a `[` is that of `array[1]`, of `int[2]` or of `operator[]`.
 fn opens_subscript_or_bound(syntax: &Syntax, open: usize) -> bool {
     let before = syntax.before(open);
@@ -220,6 +227,17 @@ mod tests {
         let braces = (0..unit.len()).filter(|&at| unit.at(at) == "{");
         let are_lambdas: Vec<bool> = braces.map(|at| super::lambda_start(&unit, at).is_some()).collect();
         assert_eq!(are_lambdas, [false, false, true]);
+    }
+
+    #[test]
+    fn the_parameters_of_a_lambda_are_told_from_other_parentheses() {
+        let parameters_of = |lambda: &str| {
+            let unit = Unit::new(tokens(lambda), Language::Cpp);
+            let open = super::lambda_parameter_list(&unit, 0, unit.len() - 2)?;
+            Some(spell(&unit.tokens[unit.inside(open)]))
+        };
+        assert_eq!(parameters_of("[a = f(1)] __attribute__((cold)) (int) noexcept(true) {}").unwrap(), "int");
+        assert_eq!(parameters_of("[] __attribute__((cold)) {}"), None);
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use super::idea::{Idea, Placement, Remedy};
 use crate::finish::trigger::SourceMap;
-use crate::lang::cpp::statements::lambda_start;
+use crate::lang::cpp::statements::{lambda_parameter_list, lambda_start};
 use crate::lang::cpp::{Declaration, Role, Statement, keywords};
 use crate::lang::{Kind, Span, Unit};
 
@@ -78,9 +78,7 @@ impl Proposer<'_> {
         let Some(function_body) = self.function.body else { return };
         for body in unit.inside(function_body).filter(|&at| unit.opens(at, "{")) {
             let Some(start) = lambda_start(unit, body) else { continue };
-            let is_parameter_list =
-                |&at: &usize| unit.at(at) == "(" && !keywords::is_annotation(unit.before(at));
-            let parameters = unit.top_level(start..body).find(is_parameter_list);
+            let parameters = lambda_parameter_list(unit, start, body);
             let (anchor, placement) = match parameters.and_then(|open| unit.closer(open)) {
                 Some(close) => (close, Placement::After),
                 None => (body, Placement::Before),
