@@ -149,7 +149,8 @@ impl Printer<'_> {
     fn start_line(&mut self, at: usize, closed: Option<&OpenGroup>) {
         self.printed.break_line(at);
         // An empty line follows each definition of several lines at the top level.
-        if self.open_groups.is_empty() && ends_with_long_block(&self.tokens[..at]) {
+        let is_at_top_level = self.open_groups.is_empty() && closed.is_none();
+        if is_at_top_level && ends_with_long_block(&self.tokens[..at]) {
             self.printed.break_line(at);
         }
         self.indent = match closed {
@@ -192,6 +193,12 @@ fn needs_space(previous: &Token, token: &Token) -> bool {
 mod tests {
     use super::*;
     use crate::lang::{Edit, apply, tokens};
+
+    #[test]
+    fn an_empty_line_follows_a_long_definition_but_not_its_last_block() {
+        let text = "void f() {\n  {\n    g();\n  }\n}\n\nint x;\n";
+        assert_eq!(print(&tokens(text), Spelling::Written).text, text);
+    }
 
     #[test]
     fn expands_cuda_words_only_for_the_front_end() {
