@@ -22,7 +22,7 @@ pub struct Diagnostic {
 }
 
 /// A warning marks undefined behaviour, or code that only a system header may have, if it holds one of these.
-const UNDEFINED_BEHAVIOUR: [&str; 31] = [
+const UNDEFINED_BEHAVIOUR: [&str; 32] = [
     "used before its value is set",
     "missing return statement",
     "should return a value",
@@ -43,6 +43,7 @@ const UNDEFINED_BEHAVIOUR: [&str; 31] = [
     "[-Wshift-count-",
     "subscript out of range",
     "[-Warray-bounds]",
+    "[-Wstringop-overflow=]",
     "returning reference to local",
     "returning pointer to local",
     "[-Wreturn-stack-address]",

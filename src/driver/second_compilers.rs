@@ -26,15 +26,21 @@ const CLANG_CHECKS: [&str; 8] = [
 const GCC_CHECKS: [&str; 7] =
     ["-S", "-o", "/dev/null", "-O1", "-Wuninitialized", "-Wno-maybe-uninitialized", "-Wreturn-type"];
 
-/// Returns one step for each installed compiler that can check `file`, apart from the one that `recipe` runs.
+/// Returns one step for each installed compiler that can check `file`, the most independent one first.
 /// The file must be written without CUDA's own syntax.
 pub fn second_compilers(recipe: &Recipe, dialect: Dialect, file: &str) -> Vec<Step> {
     let mut commands = Vec::new();
     match dialect {
         Dialect::FreeFortran | Dialect::FixedFortran => commands.extend(gfortran()),
         Dialect::C | Dialect::Cpp => {
-            commands.extend(clang(recipe, dialect));
+            commands.extend(clang(recipe, dialect).filter(|_| !is_run_by(recipe, "clang")));
             commands.extend(gcc(recipe, dialect));
+        }
+        // gcc cannot read what clang's headers make of `threadIdx`. For such code, clang's own front end is
+        // the best judge that there is.
+        Dialect::Cuda | Dialect::Hip if is_run_by(recipe, "clang") => {
+            commands.extend(gcc(recipe, dialect));
+            commands.extend(clang(recipe, dialect));
         }
         // gcc knows no GPU's assembly, so for device code it is only the second choice.
         Dialect::Cuda | Dialect::Hip => {
@@ -50,14 +56,15 @@ pub fn second_compilers(recipe: &Recipe, dialect: Dialect, file: &str) -> Vec<St
 }
 
 fn clang(recipe: &Recipe, dialect: Dialect) -> Option<Vec<String>> {
-    if is_run_by(recipe, "clang") {
-        return None;
-    }
     let mut words = command(newest_clang()?, &CLANG_CHECKS);
-    // The target decides which constraints an `asm` statement may have.
-    if dialect == Dialect::Cuda {
-        words.push("--target=nvptx64-nvidia-cuda".to_owned());
-    }
+    // The target decides which built-in functions exist, and which constraints an `asm` statement may have.
+    // clang's headers define `threadIdx.x` with `__declspec`.
+    let for_device: &[&str] = match dialect {
+        Dialect::Cuda => &["--target=nvptx64-nvidia-cuda", "-fdeclspec"],
+        Dialect::Hip => &["--target=amdgcn-amd-amdhsa", "-nogpulib", "-fdeclspec"],
+        _ => &[],
+    };
+    words.extend(for_device.iter().map(|&option| option.to_owned()));
     words.extend(language_options(recipe, dialect));
     Some(words)
 }

@@ -4,6 +4,7 @@ use nix::sys::signal::Signal;
 
 use crate::project::{
     BARRIER, Project, assert_contains, assert_lacks, barrier_command, files_under, nvcc, ptxas, strings,
+    toolkit,
 };
 use crate::running::{Running, wait_until};
 
@@ -186,5 +187,20 @@ __global__ void other(int *out) { __shared__ volatile int elsewhere[99]; *out = 
     assert_contains(&report, &["Save 2,848 bytes", "(0xcb20 bytes, 0xc000 max)"]);
     assert_lacks(&report, &["elsewhere", "…"]);
     assert_contains(&project.source(), &["[4000]", "[2000]"]);
+    assert_eq!(summary["validity"]["kind"], "accepted");
+}
+
+#[test]
+fn cuda_that_clang_fails_on_is_checked_although_gcc_cannot_read_its_thread_index() {
+    let source = "\
+__global__ void spill(int *out, int bytes) {
+  int *scratch = (int *)__builtin_alloca(bytes);
+  *out = scratch[threadIdx.x];
+}
+";
+    let project = Project::new();
+    project.write("spill.cu", source);
+    let flags = format!("--offload-arch=sm_70 --cuda-path={}", toolkit("classic-12.0").display());
+    let summary = project.reduce("", &format!("clang++-15 {flags} -Wno-unknown-cuda-version -c spill.cu"));
     assert_eq!(summary["validity"]["kind"], "accepted");
 }
