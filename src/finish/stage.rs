@@ -84,6 +84,7 @@ fn searched(unit: Unit, oracle: &Replay, program: &str, context: &Context) -> Op
         oracle,
         width: &|| jobs,
         reserved: &UstrSet::default(),
+        is_assembled: false,
         cancel: &context.cancel,
         worthwhile_below: usize::MAX,
     };

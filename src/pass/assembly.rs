@@ -1,4 +1,8 @@
 //! Trims inline `asm` by instruction and by operand.
+//!
+//! Only the assembler reads the text of such a statement. If the failure comes before it, nothing would notice
+//! an edit that spoils the text, and the release with the fix would refuse the reproducer. So the edits that
+//! may spoil it are a pass of their own.
 
 use std::sync::LazyLock;
 
@@ -18,14 +22,25 @@ static REFERENCE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"%%|%(\d+)").ex
 static INSTRUCTION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[.@\w][^;]*;").expect("valid"));
 /// The declaration of a scratch register, such as `.reg .pred p;`.
 static REGISTER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\.reg\s*\.\w+\s+(\w+)\s*;").expect("valid"));
+/// The start of a declaration, such as `.reg`, or a label.
+static DEFINITION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^(?:\.|[\w$]+\s*:)").expect("valid"));
 /// Comments, white space, and the escapes for a new line and a tab.
 static SPACE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?://.*?(?:\\n|$)|\\[nt]|\s)+").expect("valid"));
 
-/// Proposes shorter forms of each `asm` statement.
+/// Removes instructions and merges operands, in ways that leave a valid statement valid.
 pub fn trim(view: &View, edits: &mut Vec<Edit>) {
+    propose(view, Assembly::valid_texts, edits);
+}
+
+/// Removes declarations, labels and braces, and writes constants for registers. The assembler may refuse that.
+pub fn simplify(view: &View, edits: &mut Vec<Edit>) {
+    propose(view, Assembly::guessed_texts, edits);
+}
+
+fn propose(view: &View, texts_of: fn(&Assembly, &View) -> Vec<String>, edits: &mut Vec<Edit>) {
     for assembly in view.statements.iter().filter_map(|statement| Assembly::parse(view, statement)) {
-        for text in assembly.shorter_texts(view) {
+        for text in texts_of(&assembly, view) {
             edits.push(assembly.rebuilt(view, &text));
         }
     }
@@ -66,6 +81,11 @@ impl Operand {
         is_literal.then_some(view.at(value))
     }
 
+    /// Whether the operand is written into the text as a number, and not held in a register.
+    fn is_immediate(&self, view: &View) -> bool {
+        matches!(self.register_class(view), "n" | "i")
+    }
+
     fn is_read(&self, view: &View) -> bool {
         !view.at(self.span.start).contains('=')
     }
@@ -98,48 +118,80 @@ impl Assembly {
         Some(Self { inside, text, operands, outputs: outputs.len() })
     }
 
-    /// The texts to try. The first is unchanged, since rebuilding alone drops clobbers and unused operands.
-    fn shorter_texts(&self, view: &View) -> Vec<String> {
-        let text = &self.text;
-        let mut texts = vec![text.clone()];
-        let instructions: Vec<Span> = INSTRUCTION.find_iter(text).map(|found| found.range()).collect();
-        let group_size = instructions.len().div_ceil(MAX_EDITS).max(1);
-        for run in instructions.chunks(group_size) {
-            texts.push(without(text, run));
+    /// The first text is unchanged, since rebuilding alone drops clobbers and unused operands.
+    fn valid_texts(&self, view: &View) -> Vec<String> {
+        let mut texts = vec![self.text.clone()];
+        for run in self.runs_of_instructions().iter().filter(|run| self.is_self_contained(run)) {
+            texts.push(without(&self.text, run));
         }
-        if let Some(inner) = text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
-            texts.push(inner.trim().to_owned());
-        }
-        for register in REGISTER.captures_iter(text).take(MAX_EDITS) {
-            texts.extend(without_register(text, &instructions, &register[1]));
-        }
-        for index in 0..self.operands.len() {
-            for stand_in in self.stand_ins(view, index) {
-                let replacement = |other| if other == index { Some(stand_in.clone()) } else { None };
-                texts.push(with_references_replaced(text, replacement));
+        for (index, operand) in self.operands.iter().enumerate() {
+            if let Some(literal) = operand.literal(view).filter(|_| operand.is_immediate(view)) {
+                texts.push(self.with_operand_as(index, literal));
+            }
+            if let Some(twin) = self.earlier_twin(view, index) {
+                texts.push(self.with_operand_as(index, &format!("%{twin}")));
             }
         }
         texts
     }
 
-    /// What the text could say in place of one operand: a constant, or an earlier operand of its class.
-    fn stand_ins(&self, view: &View, index: usize) -> Vec<String> {
+    fn guessed_texts(&self, view: &View) -> Vec<String> {
+        let text = &self.text;
+        let mut texts = Vec::new();
+        let runs = self.runs_of_instructions();
+        for run in runs.iter().filter(|run| !self.is_self_contained(run)) {
+            texts.push(without(text, run));
+        }
+        if let Some(inner) = text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
+            texts.push(inner.trim().to_owned());
+        }
+        let instructions = runs.concat();
+        for register in REGISTER.captures_iter(text).take(MAX_EDITS) {
+            texts.extend(without_register(text, &instructions, &register[1]));
+        }
+        for (index, operand) in self.operands.iter().enumerate().skip(self.outputs) {
+            let is_real = matches!(operand.register_class(view), "f" | "d");
+            let constants = if is_real { ["0.0", "1.0"] } else { ["0", "1"] };
+            for constant in operand.literal(view).into_iter().chain(constants) {
+                texts.push(self.with_operand_as(index, constant));
+            }
+        }
+        texts
+    }
+
+    /// The ranges of bytes of the instructions, in groups of which one edit removes one.
+    fn runs_of_instructions(&self) -> Vec<Vec<Span>> {
+        let instructions: Vec<Span> = INSTRUCTION.find_iter(&self.text).map(|found| found.range()).collect();
+        let run_length = instructions.len().div_ceil(MAX_EDITS).max(1);
+        instructions.chunks(run_length).map(<[Span]>::to_vec).collect()
+    }
+
+    /// Whether these instructions hold nothing that another may need: no declaration, label or lone brace.
+    fn is_self_contained(&self, run: &[Span]) -> bool {
+        run.iter().all(|range| {
+            let instruction = &self.text[range.clone()];
+            !DEFINITION.is_match(instruction)
+                && instruction.matches('{').count() == instruction.matches('}').count()
+        })
+    }
+
+    /// The first earlier operand that the text could name in place of this one.
+    fn earlier_twin(&self, view: &View, index: usize) -> Option<usize> {
         let operand = &self.operands[index];
-        let class = operand.register_class(view);
-        let mut stand_ins = Vec::new();
-        if index >= self.outputs {
-            stand_ins.extend(operand.literal(view).map(String::from));
-            let constants = if matches!(class, "f" | "d") { ["0.0", "1.0"] } else { ["0", "1"] };
-            stand_ins.extend(constants.map(String::from));
+        // Immediates select the form of an instruction, so one does not stand for another.
+        if operand.is_immediate(view) {
+            return None;
         }
         // A register that is only written holds nothing to read, so it cannot stand in for one that is read.
         let can_stand_in = |other: &Operand| {
-            other.register_class(view) == class && (other.is_read(view) || !operand.is_read(view))
+            other.register_class(view) == operand.register_class(view)
+                && (other.is_read(view) || !operand.is_read(view))
         };
-        if let Some(earlier) = self.operands[..index].iter().position(can_stand_in) {
-            stand_ins.push(format!("%{earlier}"));
-        }
-        stand_ins
+        self.operands[..index].iter().position(can_stand_in)
+    }
+
+    fn with_operand_as(&self, index: usize, stand_in: &str) -> String {
+        with_references_replaced(&self.text, |other| (other == index).then(|| stand_in.to_owned()))
     }
 
     /// Writes the statement with this text, and with only the operands that the text mentions.
@@ -225,9 +277,13 @@ mod tests {
     use super::*;
     use crate::pass::testing::{check, offers};
 
+    fn asm(inside: &str) -> String {
+        format!("void f() {{ asm({inside}); }}")
+    }
+
     #[track_caller]
     fn trims(before: &str, after: &str) {
-        offers(trim, &format!("void f() {{ asm({before}); }}"), &format!("void f() {{ asm({after}); }}"));
+        offers(trim, &asm(before), &asm(after));
     }
 
     #[test]
@@ -245,21 +301,22 @@ mod tests {
     }
 
     #[test]
-    fn an_input_never_becomes_an_unset_output() {
-        let asm = |inside: &str| format!("void f() {{ asm({inside}); }}");
-        check(
-            trim,
-            &asm(r#""%0 %1" : "=r"(x) : "r"(y)"#),
-            &[
-                &asm(r#""%0 %1" : "=r"(x) : "r"(y)"#),
-                &asm(r#""%0 0" : "=r"(x)"#),
-                &asm(r#""%0 1" : "=r"(x)"#),
-            ],
-        );
+    fn an_input_becomes_a_constant_but_never_an_unset_output() {
+        let source = asm(r#""%0 %1" : "=r"(x) : "r"(y)"#);
+        check(trim, &source, &[&source]);
+        check(simplify, &source, &[&asm(r#""%0 0" : "=r"(x)"#), &asm(r#""%0 1" : "=r"(x)"#)]);
     }
 
     #[test]
     fn a_scratch_register_becomes_a_constant() {
-        trims(r#""{ .reg .pred p; setp p, %0; mma p; }" :: "r"(x)"#, r#""{ mma 1; }""#);
+        let source = asm(r#""{ .reg .pred p; setp p, %0; mma p; }" :: "r"(x)"#);
+        offers(simplify, &source, &asm(r#""{ mma 1; }""#));
+    }
+
+    #[test]
+    fn without_an_assembler_declarations_labels_and_braces_stay() {
+        let source = asm(r#""{.reg .f16 low,high; again: { mov {low,high},%0; } bra again;}" :: "r"(0)"#);
+        let without_jump = asm(r#""{.reg .f16 low,high; again: { mov {low,high},%0; } }" :: "r"(0)"#);
+        check(trim, &source, &[&source, &without_jump]);
     }
 }

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::lang::Language::{Fortran, Ir, Ptx};
 use crate::lang::{Edit, Language};
-use Extent::{Everywhere, NearRoots, UpTo};
+use Extent::{Assembled, Everywhere, NearRoots, UpTo};
 
 /// One kind of edit, and how likely it is to succeed.
 pub struct Pass {
@@ -39,6 +39,8 @@ pub enum Extent {
     /// Only in the declarations closest to the roots, such as the kernel that fails and what it calls. The
     /// scheduler takes a few thousand tokens of them at first, and more whenever the search stalls.
     NearRoots,
+    /// Like `NearRoots`, but only if each candidate goes through the assembler, which checks the text of `asm`.
+    Assembled,
     /// Only in a unit of at most this many tokens.
     UpTo(usize),
 }
@@ -71,11 +73,13 @@ pub const PASSES: &[Pass] = &[
     trim("remove-item",              NearRoots,   0.60, 0.80, lists::remove_item),
     trim("remove-argument",          UpTo(1500),  0.10, 0.70, lists::remove_argument),
     trim("fold-constant",            NearRoots,   0.95, 0.95, constants::fold).exact(),
+    trim("remove-parentheses",       UpTo(1500),  0.98, 0.98, expressions::remove_parentheses).exact(),
     trim("expression-to-default",    NearRoots,   0.55, 0.60, expressions::to_default),
     trim("expression-to-one",        NearRoots,   0.45, 0.40, expressions::to_one),
     trim("expression-to-operand",    NearRoots,   0.50, 0.60, expressions::to_operand),
     trim("expression-to-typed",      UpTo(3000),  0.70, 0.45, constants::to_typed_value),
     trim("variable-to-parameter",    NearRoots,   0.70, 0.70, variables::to_parameter),
+    trim("forward-assignment",       UpTo(1500),  0.85, 0.70, dataflow::forward_assignment),
     trim("merge-variables",          UpTo(1500),  0.60, 0.60, variables::merge),
     // Kernels, signatures and types.
     trim("function-to-kernel",       NearRoots,   0.60, 0.20, kernels::from_intrinsic_user),
@@ -88,7 +92,8 @@ pub const PASSES: &[Pass] = &[
     trim("replace-type",             NearRoots,   0.30, 0.70, types::replace_everywhere),
     trim("remove-specifier",         NearRoots,   0.75, 0.90, specifiers::remove),
     trim("remove-qualifier",         NearRoots,   0.30, 0.90, specifiers::remove_qualifier).exact(),
-    trim("trim-asm",                 NearRoots,   0.60, 0.60, assembly::trim),
+    trim("trim-asm",                 NearRoots,   0.90, 0.60, assembly::trim),
+    trim("simplify-asm",             Assembled,   0.60, 0.60, assembly::simplify),
     trim("remove-tokens",            UpTo(250),   0.04, 0.50, fragments::remove),
     // These move text. Their extent is always `NearRoots`.
     rewrite("inline-alias",                       0.70, 0.95, aliases::inline).exact(),

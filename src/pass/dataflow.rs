@@ -5,6 +5,7 @@
 
 use super::declared_types::declaration_start;
 use super::edits::removing_all;
+use super::snippets::as_operand;
 use super::variables::variables_of;
 use super::view::View;
 use crate::lang::cpp::{Declaration, Form, Role, Statement};
@@ -117,6 +118,29 @@ fn moving_declaration(view: &View, function: &Declaration, name: usize, declarat
     Some(edit)
 }
 
+/// Turns `x = a; f(x);` into `f(a);`, for a local `x` that the next statement reads once.
+pub fn forward_assignment(view: &View, edits: &mut Vec<Edit>) {
+    for statement in view.statements.iter().filter(|statement| statement.in_block) {
+        edits.extend(forwarding(view, statement));
+    }
+}
+
+fn forwarding(view: &View, assignment: &Statement) -> Option<Edit> {
+    let target = assignment.span.start;
+    if assignment.role != Role::Expression || view.at(target + 1) != "=" {
+        return None;
+    }
+    let variable = view.local_declaration(target)?;
+    let next =
+        view.statement_at(assignment.span.end).filter(|next| next.span.start == assignment.span.end)?;
+    let is_read = |at: &usize| next.span.contains(at) && view.at(at + 1) != "=";
+    let reads: Vec<usize> = view.uses_of_local(variable).filter(is_read).collect();
+    let [read] = reads[..] else { return None };
+    let mut edit = Edit::removing(assignment.span.clone());
+    edit.replace(read..read + 1, as_operand(view, target + 2..assignment.span.end - 1));
+    Some(edit)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -134,6 +158,20 @@ mod tests {
     #[test]
     fn unused_chains_go_in_one_edit() {
         check(remove_with_inputs, "void f() { int a = 1; int b = a; int c = b; }", &["void f() {}"]);
+    }
+
+    #[test]
+    fn an_assigned_value_moves_into_the_next_statement() {
+        check(
+            forward_assignment,
+            "void f(int n, long *p) { n = *p % 3; *p = n; }",
+            &["void f(int n, long *p) { *p = (*p % 3); }"],
+        );
+        check(
+            forward_assignment,
+            "void f(int n) { { n = g(); } h(n); n = g(); h(n, n); n = 1; n = 2; }",
+            &[],
+        );
     }
 
     #[test]

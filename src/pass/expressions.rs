@@ -55,6 +55,23 @@ pub fn to_operand(view: &View, edits: &mut Vec<Edit>) {
     }
 }
 
+/// Removes the parentheses around a whole subscript, bound, initialiser or result.
+pub fn remove_parentheses(view: &View, edits: &mut Vec<Edit>) {
+    for open in view.openers("(") {
+        let surroundings = (view.before(open), view.at(view.skip(open)));
+        if !matches!(surroundings, ("[", "]") | ("=" | "return", ";")) {
+            continue;
+        }
+        let inside = view.inside(open);
+        // A list, a fold and a block need their parentheses, and those in `operator=(…);` hold parameters.
+        let needs_them = [",", "...", "{"].iter().any(|word| view.find(inside.clone(), word).is_some())
+            || view.before(open - 1) == "operator";
+        if !needs_them {
+            edits.push(keeping(view.group(open), inside));
+        }
+    }
+}
+
 /// Turns `a.b(c)[d]` into `a.b(c)`, `*a.b(c)` or `b(c)[d]`.
 fn shorten_chain(view: &View, chain: Span, edits: &mut Vec<Edit>) {
     let last = view.skip_back(chain.end);
@@ -97,6 +114,12 @@ mod tests {
         offers(to_operand, "int x = a * b + c;", "int x = a * b;");
         offers(to_operand, "int x = static_cast<int>(a);", "int x = a;");
         offers(to_operand, "int x = a[i];", "int x = *a;");
+    }
+
+    #[test]
+    fn only_needless_parentheses_go() {
+        check(remove_parentheses, "int a[(n + 4)], b = (n + 1) * 2;", &["int a[n + 4], b = (n + 1) * 2;"]);
+        check(remove_parentheses, "int x = (a, b); int y = (n + ...); S &operator=(S);", &[]);
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use super::edits::keeping;
 use super::view::View;
-use crate::lang::cpp::{Declaration, Form, keywords};
+use crate::lang::cpp::{Declaration, Form, Role, keywords};
 use crate::lang::{Edit, Kind, Span};
 
 /// The longest run to remove. A pair of brackets with its contents counts as one.
@@ -108,7 +108,14 @@ fn must_stay(view: &View, at: usize) -> bool {
     let closes_bracket = view.opener(at).is_some();
     // A class without its name still compiles, but declares nothing.
     let names_class = keywords::is_class_key(view.before(at)) && view.outline.declares(at);
-    closes_bracket || names_class || view.at(at) == ";" || marks_constexpr_function(view, at)
+    // No compiler's front end would notice that a part of the instructions is missing.
+    let is_text_of_asm = view.kind(at) == Some(Kind::Quoted)
+        && view.statement_at(at).is_some_and(|statement| statement.role == Role::Asm);
+    closes_bracket
+        || names_class
+        || is_text_of_asm
+        || view.at(at) == ";"
+        || marks_constexpr_function(view, at)
 }
 
 /// A `constexpr` function can do without its `__device__`, but the reproducer then needs an experimental option of nvcc.
@@ -134,6 +141,13 @@ mod tests {
     fn the_comma_between_two_operands_of_asm_stays() {
         for result in results_of(remove, r#"void f() { asm("" :: "r"(1), "r"(2)); }"#) {
             assert!(!result.contains(r#") "r""#), "{result}");
+        }
+    }
+
+    #[test]
+    fn no_part_of_the_text_of_asm_goes_alone() {
+        for result in results_of(remove, r#"void f() { asm(".reg .b32 x;" "mov.b32 x, 0;"); }"#) {
+            assert_eq!(result.contains(".reg"), result.contains("mov"), "{result}");
         }
     }
 

@@ -376,7 +376,7 @@ mod tests {
     impl Fixture {
         fn new() -> Self {
             let unit = parse("void k() { a(); b(); c(); d(); }");
-            let mut proposals = propose(&unit, &Facts::default(), &UstrSet::default(), usize::MAX);
+            let mut proposals = propose(&unit, &Facts::default(), &UstrSet::default(), usize::MAX, false);
             proposals.retain(|proposal| proposal.pass().name == "remove-statement");
             Self { beliefs: Beliefs::new(), proposals, tokens: FxHashSet::default(), is_last_chance: false }
         }

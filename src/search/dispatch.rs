@@ -31,6 +31,8 @@ pub struct Search<'a> {
     pub width: &'a (dyn Fn() -> usize + Sync),
     /// Names that no new global declaration may take.
     pub reserved: &'a UstrSet,
+    /// Whether the failure is in the assembler or after it, so that the oracle refuses a spoilt `asm` statement.
+    pub is_assembled: bool,
     pub cancel: &'a Cancel,
     /// A size that the caller can reach in another way, such as by reducing the sources before
     /// preprocessing. If the search stalls above this size, it gives up early.
@@ -57,7 +59,7 @@ impl Search<'_> {
         let (sender, receiver) = mpsc::channel();
         let mut dispatcher = Dispatcher {
             search: self,
-            scheduler: Scheduler::new(start, self.reserved, self.oracle.answers_probes()),
+            scheduler: Scheduler::new(start, self.reserved, self.oracle.answers_probes(), self.is_assembled),
             sender,
             running: Vec::new(),
             jobs_started: 0,

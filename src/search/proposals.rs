@@ -48,8 +48,14 @@ pub struct EditKey(u64);
 
 /// Runs every pass of the unit's language, and adds the edits that follow from `facts`. A pass that is
 /// too costly to run everywhere sees only the `focus` tokens nearest to the roots. No new global
-/// declaration takes a `reserved` name.
-pub fn propose(unit: &Unit, facts: &Facts, reserved: &UstrSet, focus: usize) -> Vec<Proposal> {
+/// declaration takes a `reserved` name. `is_assembled` is described at `Search`.
+pub fn propose(
+    unit: &Unit,
+    facts: &Facts,
+    reserved: &UstrSet,
+    focus: usize,
+    is_assembled: bool,
+) -> Vec<Proposal> {
     let everywhere = View::new(unit, reserved, usize::MAX);
     let near_roots = View::new(unit, reserved, focus);
     let mut list = ProposalList::new(unit);
@@ -66,7 +72,8 @@ pub fn propose(unit: &Unit, facts: &Facts, reserved: &UstrSet, focus: usize) -> 
         let view = match pass.extent {
             _ if pass.language != unit.language => continue,
             Extent::UpTo(size) if unit.size() > size => continue,
-            Extent::NearRoots => &near_roots,
+            Extent::Assembled if !is_assembled => continue,
+            Extent::NearRoots | Extent::Assembled => &near_roots,
             _ => &everywhere,
         };
         list.add(pass_index, edits_of(pass, view, safeguards.as_ref()));

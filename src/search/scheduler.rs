@@ -27,6 +27,7 @@ pub struct Scheduler<'a> {
     /// The identities of the current unit's tokens.
     tokens: FxHashSet<TokenId>,
     reserved: &'a UstrSet,
+    is_assembled: bool,
     beliefs: Beliefs,
     /// The edits of the jobs that have not ended yet.
     running: FxHashSet<EditKey>,
@@ -52,13 +53,14 @@ struct Stall {
 }
 
 impl<'a> Scheduler<'a> {
-    pub fn new(state: Arc<State>, reserved: &'a UstrSet, answers_probes: bool) -> Self {
+    pub fn new(state: Arc<State>, reserved: &'a UstrSet, answers_probes: bool, is_assembled: bool) -> Self {
         let can_specialise = answers_probes && state.unit.language == Language::Cpp;
         let unproposed = Generation { state: Arc::clone(&state), proposals: Vec::new(), number: 0 };
         let mut scheduler = Self {
             current: Arc::new(unproposed),
             tokens: FxHashSet::default(),
             reserved,
+            is_assembled,
             beliefs: Beliefs::new(),
             running: FxHashSet::default(),
             last_made: Vec::new(),
@@ -217,7 +219,8 @@ impl<'a> Scheduler<'a> {
 
     /// Runs the passes on `state`, which becomes the generation with this number.
     fn make_current(&mut self, state: Arc<State>, number: usize) {
-        let proposals = propose(&state.unit, &self.facts, self.reserved, self.focus + state.unit.size() / 10);
+        let focus = self.focus + state.unit.size() / 10;
+        let proposals = propose(&state.unit, &self.facts, self.reserved, focus, self.is_assembled);
         self.tokens = state.unit.tokens.iter().map(|token| token.id).collect();
         self.current = Arc::new(Generation { state, proposals, number });
     }

@@ -28,6 +28,7 @@ fn reduce(source: &str, jobs: usize, judge: impl Fn(&[Token]) -> Verdict + Sync)
         oracle: &oracle,
         width: &|| jobs,
         reserved: &UstrSet::default(),
+        is_assembled: false,
         cancel: &Cancel::default(),
         worthwhile_below: usize::MAX,
     };

@@ -50,6 +50,33 @@ void reset(Slot *slot) {
 }
 
 #[test]
+fn asm_stays_valid_although_the_failure_comes_before_the_assembler() {
+    let project = Project::new();
+    let source = r#"
+__global__ void unpack(int n, int *pair) {
+  __shared__ int staged[1];
+  if (n) {
+    if (blockIdx.x) return;
+    pair = staged;
+  } else pair = (int *)__cluster_map_shared_rank(0, 0);
+  float low;
+  asm volatile("{.reg .f16 low, high;\n"
+               " mov.b32 {low, high}, %1;\n"
+               " cvt.f32.f16 %0, low;}\n" : "=f"(low) : "r"(*pair));
+}
+"#;
+    project.write("unpack.cu", source);
+
+    let summary = project.reduce("", &format!("{} -arch=sm_90 -c unpack.cu", nvcc("cuda-13.2")));
+
+    assert_proved(&summary, "reduced");
+    assert_contains(&project.source(), &["asm"]);
+    // The bundle's own command stops before ptxas.
+    project.write("result.cu", project.source());
+    project.shell(&format!("{} -arch=sm_90 -cubin result.cu", nvcc("cuda-12.9")));
+}
+
+#[test]
 fn a_combined_directive_loses_its_loop_and_main_stays_valid() {
     let project = Project::of_case("gcc-offload-complex-reduction");
     let summary = project.reduce("", &project.build_command());

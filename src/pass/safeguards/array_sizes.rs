@@ -321,6 +321,7 @@ mod tests {
         check_guarded("expression-to-operand", source, &[]);
         check_guarded("expression-to-one", source, &["__shared__ char a[1];"]);
         check_guarded("fold-constant", source, &["__shared__ char a[512];"]);
+        check_guarded("remove-parentheses", "__shared__ char a[(n + 8)];", &["__shared__ char a[n + 8];"]);
         never_offers(source, |result| result.contains("[ 4096 ]"));
     }
 

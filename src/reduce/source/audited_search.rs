@@ -138,6 +138,7 @@ impl AuditedSearch<'_> {
             oracle: both.as_ref().map_or(first, |both| both),
             width: &|| anywhere.width(),
             reserved: &self.case.source(self.id).prelude_names,
+            is_assembled: self.is_assembled(),
             cancel,
             worthwhile_below: self.worthwhile_below,
         };
@@ -155,6 +156,13 @@ impl AuditedSearch<'_> {
                 .into());
         }
         Ok(())
+    }
+
+    /// A library that compiles at run time does not say which of its parts has failed, so it does not count.
+    fn is_assembled(&self) -> bool {
+        let fails_in_ptxas =
+            self.case.compile(self.id).is_some_and(|compile| compile.recipe.failing_tool == "ptxas");
+        fails_in_ptxas || self.case.link().is_some()
     }
 
     fn audit(&self, state: &State) -> Audit {
