@@ -81,6 +81,7 @@ pub const PASSES: &[Pass] = &[
     trim("variable-to-parameter",    NearRoots,   0.70, 0.70, variables::to_parameter),
     trim("forward-assignment",       UpTo(1500),  0.85, 0.70, dataflow::forward_assignment),
     trim("merge-variables",          UpTo(1500),  0.60, 0.60, variables::merge),
+    trim("parameter-to-pointee",     UpTo(250),   0.80, 0.60, variables::read_through_pointer),
     // Kernels, signatures and types.
     trim("function-to-kernel",       NearRoots,   0.60, 0.20, kernels::from_intrinsic_user),
     trim("asm-to-kernel",            NearRoots,   0.90, 0.15, kernels::from_asm_statement),
@@ -94,6 +95,7 @@ pub const PASSES: &[Pass] = &[
     trim("remove-qualifier",         NearRoots,   0.30, 0.90, specifiers::remove_qualifier).exact(),
     trim("trim-asm",                 NearRoots,   0.90, 0.60, assembly::trim),
     trim("simplify-asm",             Assembled,   0.60, 0.60, assembly::simplify),
+    trim("remove-line",              UpTo(250),   0.10, 0.70, fragments::remove_line),
     trim("remove-tokens",            UpTo(250),   0.04, 0.50, fragments::remove),
     // These move text. Their extent is always `NearRoots`.
     rewrite("inline-alias",                       0.70, 0.95, aliases::inline).exact(),

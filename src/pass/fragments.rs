@@ -1,4 +1,4 @@
-//! Removes short runs of tokens and pairs of brackets. This catches what no other pass understands.
+//! Removes lines, short runs of tokens and pairs of brackets. This catches what no other pass understands.
 
 use super::edits::keeping;
 use super::view::View;
@@ -31,6 +31,17 @@ pub fn remove(view: &View, edits: &mut Vec<Edit>) {
         }
         if view.closer(start).is_some() && may_lose_brackets(view, start) {
             edits.push(keeping(view.group(start), view.inside(start)));
+        }
+    }
+}
+
+/// Removes a whole line. A macro that stands for a brace can hide from every other pass where a declaration ends.
+pub fn remove_line(view: &View, edits: &mut Vec<Edit>) {
+    for tokens in view.positions.chunk_by(|_, &next| !view.tokens[next].starts_line) {
+        let line = tokens[0]..tokens[tokens.len() - 1] + 1;
+        let mut partners = line.clone().filter_map(|at| view.closer(at).or(view.opener(at)));
+        if partners.all(|partner| line.contains(&partner)) && !breaks_structure(view, &line) {
+            edits.push(Edit::removing(line));
         }
     }
 }
@@ -135,6 +146,11 @@ mod tests {
     #[test]
     fn never_unbalances_brackets() {
         check(remove, "f(a);", &["(a);", ";", "f;", "f();"]);
+    }
+
+    #[test]
+    fn a_line_goes_with_a_brace_that_has_no_partner() {
+        check(remove_line, "void f() OPEN }\nint g() {\n}", &["int g() {}"]);
     }
 
     #[test]

@@ -137,6 +137,32 @@ pub fn merge(view: &View, edits: &mut Vec<Edit>) {
     }
 }
 
+/// Replaces a number among the parameters by what another parameter points to. The compiler knows neither.
+pub fn read_through_pointer(view: &View, edits: &mut Vec<Edit>) {
+    for function in view.of_form(Form::Function).filter(|function| !may_be_called(view, function)) {
+        let mut parameters = variables_of(view, function);
+        parameters.retain(|variable| variable.is_parameter);
+        for number in &parameters {
+            let Some(pointer) =
+                parameters.iter().find(|other| points_to_type_of(view, other.name, number.name))
+            else {
+                continue;
+            };
+            let mut edit = Edit::removing(number.declaration.clone());
+            let pointee = [tokens("*"), view.copy_token(pointer.name)].concat();
+            replace_each(view.uses_of_local(number.name), &pointee, &mut edit);
+            edits.push(edit);
+        }
+    }
+}
+
+fn points_to_type_of(view: &View, pointer: usize, name: usize) -> bool {
+    let Some(pointer_type) = declared_type(view, pointer) else { return false };
+    let Some(value_type) = declared_type(view, name) else { return false };
+    view.before(pointer_type.end) == "*"
+        && view.same_text(pointer_type.start..pointer_type.end - 1, value_type)
+}
+
 /// Which of two outputs a variable would then hold is not defined.
 fn are_outputs_of_one_asm(view: &View, name: usize, other_name: usize) -> bool {
     let asm_that_writes = |at: usize| {
@@ -252,6 +278,15 @@ mod tests {
         offers(inline, "void f() { int a = b + 1; g(a * 2); }", "void f() { g((b + 1) * 2); }");
         offers(inline, "void f() { long a = 0; g(a); }", "void f() { g(long(0)); }");
         offers(inline, "enum class E { x, y }; int a[E::y];", "enum class E { x, y }; int a[1];");
+    }
+
+    #[test]
+    fn a_parameter_becomes_what_another_points_to() {
+        check(
+            read_through_pointer,
+            "void f(int *p, int n, float x) { g(p, n, x); }",
+            &["void f(int *p, float x) { g(p, *p, x); }"],
+        );
     }
 
     #[test]

@@ -118,7 +118,7 @@ fn hip_is_made_standalone() {
 #[ignore = "nightly"]
 fn hip_exceeds_a_limit_of_the_amd_back_end() {
     let project = Project::new();
-    project.write("tile.hip", format!("{BALLAST}{HIP_KERNEL}"));
+    project.write("tile.hip", format!("{BALLAST_WITHOUT_CONTAINERS}{HIP_KERNEL}"));
     let summary = project.reduce("", HIP_COMMAND);
     assert_eq!(summary["signature"], "amdgpu-limit");
     project.assert_at_most_tokens(&summary, 50);
