@@ -40,7 +40,9 @@ pub fn remove_line(view: &View, edits: &mut Vec<Edit>) {
     for tokens in view.positions.chunk_by(|_, &next| !view.tokens[next].starts_line) {
         let line = tokens[0]..tokens[tokens.len() - 1] + 1;
         let mut partners = line.clone().filter_map(|at| view.closer(at).or(view.opener(at)));
-        if partners.all(|partner| line.contains(&partner)) && !breaks_structure(view, &line) {
+        let is_balanced = partners.all(|partner| line.contains(&partner));
+        let has_asm = line.clone().any(|at| is_text_of_asm(view, at));
+        if is_balanced && !has_asm && !breaks_structure(view, &line) {
             edits.push(Edit::removing(line));
         }
     }
@@ -119,14 +121,17 @@ fn must_stay(view: &View, at: usize) -> bool {
     let closes_bracket = view.opener(at).is_some();
     // A class without its name still compiles, but declares nothing.
     let names_class = keywords::is_class_key(view.before(at)) && view.outline.declares(at);
-    // No compiler's front end would notice that a part of the instructions is missing.
-    let is_text_of_asm = view.kind(at) == Some(Kind::Quoted)
-        && view.statement_at(at).is_some_and(|statement| statement.role == Role::Asm);
     closes_bracket
         || names_class
-        || is_text_of_asm
+        || is_text_of_asm(view, at)
         || view.at(at) == ";"
         || marks_constexpr_function(view, at)
+}
+
+/// No compiler's front end would notice that a part of the instructions is missing, so no part goes here.
+fn is_text_of_asm(view: &View, at: usize) -> bool {
+    view.kind(at) == Some(Kind::Quoted)
+        && view.statement_at(at).is_some_and(|statement| statement.role == Role::Asm)
 }
 
 /// A `constexpr` function can do without its `__device__`, but the reproducer then needs an experimental option of nvcc.
@@ -162,7 +167,8 @@ mod tests {
 
     #[test]
     fn no_part_of_the_text_of_asm_goes_alone() {
-        for result in results_of(remove, r#"void f() { asm(".reg .b32 x;" "mov.b32 x, 0;"); }"#) {
+        let source = "void f() { asm(\n\".reg .b32 x;\"\n\"mov.b32 x, 0;\"); }";
+        for result in [results_of(remove, source), results_of(remove_line, source)].concat() {
             assert_eq!(result.contains(".reg"), result.contains("mov"), "{result}");
         }
     }
