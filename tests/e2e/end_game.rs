@@ -18,6 +18,7 @@ fn a_static_member_function_is_inlined_into_its_target_region() {
 }
 
 #[test]
+#[ignore = "nightly"]
 fn overloads_and_a_fold_between_the_user_and_the_kernel_go() {
     let project = Project::new();
     let source = "\
@@ -50,6 +51,7 @@ void reset(Slot *slot) {
 }
 
 #[test]
+#[ignore = "nightly"]
 fn asm_stays_valid_although_the_failure_comes_before_the_assembler() {
     let project = Project::new();
     let source = r#"

@@ -130,6 +130,7 @@ fn a_link_that_compiles_its_sources_keeps_two_and_gets_no_false_workaround() {
 }
 
 #[test]
+#[ignore = "nightly"]
 fn one_source_that_fails_to_link_gets_its_cubin_for_nvlink_alone() {
     let project = Project::new();
     project.write("user.cu", "__device__ int scale(int);\n__global__ void k(int *p) { *p = scale(*p); }\n");

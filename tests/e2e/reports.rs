@@ -191,6 +191,7 @@ __global__ void other(int *out) { __shared__ volatile int elsewhere[99]; *out = 
 }
 
 #[test]
+#[ignore = "nightly"]
 fn cuda_that_clang_fails_on_is_checked_although_gcc_cannot_read_its_thread_index() {
     let source = "\
 __global__ void spill(int *out, int bytes) {

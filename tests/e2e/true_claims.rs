@@ -83,6 +83,7 @@ fn checked_workarounds(project: &Project, options: &str, command: &str) -> BTree
 }
 
 #[test]
+#[ignore = "nightly"]
 fn a_change_that_moves_the_failure_to_nvlink_is_no_workaround() {
     let project = Project::new();
     project.write("a.cu", TOO_MUCH_SHARED_MEMORY);

@@ -8,6 +8,7 @@ fn wrapper(show_option: &str, line: &str) -> String {
 }
 
 #[test]
+#[ignore = "nightly"]
 fn nested_wrappers_are_unwrapped_with_and_without_ptrace() {
     for no_ptrace in ["0", "1"] {
         let project = Project::with_barrier();
