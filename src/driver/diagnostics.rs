@@ -232,6 +232,14 @@ mod tests {
     }
 
     #[test]
+    fn an_access_at_a_made_up_address_marks_undefined_behaviour() {
+        let output = "m.cpp:3:18: warning: '__atomic_load_1' writing 1 byte into a region of size 0 \
+                      overflows the destination [-Wstringop-overflow=]\n";
+        let [found] = &diagnostics(output, |_| true)[..] else { panic!("one warning") };
+        assert!(found.is_warning);
+    }
+
+    #[test]
     fn keeps_only_the_warnings_that_mark_undefined_behaviour() {
         let output = "b.cup(3): warning #549-D: variable \"v\" is used before its value is set\n\
                       b.cup(4): warning #177-D: variable \"a\" was declared but never referenced\n\
