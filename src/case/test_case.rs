@@ -3,7 +3,7 @@
 use super::expectation::{Expectation, StepLimits};
 use super::file::{CaseFile, Contents, FileId, SourceProgress, SourceText, TextForm};
 use super::step::{BuildStep, Compile, Link, MustPass, TestScript};
-use crate::driver::{Change, FileForm, Recipe};
+use crate::driver::{Change, FileForm, Recipe, poison_option};
 use crate::lang::{Spelling, print};
 
 /// Makes a front end as lenient as it is in system headers. Line numbers stay as they were.
@@ -248,6 +248,17 @@ impl TestCase {
             link.inputs.retain(|input| kept.contains(&input.file));
         }
         smaller
+    }
+
+    /// The same case, in which each compiler runs with a poisoned heap.
+    pub fn with_poisoned_heap(&self) -> Self {
+        let mut poisoned = self.clone();
+        for step in &mut poisoned.steps {
+            if let BuildStep::Compile(Compile { recipe, .. }) = step {
+                *recipe = recipe.with_option(&poison_option());
+            }
+        }
+        poisoned
     }
 
     /// Changes the options of every compile and of the link.

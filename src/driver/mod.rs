@@ -57,7 +57,7 @@ pub use installed_clang::newest_clang;
 pub use library::{LIBRARY_FOLDERS, Library, build_c, host_options};
 pub use link::LinkEvidence;
 pub use nvcc::complete_from_log;
-pub use recipe::{CUDA_HOME, FileForm, Recipe, TEST_SCRIPT};
+pub use recipe::{CUDA_HOME, FileForm, Recipe, TEST_SCRIPT, poison_option};
 pub use references::{Reference, Variants};
 pub use refused_line::PtxError;
 pub use registry::{driver_of, named};

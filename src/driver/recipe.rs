@@ -8,7 +8,7 @@ use super::step::Step;
 use super::toolkit::Toolkit;
 use super::variables::FLAG_VARIABLES;
 use crate::lang::Spelling;
-use crate::process::{Invocation, tool_name};
+use crate::process::{Invocation, POISON, tool_name};
 use crate::text;
 
 /// Stands for the toolkit's folder in a command.
@@ -131,7 +131,12 @@ impl Recipe {
 
     /// Whether an option stays even if the failure does not need it.
     pub fn is_essential(&self, option: &[String]) -> bool {
-        self.driver.is_essential(self, &option[0])
+        option[0] == poison_option() || self.driver.is_essential(self, &option[0])
+    }
+
+    /// Whether the tools run with a heap whose freed and new memory is overwritten.
+    pub fn poisons_heap(&self) -> bool {
+        self.has_option(&poison_option())
     }
 
     /// The same recipe for text that still has its macros and includes.
@@ -184,6 +189,12 @@ impl Recipe {
         let (_, value) = self.local_variables.iter().rfind(|(name, _)| name == wanted)?;
         value.as_deref()
     }
+}
+
+/// The entry of a recipe's options, and the word of a bundle's command, that poisons the heap.
+pub fn poison_option() -> String {
+    let (name, value) = POISON;
+    format!("{name}={value}")
 }
 
 fn is_variable(option: &[String]) -> bool {

@@ -32,8 +32,10 @@ pub fn second_compilers(recipe: &Recipe, dialect: Dialect, file: &str) -> Vec<St
     let mut commands = Vec::new();
     match dialect {
         Dialect::FreeFortran | Dialect::FixedFortran => commands.extend(gfortran()),
+        Dialect::C | Dialect::Cpp if is_run_by(recipe, "clang") => commands.extend(gcc(recipe, dialect)),
+        Dialect::C | Dialect::Cpp if is_run_by(recipe, "gcc") => commands.extend(clang(recipe, dialect)),
         Dialect::C | Dialect::Cpp => {
-            commands.extend(clang(recipe, dialect).filter(|_| !is_run_by(recipe, "clang")));
+            commands.extend(clang(recipe, dialect));
             commands.extend(gcc(recipe, dialect));
         }
         // gcc cannot read what clang's headers make of `threadIdx`. For such code, clang's own front end is
@@ -70,9 +72,6 @@ fn clang(recipe: &Recipe, dialect: Dialect) -> Option<Vec<String>> {
 }
 
 fn gcc(recipe: &Recipe, dialect: Dialect) -> Option<Vec<String>> {
-    if is_run_by(recipe, "gcc") {
-        return None;
-    }
     let is_device_code = matches!(dialect, Dialect::Cuda | Dialect::Hip);
     let checks: &[&str] = if is_device_code { &["-fsyntax-only", "-Wreturn-type"] } else { &GCC_CHECKS };
     let mut words = command(which::which("g++").ok()?, checks);

@@ -17,7 +17,7 @@ use crate::lang::{Language, Spelling, Unit, ir, print, ptx};
 use crate::oracle::{Input, Oracle, Replay};
 use crate::process::{Cancel, Invocation, interruption, tool_beside};
 use crate::reduce::source::{ptxas_alone, with_llvm_reduce};
-use crate::search::{Search, State};
+use crate::search::{EditLimits, Search, State};
 use crate::text;
 
 pub struct StageInput {
@@ -83,8 +83,7 @@ fn searched(unit: Unit, oracle: &Replay, program: &str, context: &Context) -> Op
     let search = Search {
         oracle,
         width: &|| jobs,
-        reserved: &UstrSet::default(),
-        is_assembled: false,
+        edit_limits: EditLimits { reserved: &UstrSet::default(), is_assembled: false },
         cancel: &context.cancel,
         worthwhile_below: usize::MAX,
     };

@@ -65,6 +65,13 @@ impl FailureHistory {
         self.lessons().odds = odds;
     }
 
+    /// Forgets how often the failure has shown, because the command has been changed to make it steady.
+    pub fn forget_odds(&self) {
+        let mut lessons = self.lessons();
+        lessons.odds = Odds::default();
+        lessons.has_seen_fluke = false;
+    }
+
     pub(super) fn note_fluke(&self) {
         self.lessons().has_seen_fluke = true;
     }
@@ -160,7 +167,8 @@ impl FailureHistory {
         }
     }
 
-    fn is_known(&self, id: &FailureId, seen: &Failure) -> bool {
+    /// Whether `seen` is the pinned failure, or has a site that is known to belong to it.
+    pub(super) fn is_known(&self, id: &FailureId, seen: &Failure) -> bool {
         if id.failure.recurs_as(seen) {
             return true;
         }

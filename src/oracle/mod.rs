@@ -7,6 +7,7 @@ pub mod device_code;
 mod executor;
 mod factory;
 pub mod fixed_file;
+mod heap_watch;
 mod history;
 mod input;
 mod joined;
@@ -28,6 +29,7 @@ mod verdict;
 
 pub use executor::{Executor, NO_GPU_SIGNS, RunTrouble, write_launcher};
 pub use factory::Oracles;
+pub use heap_watch::HeapWatch;
 pub use history::{FailureHistory, Lessons};
 pub use input::Input;
 pub use joined::JoinedOracle;

@@ -9,6 +9,7 @@ use tempfile::TempDir;
 use super::audit::Auditor;
 use super::cache::VerdictCache;
 use super::comparer::{Candidate, Comparer};
+use super::heap_watch::HeapWatch;
 use super::input::Input;
 use super::judgement::{Judge, KILLED, trouble};
 use super::kept_candidates::KeptCandidates;
@@ -23,7 +24,7 @@ use crate::case::{Definitions, Link};
 use crate::driver::{HostCheck, Probing, Product, Step};
 use crate::failure::Failure;
 use crate::lang::{Printed, Token, print, ptx};
-use crate::process::{Cancel, HeapFill, Invocation, Process, clock};
+use crate::process::{Cancel, HeapFill, Invocation, Process, clock, poisoned};
 use crate::text;
 
 /// Input that should fail and does not gets this many runs, if they fit into `SECOND_CHANCE_TIME`.
@@ -42,6 +43,8 @@ pub struct Replay<'a> {
     pub must_pass: Option<Box<Replay<'a>>>,
     /// The step that reports which templates are instantiated.
     pub(super) probing: Option<(Probing, Step)>,
+    /// This is told of each candidate that compiles cleanly.
+    pub heap_watch: Option<&'a HeapWatch>,
     link_guard: Option<LinkGuard>,
     /// For a wrong result, this takes over: the steps then only build the suspect.
     pub(super) comparer: Option<Box<Comparer<'a>>>,
@@ -123,6 +126,7 @@ impl<'a> Replay<'a> {
             host_check: None,
             must_pass: None,
             probing: None,
+            heap_watch: None,
             link_guard: None,
             comparer: None,
             kept_candidates: None,
@@ -349,6 +353,15 @@ impl<'a> Replay<'a> {
             Some(id) => query.judge.failing_step(&run, id, &runner.history, query.cancel, rerun),
             None => query.judge.script(&run),
         };
+        if let Some(watch) = self.heap_watch
+            && run.succeeded()
+        {
+            let poisoned_step = Step { invocation: poisoned(last.invocation.clone()), ..last.clone() };
+            watch.note_clean_run(
+                || self.shows_known_crash(&poisoned_step, query),
+                || self.shows_known_crash(last, query),
+            );
+        }
         if verdict.is_same_failure() {
             runner.note_failing_query(preparation + run.elapsed);
             if runner.expected.failure().is_some_and(|failure| failure.site.is_some()) {
@@ -356,6 +369,16 @@ impl<'a> Replay<'a> {
             }
         }
         Ok(verdict)
+    }
+
+    /// Runs a step once. Unlike a verdict, this never takes a new fault site for the user's bug.
+    fn shows_known_crash(&self, step: &Step, query: &Query) -> bool {
+        let runner = &self.runner;
+        let Some(id) = runner.expected.failure_id() else { return false };
+        let run =
+            runner.run_within(query.timeout, step, query.folder.path(), query.cancel, Attention::Watched);
+        let Ok(run) = run else { return false };
+        runner.failure_in(&run).is_some_and(|(seen, _)| runner.history.is_known(id, &seen))
     }
 
     /// Refuses PTX that calls a function which an edit has removed. A ptxas that crashes may never reach

@@ -5,6 +5,15 @@
 
 use super::invocation::Invocation;
 
+/// The variable that makes glibc overwrite all memory that is freed or newly given out. Small blocks escape that while
+/// they lie in the cache of a thread, so the cache is turned off.
+pub const POISON: (&str, &str) = ("GLIBC_TUNABLES", "glibc.malloc.perturb=90:glibc.malloc.tcache_count=0");
+
+pub fn poisoned(invocation: Invocation) -> Invocation {
+    let (name, value) = POISON;
+    invocation.with_variable(name, value)
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum HeapFill {
     /// New and freed memory holds bytes that make no valid pointer.

@@ -31,7 +31,7 @@ pub use census::Usage;
 pub use ending::{Ending, Threshold};
 pub use fault::{Fault, Site};
 pub use group::Group;
-pub use heap::HeapFill;
+pub use heap::{HeapFill, POISON, poisoned};
 pub use invocation::{Invocation, is_own_variable};
 pub use limits::Limits;
 pub use program::{Process, ptx_input};

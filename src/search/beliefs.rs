@@ -359,7 +359,7 @@ mod tests {
     use ustr::UstrSet;
 
     use super::*;
-    use crate::search::proposals::propose;
+    use crate::search::proposals::{EditLimits, propose};
     use crate::search::specialise::Facts;
     use crate::search::testing::parse;
 
@@ -376,7 +376,8 @@ mod tests {
     impl Fixture {
         fn new() -> Self {
             let unit = parse("void k() { a(); b(); c(); d(); }");
-            let mut proposals = propose(&unit, &Facts::default(), &UstrSet::default(), usize::MAX, false);
+            let limits = EditLimits { reserved: &UstrSet::default(), is_assembled: false };
+            let mut proposals = propose(&unit, &Facts::default(), limits, usize::MAX);
             proposals.retain(|proposal| proposal.pass().name == "remove-statement");
             Self { beliefs: Beliefs::new(), proposals, tokens: FxHashSet::default(), is_last_chance: false }
         }

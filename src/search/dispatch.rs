@@ -3,12 +3,11 @@
 use std::sync::{Arc, mpsc};
 use std::thread::{self, Scope};
 
-use ustr::UstrSet;
-
 use super::attempt::{AttemptResult, Fate};
 use super::job::{JobResult, SearchJob};
 use super::panic_count;
 use super::panics::survive_panic;
+use super::proposals::EditLimits;
 use super::scheduler::Scheduler;
 use super::state::State;
 use super::statistics::Statistics;
@@ -29,10 +28,7 @@ pub struct Search<'a> {
     pub oracle: &'a dyn Oracle,
     /// How many jobs can run at once. It changes as workers on other machines come and go.
     pub width: &'a (dyn Fn() -> usize + Sync),
-    /// Names that no new global declaration may take.
-    pub reserved: &'a UstrSet,
-    /// Whether the failure is in the assembler or after it, so that the oracle refuses a spoilt `asm` statement.
-    pub is_assembled: bool,
+    pub edit_limits: EditLimits<'a>,
     pub cancel: &'a Cancel,
     /// A size that the caller can reach in another way, such as by reducing the sources before
     /// preprocessing. If the search stalls above this size, it gives up early.
@@ -59,7 +55,7 @@ impl Search<'_> {
         let (sender, receiver) = mpsc::channel();
         let mut dispatcher = Dispatcher {
             search: self,
-            scheduler: Scheduler::new(start, self.reserved, self.oracle.answers_probes(), self.is_assembled),
+            scheduler: Scheduler::new(start, self.edit_limits, self.oracle.answers_probes()),
             sender,
             running: Vec::new(),
             jobs_started: 0,
@@ -202,7 +198,7 @@ impl<'a> Dispatcher<'a> {
 /// If our own parser panics on a candidate, the candidate counts as refused.
 fn run_job(job: &SearchJob, search: &Search, cancel: &Cancel) -> JobResult {
     let result = survive_panic("a job", || {
-        let result = job.run(search.reserved, search.oracle, cancel);
+        let result = job.run(search.edit_limits.reserved, search.oracle, cancel);
         // The passes need these analyses. Made on this thread, they do not hold up the scheduler.
         if let Some(state) = &result.attempt.accepted {
             state.unit.reach();

@@ -32,5 +32,6 @@ mod tests;
 pub use attempt::{Attempt, AttemptResult};
 pub use dispatch::{STACK_BYTES, Search, Stop};
 pub use panics::panic_count;
+pub use proposals::EditLimits;
 pub use state::State;
 pub use statistics::Statistics;

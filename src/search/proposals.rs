@@ -46,16 +46,19 @@ impl Proposal {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct EditKey(u64);
 
+/// What the passes must know of the case around a unit, so as not to propose edits that would spoil it.
+#[derive(Clone, Copy)]
+pub struct EditLimits<'a> {
+    /// Names that no new global declaration may take.
+    pub reserved: &'a UstrSet,
+    /// Whether the failure is in the assembler or after it, so that the oracle refuses a spoilt `asm` statement.
+    pub is_assembled: bool,
+}
+
 /// Runs every pass of the unit's language, and adds the edits that follow from `facts`. A pass that is
-/// too costly to run everywhere sees only the `focus` tokens nearest to the roots. No new global
-/// declaration takes a `reserved` name. `is_assembled` is described at `Search`.
-pub fn propose(
-    unit: &Unit,
-    facts: &Facts,
-    reserved: &UstrSet,
-    focus: usize,
-    is_assembled: bool,
-) -> Vec<Proposal> {
+/// too costly to run everywhere sees only the `focus` tokens nearest to the roots.
+pub fn propose(unit: &Unit, facts: &Facts, limits: EditLimits, focus: usize) -> Vec<Proposal> {
+    let EditLimits { reserved, is_assembled } = limits;
     let everywhere = View::new(unit, reserved, usize::MAX);
     let near_roots = View::new(unit, reserved, focus);
     let mut list = ProposalList::new(unit);

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
-use ustr::UstrSet;
 
 use super::attempt::{AttemptResult, Fate};
 use super::beliefs::{Beliefs, CurrentUnit, Lesson, TriedEdit};
 use super::job::{Generation, JobResult, SearchJob, Task};
 use super::precheck;
-use super::proposals::{EditKey, propose};
+use super::proposals::{EditKey, EditLimits, propose};
 use super::selection::{Offer, Pick, select, select_for_precheck};
 use super::specialise::{Facts, Schedule, Step};
 use super::state::State;
@@ -26,8 +25,7 @@ pub struct Scheduler<'a> {
     current: Arc<Generation>,
     /// The identities of the current unit's tokens.
     tokens: FxHashSet<TokenId>,
-    reserved: &'a UstrSet,
-    is_assembled: bool,
+    edit_limits: EditLimits<'a>,
     beliefs: Beliefs,
     /// The edits of the jobs that have not ended yet.
     running: FxHashSet<EditKey>,
@@ -53,14 +51,13 @@ struct Stall {
 }
 
 impl<'a> Scheduler<'a> {
-    pub fn new(state: Arc<State>, reserved: &'a UstrSet, answers_probes: bool, is_assembled: bool) -> Self {
+    pub fn new(state: Arc<State>, edit_limits: EditLimits<'a>, answers_probes: bool) -> Self {
         let can_specialise = answers_probes && state.unit.language == Language::Cpp;
         let unproposed = Generation { state: Arc::clone(&state), proposals: Vec::new(), number: 0 };
         let mut scheduler = Self {
             current: Arc::new(unproposed),
             tokens: FxHashSet::default(),
-            reserved,
-            is_assembled,
+            edit_limits,
             beliefs: Beliefs::new(),
             running: FxHashSet::default(),
             last_made: Vec::new(),
@@ -220,7 +217,7 @@ impl<'a> Scheduler<'a> {
     /// Runs the passes on `state`, which becomes the generation with this number.
     fn make_current(&mut self, state: Arc<State>, number: usize) {
         let focus = self.focus + state.unit.size() / 10;
-        let proposals = propose(&state.unit, &self.facts, self.reserved, focus, self.is_assembled);
+        let proposals = propose(&state.unit, &self.facts, self.edit_limits, focus);
         self.tokens = state.unit.tokens.iter().map(|token| token.id).collect();
         self.current = Arc::new(Generation { state, proposals, number });
     }

@@ -7,7 +7,7 @@ use proptest::sample::Index;
 use ustr::{UstrSet, ustr};
 
 use super::testing::{ScriptedOracle, fails_if, has, parse, span_of, words};
-use super::{Attempt, Search, State, Statistics, Stop};
+use super::{Attempt, EditLimits, Search, State, Statistics, Stop};
 use crate::lang::cpp::{Declaration, layout};
 use crate::lang::{Edit, Language, Token, Unit, spell, tokens};
 use crate::oracle::{CompileError, Verdict};
@@ -27,8 +27,7 @@ fn reduce(source: &str, jobs: usize, judge: impl Fn(&[Token]) -> Verdict + Sync)
     let search = Search {
         oracle: &oracle,
         width: &|| jobs,
-        reserved: &UstrSet::default(),
-        is_assembled: false,
+        edit_limits: EditLimits { reserved: &UstrSet::default(), is_assembled: false },
         cancel: &Cancel::default(),
         worthwhile_below: usize::MAX,
     };

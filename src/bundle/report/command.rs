@@ -5,6 +5,7 @@ use crate::bundle::contents::{Bundle, File};
 use crate::bundle::layout::HOST;
 use crate::bundle::manifest::Manifest;
 use crate::bundle::script::{command_line, uses_rocm, uses_toolkit};
+use crate::driver::poison_option;
 
 pub fn section(bundle: &Bundle, page: &mut Page) {
     match &bundle.test_script {
@@ -25,6 +26,14 @@ fn commands(manifest: &Manifest, page: &mut Page) {
              `repro.sh` builds it with the C compiler.",
             library.file_name()
         ));
+    }
+
+    if manifest.command_words().any(|word| word == poison_option()) {
+        page.paragraph(
+            "`GLIBC_TUNABLES` makes glibc overwrite memory that is freed or newly allocated. The original build crashes \
+             without it. But some smaller versions of the source crashed only with it, at the same place, so the compiler \
+             seems to read memory that it has freed or never set. Without the variable, this source may build by luck.",
+        );
     }
 
     let triggers: Vec<String> = manifest.findings.triggers.iter().map(|flag| page.code(flag)).collect();

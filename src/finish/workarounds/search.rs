@@ -76,7 +76,7 @@ impl WorkaroundSearch<'_> {
         if self.hides_names {
             return None;
         }
-        let slice = self.context.session.slice.borrow().clone()?;
+        let slice = self.slice()?;
         let cancel = &self.within(allowance);
         let search =
             PatchSearch { case: self.case, slice: &slice, build, compile, context: self.context, cancel };
@@ -97,13 +97,13 @@ impl WorkaroundSearch<'_> {
         allowance: Allowance,
         named_build: Option<&SourceBuild>,
     ) -> Found {
-        let Context { session, oracles, workers, .. } = self.context;
+        let Context { oracles, workers, .. } = self.context;
         let command = build.command();
         let changes = &self.candidates(command);
         let cancel = &self.within(&allowance);
         let cures = |case: &TestCase, change: &Change| oracles.is_clean(&case.with_change(change), cancel);
         let reproducer = quickest_form(self.case);
-        let slice = session.slice.borrow().clone();
+        let slice = self.slice();
         let screens = Screens {
             cures_reproducer: &|change| cures(&reproducer, change),
             cures_slice: &|change| slice.as_ref().map(|slice| cures(slice, change)),
@@ -132,6 +132,13 @@ impl WorkaroundSearch<'_> {
             }
         }
         found
+    }
+
+    /// If the reproducer needs a poisoned heap, the slice gets one too, or any change could cure it by luck.
+    fn slice(&self) -> Option<TestCase> {
+        let slice = self.context.session.slice.borrow().clone()?;
+        let is_poisoned = self.case.recipes().iter().any(|recipe| recipe.poisons_heap());
+        Some(if is_poisoned { slice.with_poisoned_heap() } else { TestCase::clone(&slice) })
     }
 
     fn within(&self, allowance: &Allowance) -> Cancel {

@@ -8,7 +8,8 @@ use crate::case::{FileId, SourceProgress, TestCase, TextForm};
 use crate::context::Context;
 use crate::oracle::{Audit, Both, JoinedOracle, Oracle};
 use crate::problem::Problem;
-use crate::search::{Search, State, Stop};
+use crate::process::Cancel;
+use crate::search::{EditLimits, Search, State, Stop};
 
 /// A larger unit is slow to test, and takes much memory to keep.
 pub const LARGE_UNIT: usize = 20_000;
@@ -27,6 +28,8 @@ pub struct AuditedSearch<'a> {
     pub second: Option<&'a dyn Oracle>,
     /// The size of the sources before preprocessing. A search that stalls above it is given up.
     pub worthwhile_below: usize,
+    /// Stops the search. It is the flag of the context, or a branch of that.
+    pub cancel: &'a Cancel,
     pub context: &'a Context<'a>,
 }
 
@@ -122,7 +125,7 @@ impl AuditedSearch<'_> {
     }
 
     fn search_on(&self, results: &mut Results) -> Result<()> {
-        let Context { session, fleet, oracles, workers, cancel, statistics, .. } = self.context;
+        let Context { session, fleet, oracles, workers, statistics, .. } = self.context;
         let start = Arc::clone(results.best());
         let (sources, local) = match self.joined {
             Some(joined) => (joined.sources.files.clone(), joined.of_files),
@@ -137,9 +140,11 @@ impl AuditedSearch<'_> {
         let search = Search {
             oracle: both.as_ref().map_or(first, |both| both),
             width: &|| anywhere.width(),
-            reserved: &self.case.source(self.id).prelude_names,
-            is_assembled: self.is_assembled(),
-            cancel,
+            edit_limits: EditLimits {
+                reserved: &self.case.source(self.id).prelude_names,
+                is_assembled: self.is_assembled(),
+            },
+            cancel: self.cancel,
             worthwhile_below: self.worthwhile_below,
         };
         let on_gain = |state: &Arc<State>| {
@@ -166,7 +171,7 @@ impl AuditedSearch<'_> {
     }
 
     fn audit(&self, state: &State) -> Audit {
-        self.fast.audit(&state.unit.tokens, &self.context.cancel)
+        self.fast.audit(&state.unit.tokens, self.cancel)
     }
 
     fn report_gain(&self, state: &State) {

@@ -113,8 +113,16 @@ pub fn search(
     as_one_source.warnings = None;
     let start = Arc::new(starting_state(&as_one_source, &fast, cancel)?);
 
-    let search =
-        AuditedSearch { case, id, joined: Some(fast), fast: &fast, second: None, worthwhile_below, context };
+    let search = AuditedSearch {
+        case,
+        id,
+        joined: Some(fast),
+        fast: &fast,
+        second: None,
+        worthwhile_below,
+        cancel,
+        context,
+    };
     let mut results = search.run(start)?;
     let size = results.best().unit.size();
     if interruption().is_some() || size > worthwhile_below || (cancel.is_set() && size > LARGE_UNIT) {

@@ -13,6 +13,7 @@ pub mod joined;
 mod llvm_reduce;
 mod options;
 mod own_std;
+mod poison;
 mod ptxas_alone;
 mod refused_code;
 mod search;

@@ -7,43 +7,69 @@ use anyhow::anyhow;
 use super::audited_search::{AuditedSearch, LARGE_UNIT, Results};
 use super::options::with_shortcut;
 use super::own_std;
+use super::poison;
 use super::validity::SecondOpinions;
 use crate::case::{FileId, SourceProgress, SourceText, TestCase, TextForm};
 use crate::context::{Context, Stopped};
-use crate::oracle::{Audit, Both, Oracle, Verdict};
+use crate::oracle::{Audit, Both, HeapWatch, Oracle, Verdict};
 use crate::process::{Cancel, interruption};
 use crate::search::State;
 
 pub fn run(mut case: TestCase, id: FileId, context: &Context) -> Result<TestCase, Stopped> {
-    let Context { session, oracles, cancel, .. } = context;
     let progress = case.source(id).progress.clone();
     let is_due = match progress {
-        SourceProgress::Sliced => !cancel.is_set(),
+        SourceProgress::Sliced => !context.cancel.is_set(),
         SourceProgress::Searching | SourceProgress::Searched => true,
         _ => false,
     };
     if !is_due {
         return Ok(case);
     }
-    session.enter("search");
+    context.session.enter("search");
     if progress == SourceProgress::Sliced {
         case = with_shortcut(case, id, context)?;
     }
+    let heap_watch = poison::watch_for(&case, id, context);
+    searched(&case, id, heap_watch.as_ref(), context)
+}
+
+fn searched(
+    case: &TestCase,
+    id: FileId,
+    heap_watch: Option<&HeapWatch>,
+    context: &Context,
+) -> Result<TestCase, Stopped> {
+    let Context { oracles, cancel, .. } = context;
     let source = case.source(id);
-    let fast = oracles.fast_and_checked(&case, id, cancel)?;
+    let mut fast = oracles.fast_and_checked(case, id, cancel)?;
     let start = Arc::new(starting_state(source, &fast, cancel)?);
     let worthwhile_below = source.own_size.unwrap_or(usize::MAX);
-    let search =
-        AuditedSearch { case: &case, id, joined: None, fast: &fast, second: None, worthwhile_below, context };
+    fast.heap_watch = heap_watch;
+    let search = AuditedSearch {
+        case,
+        id,
+        joined: None,
+        fast: &fast,
+        second: None,
+        worthwhile_below,
+        cancel,
+        context,
+    };
     let mut results = Results::starting_with(start);
-    if progress != SourceProgress::Searched {
-        results = freed_from_prelude(results, &search)?;
-        results.extend(search.run(Arc::clone(results.best()))?);
+    if source.progress != SourceProgress::Searched {
+        let watched = AuditedSearch { cancel: heap_watch.map_or(cancel, |watch| &watch.stop), ..search };
+        results = freed_from_prelude(results, &watched)?;
+        results.extend(watched.run(Arc::clone(results.best()))?);
+    }
+    if heap_watch.is_some_and(HeapWatch::heap_matters) && !cancel.is_set() {
+        let steadier = poison::applied(search.case_with(results.best()), id, context)?;
+        return searched(&steadier, id, None, context);
     }
     let has_stalled = search.case_with(results.best()).source(id).exceeds_own_size();
     if !has_stalled && results.best().unit.size() > worthwhile_below {
         // The search gave up, but it is a library that makes the text so large, and not the user's macros.
-        results = AuditedSearch { worthwhile_below: usize::MAX, ..search }.run(Arc::clone(results.best()))?;
+        let to_the_end = AuditedSearch { worthwhile_below: usize::MAX, ..search };
+        results.extend(to_the_end.run(Arc::clone(results.best()))?);
     }
     if source.form == TextForm::Plain && !results.has_gain() {
         // This source of a link was polished in an earlier round, and has nothing more to give.
@@ -68,7 +94,7 @@ fn freed_from_prelude(mut results: Results, search: &AuditedSearch) -> Result<Re
     }
     results.extend(AuditedSearch { worthwhile_below: 0, ..*search }.run(Arc::clone(results.best()))?);
     let reserved = &search.case.source(search.id).prelude_names;
-    if let Some(detached) = own_std::detached(results.best(), reserved, search.fast, &search.context.cancel) {
+    if let Some(detached) = own_std::detached(results.best(), reserved, search.fast, search.cancel) {
         results.push(Arc::new(detached));
     }
     Ok(results)
