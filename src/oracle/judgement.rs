@@ -32,7 +32,11 @@ impl Judge<'_> {
             return Err(Verdict::Inconclusive(trouble));
         }
         let messages = self.messages(run);
-        if run.succeeded() { Ok(messages.warnings) } else { Err(Verdict::Rejected(messages.errors)) }
+        if run.succeeded() {
+            return Ok(messages.warnings);
+        }
+        tracing::trace!("the candidate does not compile: {:?}", failure::errors(&run.output).first());
+        Err(Verdict::Rejected(messages.errors))
     }
 
     /// Judges a script that accepts a candidate by exiting 0.

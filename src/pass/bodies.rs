@@ -54,7 +54,14 @@ pub fn without_body(syntax: &Syntax, function: &Declaration) -> Option<Edit> {
         return Some(Edit::removing(function.span.clone()));
     }
     let start = function.colon.unwrap_or(body);
-    Some(Edit::replacing(start..function.span.end, tokens(";")))
+    let mut edit = Edit::replacing(start..function.span.end, tokens(";"));
+    // Only the definition of a friend may have attributes such as `[[nodiscard]]`.
+    if let Some(friend) = syntax.find(function.span.start..start, "friend") {
+        for open in syntax.top_level(function.span.start..friend).filter(|&at| syntax.opens(at, "[")) {
+            edit.remove(syntax.group(open));
+        }
+    }
+    Some(edit)
 }
 
 /// The shortest body that returns what the function promises.
@@ -85,13 +92,19 @@ pub fn plainest_return(view: &View, function: &Declaration) -> &'static str {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::pass::testing::check;
+    use crate::pass::testing::{check, offers};
 
     #[test]
     fn never_leaves_a_missing_return() {
         check(remove, "int f() { g(); return 1; }", &["int f();", "int f() { return 0; }"]);
         check(remove, "S f() { return g(); }", &["S f();", "S f() { return {}; }"]);
         check(remove, "auto f = []() -> int { return g(); };", &["auto f = []() -> int { return {}; };"]);
+    }
+
+    #[test]
+    fn a_friend_loses_its_attributes_with_its_body() {
+        let source = "struct S { [[nodiscard]] friend int f(S) { return 0; } };";
+        offers(remove, source, "struct S { friend int f(S); };");
     }
 
     #[test]

@@ -1,9 +1,9 @@
 //! The list of all passes, with what the scheduler assumes about each until it has seen results.
 
 use super::{
-    View, aliases, assembly, bodies, classes, combined, constants, dataflow, declarations, directives,
-    expressions, fortran, fragments, function_objects, inline, ir, jumps, kernels, lists, members,
-    namespaces, packs, parameters, ptx, specifiers, statements, templates, types, variables,
+    View, aliases, assembly, bodies, casts, classes, combined, constants, dataflow, declarations, directives,
+    expressions, fortran, fragments, function_objects, inline, ir, jumps, kernels, limited_memory, lists,
+    members, namespaces, packs, parameters, ptx, specifiers, statements, templates, types, variables,
 };
 use crate::lang::Language::{Fortran, Ir, Ptx};
 use crate::lang::{Edit, Language};
@@ -82,7 +82,9 @@ pub const PASSES: &[Pass] = &[
     trim("forward-assignment",       UpTo(1500),  0.85, 0.70, dataflow::forward_assignment),
     trim("merge-variables",          UpTo(1500),  0.60, 0.60, variables::merge),
     trim("parameter-to-pointee",     UpTo(250),   0.80, 0.60, variables::read_through_pointer),
+    trim("absorb-cast",              UpTo(1500),  0.70, 0.70, casts::absorb),
     // Kernels, signatures and types.
+    trim("store-addresses",          NearRoots,   0.80, 0.30, limited_memory::store_addresses),
     trim("function-to-kernel",       NearRoots,   0.60, 0.20, kernels::from_intrinsic_user),
     trim("asm-to-kernel",            NearRoots,   0.90, 0.15, kernels::from_asm_statement),
     trim("remove-parameter",         NearRoots,   0.55, 0.80, parameters::remove),

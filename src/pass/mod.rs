@@ -4,6 +4,7 @@
 //! learns a verdict. It knows no types either, so an edit is only a guess, which the search then tests.
 //! `catalogue` lists every pass, and `safeguards` keeps their edits from making misleading code.
 
+mod casts;
 mod catalogue;
 mod safeguards;
 #[cfg(test)]
@@ -40,6 +41,7 @@ mod function_objects;
 mod inline;
 mod jumps;
 mod kernels;
+mod limited_memory;
 mod lists;
 mod members;
 mod namespaces;

@@ -8,8 +8,8 @@ use super::names::{GLOBAL, GroupId, NamespaceId, Place};
 use super::{DeclarationId, Names, Parsed, cuda};
 use crate::lang::{Kind, Span, tokens};
 
-/// The names that a range-based `for` loop uses without spelling them.
-const RANGE_FOR_NEEDS: [&str; 3] = ["begin", "end", "initializer_list"];
+/// The names and operators that a range-based `for` loop uses without spelling them.
+const RANGE_FOR_NEEDS: [&str; 6] = ["begin", "end", "initializer_list", "!=", "++", "*"];
 
 /// The names that a structured binding, `auto [a, b] = pair;`, uses without spelling them.
 const STRUCTURED_BINDING_NEEDS: [&str; 5] = ["get", "tuple_size", "tuple_element", "type", "value"];

@@ -193,6 +193,14 @@ mod tests {
     }
 
     #[test]
+    fn a_loop_over_a_range_needs_the_operators_of_its_iterator() {
+        check(
+            "struct I { int operator*(); void operator++(); /*-*/ void operator--(); /*-*/ }; bool operator!=(I, I); \
+             struct R { I begin(); I end(); }; __global__ void k(R r) { for (int a : r) {} }",
+        );
+    }
+
+    #[test]
     fn a_launch_needs_the_call_configuration() {
         check("unsigned __cudaPushCallConfiguration(int); __global__ void k() { k<<<1, 1>>>(); }");
     }

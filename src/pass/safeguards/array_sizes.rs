@@ -15,11 +15,10 @@ use super::watched::{Watch, Watched};
 use crate::lang::cpp::{Declaration, Form};
 use crate::lang::{Edit, Span, Splice, Zone};
 use crate::pass::declared_types::{declaration_start, declared_type};
+use crate::pass::limited_memory::LIMITED_SPACES;
 use crate::pass::signature::Parameter;
 use crate::pass::view::View;
 
-/// The memory spaces whose size is limited.
-const LIMITED_SPACES: [&str; 2] = ["__shared__", "__constant__"];
 /// The search for sources stops at this many tokens, which bounds the work on generated code.
 const MAX_TOKENS: usize = 200_000;
 
