@@ -35,12 +35,13 @@ def check(case: Case, bundle: Path) -> Checks:
 def _compile(case: Case, bundle: Path, driver: list[str]) -> subprocess.CompletedProcess[str]:
     """Builds a copy of the bundle's sources with the given driver."""
     arguments = _link_arguments(case, bundle) if case.linked else _compile_arguments(case, bundle)
+    variables, _ = _own_command(bundle)
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(bundle / "src", folder, dirs_exist_ok=True)
         return subprocess.run(
             [*driver, *arguments],
             cwd=folder,
-            env={**os.environ, "TMPDIR": folder},
+            env={**os.environ, **variables, "TMPDIR": folder},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             errors="replace",
@@ -48,10 +49,22 @@ def _compile(case: Case, bundle: Path, driver: list[str]) -> subprocess.Complete
         )
 
 
+def _own_command(bundle: Path) -> tuple[dict[str, str], list[str]]:
+    """The variables that the bundle's first command sets with `env`, and its other words."""
+    words: list[str] = json.loads((bundle / "manifest.json").read_text())["commands"][0]
+    variables = {}
+    if words[0] == "env":
+        words.pop(0)
+        while "=" in words[0]:
+            name, _, value = words.pop(0).partition("=")
+            variables[name] = value
+    return variables, words
+
+
 def _compile_arguments(case: Case, bundle: Path) -> list[str]:
     """Those of the bundle's own command."""
-    manifest = json.loads((bundle / "manifest.json").read_text())
-    arguments = [word for word in manifest["commands"][0][1:] if word != "-w"]
+    _, command = _own_command(bundle)
+    arguments = [word for word in command[1:] if word != "-w"]
     # A bundle names no folder of this machine, so clang has to be told again where CUDA is.
     arguments = [word for word in arguments if not word.startswith("--cuda-path=")]
     return arguments + [word for word in case.command() if word.startswith("--cuda-path=")]

@@ -65,13 +65,6 @@ impl FailureHistory {
         self.lessons().odds = odds;
     }
 
-    /// Forgets how often the failure has shown, because the command has been changed to make it steady.
-    pub fn forget_odds(&self) {
-        let mut lessons = self.lessons();
-        lessons.odds = Odds::default();
-        lessons.has_seen_fluke = false;
-    }
-
     pub(super) fn note_fluke(&self) {
         self.lessons().has_seen_fluke = true;
     }

@@ -43,7 +43,7 @@ pub struct Replay<'a> {
     pub must_pass: Option<Box<Replay<'a>>>,
     /// The step that reports which templates are instantiated.
     pub(super) probing: Option<(Probing, Step)>,
-    /// This is told of each candidate that compiles cleanly.
+    /// This is told of each candidate that compiles cleanly, and of a failure that comes and goes.
     pub heap_watch: Option<&'a HeapWatch>,
     link_guard: Option<LinkGuard>,
     /// For a wrong result, this takes over: the steps then only build the suspect.
@@ -168,6 +168,12 @@ impl<'a> Replay<'a> {
         let audit = auditor.audit(text);
         if audit != Audit::Holds {
             self.cache.clear();
+        }
+        // Addresses change from run to run, and with them what a freed block holds.
+        if let Some(watch) = self.heap_watch
+            && self.runner.history.odds().is_flaky()
+        {
+            watch.suspect_heap();
         }
         audit
     }

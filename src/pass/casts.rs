@@ -58,7 +58,8 @@ impl Cast {
             return None;
         }
         let open = view.skip_back(operand);
-        if !expressions::is_c_cast(view, open) {
+        let is_condition = matches!(view.before(open), "if" | "while" | "for" | "switch" | "constexpr");
+        if is_condition || !expressions::is_c_cast(view, open) {
             return None;
         }
         let mut variable_type = view.inside(open);

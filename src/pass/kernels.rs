@@ -4,6 +4,7 @@
 use std::iter::successors;
 
 use super::assembly::Assembly;
+use super::declared_types::explicit_type;
 use super::members::fields_used;
 use super::parameters::discard_results;
 use super::signature::Parameter;
@@ -11,7 +12,7 @@ use super::snippets::{comma_separated, definition, on_one_line, parenthesised};
 use super::substitute::{Bindings, has_generic_shared_array};
 use super::view::View;
 use crate::lang::cpp::{Declaration, Form, OffloadModel, keywords};
-use crate::lang::{Edit, Token, tokens};
+use crate::lang::{Edit, Span, Token, tokens};
 
 /// How many functions or statements are tried. Each is a long shot, and a library can hold thousands.
 const MAX_FUNCTIONS: usize = 12;
@@ -186,12 +187,15 @@ fn kernels_for(view: &View, frame: &Frame, function: &Declaration) -> Option<Vec
     let mut body_edit = Edit::default();
     bindings.put_into(view, body.clone(), &mut body_edit);
     discard_results(view, function, &mut body_edit);
+    let mut shared_parameters = fields_used(view, function, &bindings);
+    if frame.is_region {
+        shared_parameters.extend(pointers_for_globals(view, body.clone(), &mut body_edit));
+    }
     let statements = body_edit.applied_within(&view.tokens, body);
 
     let mut kernels = Vec::new();
     for zeroed in choices_of_zero(view, &parameters) {
-        let mut inputs =
-            KernelInputs { parameters: fields_used(view, function, &bindings), locals: Vec::new() };
+        let mut inputs = KernelInputs { parameters: shared_parameters.clone(), locals: Vec::new() };
         for (index, parameter) in parameters.iter().enumerate() {
             inputs.add(view, &bindings, parameter, zeroed.contains(&index));
         }
@@ -204,6 +208,25 @@ fn kernels_for(view: &View, frame: &Frame, function: &Declaration) -> Option<Vec
         kernels.push(kernel);
     }
     Some(kernels)
+}
+
+/// A region gets a private copy of a global number, and the optimiser then drops what is done through its address. So
+/// for each global that `body` uses only as `&name`, this returns a parameter that points to one, and removes each `&`.
+fn pointers_for_globals(view: &View, body: Span, body_edit: &mut Edit) -> Vec<Vec<Token>> {
+    let mut parameters = Vec::new();
+    for global in view.of_form(Form::Variable).filter(|variable| view.class_of(variable).is_none()) {
+        let Some(name) = global.name else { continue };
+        let uses: Vec<usize> = view.plain_uses_in(view.text(name), body.clone()).collect();
+        if uses.is_empty() || uses.iter().any(|&at| view.before(at) != "&") {
+            continue;
+        }
+        let Some(value_type) = explicit_type(view, name) else { continue };
+        for at in uses {
+            body_edit.remove(at - 1..at);
+        }
+        parameters.push([view.copy(value_type), tokens("*"), view.copy_token(name)].concat());
+    }
+    parameters
 }
 
 /// The declarations by which a kernel provides the names that a function's body uses.
@@ -284,6 +307,15 @@ mod tests {
             from_asm_statement,
             "void f(S s) {\n#pragma omp target teams\nasm(\"x\" :: \"r\"(s.a)); }",
             "void kernel(int in0) {\n#pragma omp target\n{ asm volatile(\"x\" :: \"r\"(in0)); } }",
+        );
+    }
+
+    #[test]
+    fn a_region_gets_a_pointer_in_place_of_the_address_of_a_global() {
+        crate::pass::testing::offers(
+            from_intrinsic_user,
+            "char g; void f() { __atomic_load_n(&g, 2); } void k() {\n#pragma omp target\nf(); }",
+            "void f_kernel(char *g) {\n#pragma omp target\n{ __atomic_load_n(g, 2); } }",
         );
     }
 

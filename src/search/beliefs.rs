@@ -6,6 +6,7 @@ use super::attempt::Fate;
 use super::profiles::PROFILES;
 use super::proposals::{EditKey, Proposal};
 use super::rates::{PassRates, Rate};
+use super::vital::VitalText;
 use crate::lang::TokenId;
 
 /// In a unit of at most this many tokens, any change gives every refused edit another try.
@@ -23,6 +24,8 @@ const PRECHECK_BELOW: f64 = 0.6;
 const PRECHECKED_CHANCE: f64 = 0.85;
 /// The odds of an edit are multiplied by this when it is the likely reason that a job failed.
 const STRONG_DOUBT: f64 = 0.03;
+/// The odds of a new edit are multiplied by this if another edit has lost the failure by removing the same text.
+const VITAL_DOUBT: f64 = 0.005;
 /// A failed job multiplies the odds of each of its edits by at most this.
 const WEAKEST_DOUBT: f64 = 0.8;
 /// An edit whose odds have been multiplied by less than this is tested alone.
@@ -60,7 +63,9 @@ impl Chance {
 pub struct CurrentUnit<'a> {
     pub generation: usize,
     pub size: usize,
-    pub tokens: &'a FxHashSet<TokenId>,
+    /// The position of each token, by its identity.
+    pub tokens: &'a FxHashMap<TokenId, usize>,
+    pub vital_text: &'a VitalText,
     /// Whether everything has been tried but the edits that were refused on earlier units.
     pub is_last_chance: bool,
 }
@@ -155,6 +160,9 @@ impl Beliefs {
             needs_precheck: !is_prechecked && compiles < PRECHECK_BELOW,
         };
         match self.edits.get(&proposal.key).copied() {
+            None if !proposal.pass().moves_text && current.vital_text.is_removed_by(&proposal.edit) => {
+                Some(usual.doubted(VITAL_DOUBT))
+            }
             None => Some(usual),
             Some(Belief::Doubted(factor)) => Some(usual.doubted(factor)),
             Some(Belief::Proven { unswept }) => Some(Chance {
@@ -192,7 +200,7 @@ impl Beliefs {
             return None;
         }
         let is_blocked = match refusal.blocker {
-            Some(blocker) if !current.tokens.contains(&blocker) => return Some(usual.doubted(0.5)),
+            Some(blocker) if !current.tokens.contains_key(&blocker) => return Some(usual.doubted(0.5)),
             Some(_) => true,
             None => false,
         };
@@ -369,7 +377,7 @@ mod tests {
     struct Fixture {
         beliefs: Beliefs,
         proposals: Vec<Proposal>,
-        tokens: FxHashSet<TokenId>,
+        tokens: FxHashMap<TokenId, usize>,
         is_last_chance: bool,
     }
 
@@ -379,13 +387,19 @@ mod tests {
             let limits = EditLimits { reserved: &UstrSet::default(), is_assembled: false };
             let mut proposals = propose(&unit, &Facts::default(), limits, usize::MAX);
             proposals.retain(|proposal| proposal.pass().name == "remove-statement");
-            Self { beliefs: Beliefs::new(), proposals, tokens: FxHashSet::default(), is_last_chance: false }
+            Self { beliefs: Beliefs::new(), proposals, tokens: FxHashMap::default(), is_last_chance: false }
         }
 
         fn chance(&self, edit: usize, generation: usize, size: usize) -> Option<Chance> {
             self.beliefs.chance(
                 &self.proposals[edit],
-                &CurrentUnit { generation, size, tokens: &self.tokens, is_last_chance: self.is_last_chance },
+                &CurrentUnit {
+                    generation,
+                    size,
+                    tokens: &self.tokens,
+                    vital_text: &VitalText::default(),
+                    is_last_chance: self.is_last_chance,
+                },
             )
         }
 
@@ -431,7 +445,7 @@ mod tests {
     fn a_blocked_edit_returns_when_its_blocker_is_gone() {
         let mut fixture = Fixture::new();
         let blocker = TokenId::fresh();
-        fixture.tokens.insert(blocker);
+        fixture.tokens.insert(blocker, 0);
         fixture.learn(&[Fate::Blamed(Some(blocker))], false);
         assert!(fixture.chance(0, 1, SIZE / 2).is_none());
         fixture.tokens.clear();

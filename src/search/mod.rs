@@ -28,6 +28,7 @@ mod statistics;
 mod testing;
 #[cfg(test)]
 mod tests;
+mod vital;
 
 pub use attempt::{Attempt, AttemptResult};
 pub use dispatch::{STACK_BYTES, Search, Stop};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::attempt::{AttemptResult, Fate};
 use super::beliefs::{Beliefs, CurrentUnit, Lesson, TriedEdit};
@@ -12,6 +12,7 @@ use super::proposals::{EditKey, EditLimits, propose};
 use super::selection::{Offer, Pick, select, select_for_precheck};
 use super::specialise::{Facts, Schedule, Step};
 use super::state::State;
+use super::vital::VitalText;
 use crate::lang::{Language, TokenId, Unit};
 
 /// New jobs keep away from the place of a running edit whose chance of success is above this.
@@ -23,8 +24,9 @@ const PATIENCE: usize = 40;
 
 pub struct Scheduler<'a> {
     current: Arc<Generation>,
-    /// The identities of the current unit's tokens.
-    tokens: FxHashSet<TokenId>,
+    /// The position of each token of the current unit, by its identity.
+    tokens: FxHashMap<TokenId, usize>,
+    vital_text: VitalText,
     edit_limits: EditLimits<'a>,
     beliefs: Beliefs,
     /// The edits of the jobs that have not ended yet.
@@ -56,7 +58,8 @@ impl<'a> Scheduler<'a> {
         let unproposed = Generation { state: Arc::clone(&state), proposals: Vec::new(), number: 0 };
         let mut scheduler = Self {
             current: Arc::new(unproposed),
-            tokens: FxHashSet::default(),
+            tokens: FxHashMap::default(),
+            vital_text: VitalText::default(),
             edit_limits,
             beliefs: Beliefs::new(),
             running: FxHashSet::default(),
@@ -126,6 +129,7 @@ impl<'a> Scheduler<'a> {
             Task::Precheck(_) => self.finish_precheck(&lesson),
             _ => self.beliefs.learn(&lesson),
         }
+        self.note_vital_text(job, &lesson);
         self.update_schedule(job, &attempt);
         let has_new_facts = facts.is_some();
         if let Some(facts) = facts {
@@ -146,6 +150,16 @@ impl<'a> Scheduler<'a> {
             self.widen_focus();
         }
         false
+    }
+
+    fn note_vital_text(&mut self, job: &SearchJob, lesson: &Lesson) {
+        if let [only] = &lesson.tried[..]
+            && only.fate == Fate::Lost
+            && !only.proposal.pass().moves_text
+        {
+            self.vital_text.note_loss(&job.generation.state.unit, &only.proposal.edit);
+            self.vital_text.locate(&self.tokens);
+        }
     }
 
     /// If a precheck got no answer, or took longer than a test of each edit would have, there is no other until
@@ -218,7 +232,8 @@ impl<'a> Scheduler<'a> {
     fn make_current(&mut self, state: Arc<State>, number: usize) {
         let focus = self.focus + state.unit.size() / 10;
         let proposals = propose(&state.unit, &self.facts, self.edit_limits, focus);
-        self.tokens = state.unit.tokens.iter().map(|token| token.id).collect();
+        self.tokens = state.unit.tokens.iter().enumerate().map(|(at, token)| (token.id, at)).collect();
+        self.vital_text.locate(&self.tokens);
         self.current = Arc::new(Generation { state, proposals, number });
     }
 
@@ -238,6 +253,7 @@ impl<'a> Scheduler<'a> {
             generation: self.current.number,
             size: self.size(),
             tokens: &self.tokens,
+            vital_text: &self.vital_text,
             is_last_chance: self.is_last_chance,
         };
         let mut offers = Vec::new();

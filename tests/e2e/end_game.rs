@@ -19,6 +19,16 @@ fn a_static_member_function_is_inlined_into_its_target_region() {
 
 #[test]
 #[ignore = "nightly"]
+fn the_arrays_that_exceed_a_limit_stay_with_their_sizes_and_without_the_work_on_them() {
+    let project = Project::of_case("tangled-cub-shared");
+    let summary = project.reduce("", &project.build_command());
+    assert_proved(&summary, "reduced");
+    project.assert_at_most_tokens(&summary, 60);
+    assert_contains(&project.source(), &["load[2112]", "sort[2112]", "store[2114]"]);
+}
+
+#[test]
+#[ignore = "nightly"]
 fn overloads_and_a_fold_between_the_user_and_the_kernel_go() {
     let project = Project::new();
     let source = "\

@@ -1,6 +1,6 @@
 //! Failures inside template instantiation, where the search asks the compiler about the templates.
 
-use crate::project::{Project, assert_lacks, assert_proved};
+use crate::project::{Project, assert_contains, assert_lacks, assert_proved};
 
 /// The front end of gcc 12 crashes on a lambda in the exception specification of a generic lambda,
 /// but only in an instantiation. Here that lies at the bottom of the standard library's tuple code.
@@ -30,6 +30,20 @@ fn a_front_end_crash_is_lifted_out_of_the_library_that_instantiates_it() {
     }
     assert_lacks(&project.source(), &["tuple", "invoke"]);
     project.assert_at_most_tokens(&summary, 60);
+}
+
+#[test]
+#[ignore = "nightly"]
+fn a_crash_on_freed_memory_is_reduced_and_reproduced_with_a_poisoned_heap() {
+    let project = Project::of_case("tangled-mp11-columns");
+
+    let summary = project.reduce("", &project.build_command());
+
+    assert_proved(&summary, "reduced");
+    project.assert_at_most_tokens(&summary, 90);
+    assert_contains(&project.read_bundle("repro.sh"), &["glibc.malloc.perturb"]);
+    assert_contains(&project.read_bundle("REPORT.md"), &["seems to read memory that it has freed"]);
+    project.verify("classic-12.0").success();
 }
 
 #[test]

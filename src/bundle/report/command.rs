@@ -31,7 +31,7 @@ fn commands(manifest: &Manifest, page: &mut Page) {
     if manifest.command_words().any(|word| word == poison_option()) {
         page.paragraph(
             "`GLIBC_TUNABLES` makes glibc overwrite memory that is freed or newly allocated. The original build crashes \
-             without it. But some smaller versions of the source crashed only with it, at the same place, so the compiler \
+             without it. But a smaller version of the source crashed reliably only with it, so the compiler \
              seems to read memory that it has freed or never set. Without the variable, this source may build by luck.",
         );
     }

@@ -11,6 +11,7 @@ use crate::bundle::{self, Bundle, Manifest};
 use crate::case::{Contents, TestCase, WrongResult};
 use crate::diagnose::Diagnosis;
 use crate::driver::Command;
+use crate::driver::poison_option;
 use crate::lang::vocabulary::{WordSet, words};
 use crate::text;
 
@@ -63,7 +64,7 @@ impl Disclosure {
         let manifest = &bundle.manifest;
         for option in manifest.commands.iter().chain(&manifest.stage_command).flatten() {
             let is_users = has_chosen_value(option) || !scanner.leaks_in(option).is_empty();
-            if is_users && !listed.contains(option) {
+            if is_users && *option != poison_option() && !listed.contains(option) {
                 listed.push(option.clone());
             }
         }
@@ -103,7 +104,8 @@ fn users_words(case: &TestCase, diagnosis: &Diagnosis) -> WordSet {
     }
     // A recipe also has the options that came from files and from the environment.
     for recipe in case.recipes() {
-        for word in recipe.options.iter().flatten().chain(&recipe.phase) {
+        let words = recipe.options.iter().flatten().chain(&recipe.phase);
+        for word in words.filter(|&word| *word != poison_option()) {
             users.add_words_of(word);
         }
     }

@@ -5,7 +5,7 @@
 use ustr::{Ustr, UstrMap, ustr};
 
 use super::names::{GLOBAL, GroupId, NamespaceId, Place};
-use super::{DeclarationId, Names, Parsed, cuda};
+use super::{DeclarationId, Form, Names, Parsed, cuda};
 use crate::lang::{Kind, Span, tokens};
 
 /// The names and operators that a range-based `for` loop uses without spelling them.
@@ -13,6 +13,38 @@ const RANGE_FOR_NEEDS: [&str; 6] = ["begin", "end", "initializer_list", "!=", "+
 
 /// The names that a structured binding, `auto [a, b] = pair;`, uses without spelling them.
 const STRUCTURED_BINDING_NEEDS: [&str; 5] = ["get", "tuple_size", "tuple_element", "type", "value"];
+
+/// The names that the compiler uses to make a coroutine.
+const COROUTINE_NEEDS: [&str; 15] = [
+    "coroutine_traits",
+    "coroutine_handle",
+    "from_address",
+    "address",
+    "promise_type",
+    "get_return_object",
+    "initial_suspend",
+    "final_suspend",
+    "unhandled_exception",
+    "return_void",
+    "return_value",
+    "yield_value",
+    "await_ready",
+    "await_suspend",
+    "await_resume",
+];
+
+/// The types and values of which the built-in `<=>` makes its result.
+const THREE_WAY_COMPARISON_NEEDS: [&str; 9] = [
+    "<=>",
+    "strong_ordering",
+    "weak_ordering",
+    "partial_ordering",
+    "less",
+    "equal",
+    "equivalent",
+    "greater",
+    "unordered",
+];
 
 /// The suffixes that the standard library defines for numbers. All others start with an underscore.
 const STANDARD_SUFFIXES: [&str; 11] = ["h", "min", "s", "ms", "us", "ns", "d", "y", "i", "if", "il"];
@@ -74,6 +106,7 @@ impl<'a> Resolver<'a> {
         let source = self.source;
         match source.at(at) {
             "new" | "delete" => self.look_everywhere(source.text(at), found),
+            "co_await" | "co_return" | "co_yield" => self.look_for_implicit(&COROUTINE_NEEDS, found),
             "typeid" => self.look_for_implicit(&["type_info"], found),
             "namespace" if source.before(at) == "using" => {
                 let path = at + 1..source.name_end(at + 1);
@@ -95,6 +128,7 @@ impl<'a> Resolver<'a> {
             "[" if matches!(source.before(at), "auto" | "&" | "&&") => {
                 self.look_for_implicit(&STRUCTURED_BINDING_NEEDS, found);
             }
+            "<=>" => self.look_for_implicit(&THREE_WAY_COMPARISON_NEEDS, found),
             _ if source.is_paired(at) => {}
             // Any other sign may call an overloaded operator.
             _ => self.look_everywhere(source.text(at), found),
@@ -119,6 +153,13 @@ impl<'a> Resolver<'a> {
                 self.read_used_name(at, found);
             }
             return;
+        }
+        // The name of an alias comes into scope only after its type, as in `using size = size<T>;`.
+        if source.before(at) == "using" && !self.is_local(source.text(at), at) {
+            let end = source.find(at..source.len(), ";").unwrap_or(at);
+            for same_name in (at + 1..end).filter(|&other| source.text(other) == source.text(at)) {
+                self.read_used_name(same_name, found);
+            }
         }
         let mut groups_around = std::iter::successors(source.enclosing(at), |&open| source.enclosing(open));
         let block = groups_around.find(|&open| source.at(open) == "{");
@@ -149,12 +190,7 @@ impl<'a> Resolver<'a> {
                     self.look_unqualified(name, at, found);
                 }
             }
-            "::" => match self.qualifying_namespace(at) {
-                Some(namespace) => {
-                    self.look_in_namespace(namespace, name, at, found);
-                }
-                None => self.look_in(Place::AnyClass, name, found),
-            },
+            "::" => self.look_qualified(name, at, found),
             _ => self.look_unqualified(name, at, found),
         }
     }
@@ -164,23 +200,43 @@ impl<'a> Resolver<'a> {
         trailing_type.is_some_and(|span| span.start == at)
     }
 
-    /// The namespace before the `::` of the name at a position. There is none if a type stands there.
-    fn qualifying_namespace(&self, at: usize) -> Option<NamespaceId> {
+    /// Looks for a name that follows a `::`.
+    fn look_qualified(&self, name: Ustr, at: usize, found: &mut impl FnMut(GroupId)) {
         let source = self.source;
         let mut start = source.name_start(at);
         if source.at(start) == "typename" {
             start += 1;
         }
-        if self.is_local(source.text(start), at) || source.at(start) == "decltype" {
-            return None;
+        let namespaces =
+            if source.at(start) == "decltype" { Vec::new() } else { self.namespaces_named(start..at) };
+        // A local type hides a namespace here, and a local variable does not. We do not know which of the two it is.
+        if namespaces.is_empty() || self.is_local(source.text(start), at) {
+            self.look_in(Place::AnyClass, name, found);
         }
-        for from in std::iter::once(self.names.home(self.id)).chain(self.imports.iter().copied()) {
-            let followed = self.names.follow(source, from, start..at);
-            if followed.class.is_none() {
-                return Some(followed.namespace);
+        // The enumerators of a plain `enum` also belong to the scope around it.
+        let qualifier = source.declarations_of(source.text(at.saturating_sub(2))).next();
+        if qualifier.is_some_and(|qualifier| qualifier.form == Form::Enum) {
+            self.look_unqualified(name, at, found);
+        }
+        for namespace in namespaces {
+            let is_declared_there = self.look_in_namespace(namespace, name, at, found);
+            if is_declared_there {
+                break;
             }
         }
-        None
+    }
+
+    /// The namespaces that a qualifier may mean, the nearest first. The nearest is not always the one, because it
+    /// may be opened only later in the text.
+    fn namespaces_named(&self, qualifier: Span) -> Vec<NamespaceId> {
+        let mut namespaces = Vec::new();
+        for from in self.names.outwards(self.names.home(self.id)).chain(self.imports.iter().copied()) {
+            let followed = self.names.follow(self.source, from, qualifier.clone());
+            if followed.class.is_none() && !namespaces.contains(&followed.namespace) {
+                namespaces.push(followed.namespace);
+            }
+        }
+        namespaces
     }
 
     fn is_local(&self, name: Ustr, at: usize) -> bool {
@@ -225,8 +281,11 @@ impl<'a> Resolver<'a> {
                 && let Some(group) = names.group(Place::Class(class_id), name)
             {
                 found(group);
-                // In `using size = size;` the second name is the outer one.
-                if names.groups[group].declarations != [self.id] {
+                // In `using size = size;` the second name is the outer one. And `operator T` only uses a `T`.
+                let hides = |&member: &DeclarationId| {
+                    member != self.id && !source.declaration(member).is_operator(source)
+                };
+                if names.groups[group].declarations.iter().any(hides) {
                     return true;
                 }
             }

@@ -201,6 +201,52 @@ mod tests {
     }
 
     #[test]
+    fn a_conversion_does_not_hide_its_own_type() {
+        check("struct Raw {}; struct Half { operator Raw(); Half(Raw); }; __global__ void k(Half) {}");
+    }
+
+    #[test]
+    fn a_variable_does_not_hide_a_namespace() {
+        check("namespace sid { void get(int); } __global__ void k(int sid) { sid::get(sid); }");
+    }
+
+    #[test]
+    fn a_namespace_that_is_opened_later_does_not_hide_an_outer_one() {
+        check(
+            "namespace detail { int a; } namespace n { __global__ void k() { detail::a = 1; } \
+             namespace detail { /*-*/ int b; /*-*/ } }",
+        );
+    }
+
+    #[test]
+    fn a_local_alias_does_not_hide_the_name_in_its_own_type() {
+        check("template <class> struct size; __global__ void k() { using size = size<int>; }");
+    }
+
+    #[test]
+    fn an_enumerator_is_the_same_with_and_without_the_name_of_its_enum() {
+        check(
+            "enum Scope { block, grid }; template <int> struct tag; template <> struct tag<block> {}; \
+             /*-*/ template <> struct tag<grid> {}; /*-*/ __global__ void k(tag<Scope::block>) {}",
+        );
+    }
+
+    #[test]
+    fn a_coroutine_needs_its_promise() {
+        check(
+            "struct Task { struct promise_type { void return_void(); }; }; __global__ Task k() { co_return; }",
+        );
+    }
+
+    #[test]
+    fn a_three_way_comparison_needs_its_results() {
+        check(
+            "namespace std { struct strong_ordering { static const strong_ordering less, equal, greater; }; } \
+             __global__ void k(int a) { a <=> 1; }",
+        );
+    }
+
+    #[test]
     fn a_launch_needs_the_call_configuration() {
         check("unsigned __cudaPushCallConfiguration(int); __global__ void k() { k<<<1, 1>>>(); }");
     }

@@ -17,7 +17,11 @@ pub fn run(mut case: TestCase, id: FileId, context: &Context) -> Result<TestCase
     }
     let fast = context.oracles.fast_and_checked(&case, id, &Cancel::default())?;
     let plain = context.oracles.with_driver(&case, id, TextForm::Plain)?;
-    let tokens = formatted(&source.unit, &Both { first: &fast, second: &plain });
+    // The plain form is slow to test and nearly always agrees, so at first it sees only the finished layout.
+    let mut tokens = formatted(&source.unit, &fast);
+    if !plain.test(&tokens, &Cancel::default()).is_same_failure() {
+        tokens = formatted(&source.unit, &Both { first: &fast, second: &plain });
+    }
     case.source_mut(id).set_tokens(tokens);
     Ok(case)
 }

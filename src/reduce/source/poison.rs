@@ -5,7 +5,7 @@
 
 use crate::case::{FileId, TestCase};
 use crate::context::{Context, Stopped};
-use crate::oracle::{HeapWatch, Oracle};
+use crate::oracle::{HeapWatch, Odds};
 
 /// A watch for the search on this source, if its failure is a crash that poison could make steady.
 pub fn watch_for(case: &TestCase, id: FileId, context: &Context) -> Option<HeapWatch> {
@@ -21,15 +21,20 @@ pub fn watch_for(case: &TestCase, id: FileId, context: &Context) -> Option<HeapW
     }
 }
 
-/// The case with a poisoned heap, if it still shows the failure then.
+/// The case with a poisoned heap, if it then shows the failure every time.
 pub fn applied(case: TestCase, id: FileId, context: &Context) -> Result<TestCase, Stopped> {
-    let Context { session, oracles, cancel, .. } = context;
+    let Context { session, oracles, .. } = context;
     let poisoned = case.with_poisoned_heap();
-    if !oracles.fast(&poisoned, id)?.test(case.source(id).tokens(), cancel).is_same_failure() {
-        tracing::debug!("the poisoned heap is dropped, because the best result does not fail with it");
+    let oracle = oracles.fast(&poisoned, id)?;
+    let odds = oracles.history.odds();
+    let Some(runs) = odds.runs_to_show_steadiness() else { return Ok(case) };
+    // Without the old odds, a candidate is run once, and so a single clean run counts.
+    oracles.history.set_odds(Odds::default());
+    if !(0..runs).all(|_| oracle.fails_again(case.source(id).tokens())) {
+        tracing::debug!("the poisoned heap is dropped, because the best result does not always fail with it");
+        oracles.history.set_odds(odds);
         return Ok(case);
     }
     session.progress.note("the crash depends on what the heap holds, so freed memory is now overwritten");
-    oracles.history.forget_odds();
     Ok(poisoned)
 }

@@ -61,7 +61,7 @@ fn searched(
         results = freed_from_prelude(results, &watched)?;
         results.extend(watched.run(Arc::clone(results.best()))?);
     }
-    if heap_watch.is_some_and(HeapWatch::heap_matters) && !cancel.is_set() {
+    if heap_watch.is_some_and(HeapWatch::suspects_heap) && !cancel.is_set() {
         let steadier = poison::applied(search.case_with(results.best()), id, context)?;
         return searched(&steadier, id, None, context);
     }
