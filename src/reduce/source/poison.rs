@@ -12,7 +12,7 @@ pub fn watch_for(case: &TestCase, id: FileId, context: &Context) -> Option<HeapW
     let recipe = &case.compile(id)?.recipe;
     let failure = case.expected.failure()?;
     // Poison can bring out other bugs of a compiler. Only the fault site tells them from the user's.
-    let is_known_crash = failure.signal.is_some() && failure.site.is_some();
+    let is_known_crash = failure.signal.is_some() && context.diagnosis.failure.site.is_some();
     let is_one_command = case.link().is_none() && recipe.driver.library().is_none();
     if is_known_crash && is_one_command && !recipe.poisons_heap() {
         Some(HeapWatch::new(context.cancel.branch()))
@@ -24,7 +24,13 @@ pub fn watch_for(case: &TestCase, id: FileId, context: &Context) -> Option<HeapW
 /// The case with a poisoned heap, if it then shows the failure every time.
 pub fn applied(case: TestCase, id: FileId, context: &Context) -> Result<TestCase, Stopped> {
     let Context { session, oracles, .. } = context;
-    let poisoned = case.with_poisoned_heap();
+    let mut poisoned = case.with_poisoned_heap();
+    // The site may have been unpinned, because it moved with the contents of the heap.
+    if let Some(expected) = poisoned.expected.failure_id_mut()
+        && expected.failure.site.is_none()
+    {
+        expected.failure.site.clone_from(&context.diagnosis.failure.site);
+    }
     let oracle = oracles.fast(&poisoned, id)?;
     let odds = oracles.history.odds();
     let Some(runs) = odds.runs_to_show_steadiness() else { return Ok(case) };
