@@ -169,7 +169,7 @@ impl<'a> Replay<'a> {
         if audit != Audit::Holds {
             self.cache.clear();
         }
-        // Addresses change from run to run, and with them what a freed block holds.
+        // A crash on freed memory often comes and goes, because the addresses in the heap change from run to run.
         if let Some(watch) = self.heap_watch
             && self.runner.history.odds().is_flaky()
         {

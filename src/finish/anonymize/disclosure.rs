@@ -10,8 +10,7 @@ use super::scan::Scanner;
 use crate::bundle::{self, Bundle, Manifest};
 use crate::case::{Contents, TestCase, WrongResult};
 use crate::diagnose::Diagnosis;
-use crate::driver::Command;
-use crate::driver::poison_option;
+use crate::driver::{Command, poison_option};
 use crate::lang::vocabulary::{WordSet, words};
 use crate::text;
 

@@ -5,6 +5,7 @@
 //! completes the edit where it can, and otherwise drops it.
 
 mod array_sizes;
+mod dangling_else;
 mod loop_pragmas;
 mod main_function;
 mod returns;
@@ -15,6 +16,7 @@ use super::catalogue::Pass;
 use super::view::View;
 use crate::lang::{Edit, Language};
 use array_sizes::ArraySizes;
+use dangling_else::DanglingElse;
 use loop_pragmas::LoopPragmas;
 use main_function::MainFunction;
 use returns::Returns;
@@ -24,6 +26,7 @@ use unset_variables::UnsetVariables;
 pub struct Safeguards<'a> {
     view: &'a View<'a>,
     array_sizes: ArraySizes,
+    dangling_else: DanglingElse,
     loop_pragmas: LoopPragmas,
     main_function: Option<MainFunction>,
     returns: Returns<'a>,
@@ -36,6 +39,7 @@ impl<'a> Safeguards<'a> {
         Self {
             view,
             array_sizes: ArraySizes::new(view),
+            dangling_else: DanglingElse::new(view),
             loop_pragmas: LoopPragmas::new(view),
             main_function: MainFunction::find(view),
             returns: Returns::new(view),
@@ -62,6 +66,7 @@ impl<'a> Safeguards<'a> {
 
     fn allows(&self, pass: &Pass, edit: &Edit) -> bool {
         self.array_sizes.allows(edit, pass.keeps_meaning)
+            && self.dangling_else.allows(edit)
             && self.unset_variables.allows(edit)
             && self.main_function.as_ref().is_none_or(|main| main.allows(self.view, edit))
     }

@@ -1,7 +1,7 @@
 //! Makes a crash steady that depends on what the compiler's heap happens to hold.
 //!
 //! Such a crash is lost with most edits, by bad luck, and a reproducer of it may compile cleanly in another folder. So the
-//! command gets variables that poison the heap. They stay in the bundle.
+//! command gets a variable that poisons the heap. It stays in the bundle.
 
 use crate::case::{FileId, TestCase};
 use crate::context::{Context, Stopped};
@@ -23,7 +23,7 @@ pub fn watch_for(case: &TestCase, id: FileId, context: &Context) -> Option<HeapW
 
 /// The case with a poisoned heap, if it then shows the failure every time.
 pub fn applied(case: TestCase, id: FileId, context: &Context) -> Result<TestCase, Stopped> {
-    let Context { session, oracles, .. } = context;
+    let Context { session, oracles, cancel, .. } = context;
     let mut poisoned = case.with_poisoned_heap();
     // The site may have been unpinned, because it moved with the contents of the heap.
     if let Some(expected) = poisoned.expected.failure_id_mut()
@@ -36,7 +36,8 @@ pub fn applied(case: TestCase, id: FileId, context: &Context) -> Result<TestCase
     let Some(runs) = odds.runs_to_show_steadiness() else { return Ok(case) };
     // Without the old odds, a candidate is run once, and so a single clean run counts.
     oracles.history.set_odds(Odds::default());
-    if !(0..runs).all(|_| oracle.fails_again(case.source(id).tokens())) {
+    let is_steady = (0..runs).all(|_| oracle.fails_again(case.source(id).tokens()) && !cancel.is_set());
+    if !is_steady {
         tracing::debug!("the poisoned heap is dropped, because the best result does not always fail with it");
         oracles.history.set_odds(odds);
         return Ok(case);
