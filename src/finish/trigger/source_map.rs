@@ -90,11 +90,23 @@ impl<'a> SourceMap<'a> {
         self.function_at(at).is_some_and(|function| function.is_kernel(self.unit)) || self.is_in_region(at)
     }
 
-    /// The first word of the user's own kernel or region, if the slice has just one. A library's code that fails on
-    /// the device must be reached from there, even if no call by name leads to it.
+    /// Whether a position is in a lambda that host code marks for the device, to hand it to a kernel.
+    fn is_in_device_lambda(&self, at: usize) -> bool {
+        let unit = self.unit;
+        let is_for_device = |body: usize| {
+            lambda_start(unit, body).is_some_and(|start| unit.mentions(start..body, "__device__"))
+        };
+        let mut outwards = std::iter::successors(self.lambda_at(at), |&body| self.lambda_at(body));
+        outwards.any(is_for_device)
+    }
+
+    /// The first word of the user's own kernel, region or lambda for the device, if the slice has just one. A
+    /// library's code that fails on the device must be reached from there, even if no call by name leads to it.
     pub fn start_of_only_kernel(&self) -> Option<usize> {
-        let is_own_in_kernel = |at: usize| self.is_own(at) && self.is_in_kernel(at);
-        let mut starts = (1..self.unit.len()).filter(|&at| is_own_in_kernel(at) && !is_own_in_kernel(at - 1));
+        let is_own_in_kernel =
+            |at: usize| self.is_own(at) && (self.is_in_kernel(at) || self.is_in_device_lambda(at));
+        let is_start = |&at: &usize| is_own_in_kernel(at) && (at == 0 || !is_own_in_kernel(at - 1));
+        let mut starts = (0..self.unit.len()).filter(is_start);
         let first = starts.next()?;
         if starts.next().is_none() { Some(first) } else { None }
     }
@@ -157,5 +169,16 @@ mod tests {
         let region = "#pragma omp target\nfor (;;) { inside(); }\n";
         assert_eq!(start_of_only_kernel(&format!("void f() {{ before();\n{region}after(); }}")), Some("for"));
         assert_eq!(start_of_only_kernel(&format!("void f() {{\n{region}{region}}}")), None);
+    }
+
+    #[test]
+    fn a_lambda_for_the_device_counts_as_a_kernel() {
+        let on_device = "each([=] __device__(int i) { inside([] { nested; }); });";
+        let on_host = "each([=](int i) { outside; });";
+        assert_eq!(start_of_only_kernel(&format!("void f() {{ {on_host} {on_device} }}")), Some("inside"));
+        assert_eq!(
+            start_of_only_kernel(&format!("__global__ void k() {{}} void f() {{ {on_device} }}")),
+            None
+        );
     }
 }

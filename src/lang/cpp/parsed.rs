@@ -50,6 +50,12 @@ impl Parsed {
         self.tokens.get(at).is_some_and(|token| token.zone == Zone::Prelude)
     }
 
+    /// Whether the declaration, or one around it, has template parameters.
+    pub fn is_in_template(&self, declaration: &Declaration) -> bool {
+        let mut scopes = std::iter::successors(Some(declaration), |inner| self.parent(inner));
+        scopes.any(|scope| scope.template.is_some_and(|open| !self.inside(open).is_empty()))
+    }
+
     /// Whose text a declaration is, judged by its first token.
     pub fn zone_of(&self, declaration: &Declaration) -> Zone {
         self.tokens[declaration.span.start].zone

@@ -4,6 +4,7 @@ use rayon::ThreadPool;
 use rustc_hash::FxHashSet;
 use ustr::Ustr;
 
+use super::lambda_owners::bystanders;
 use crate::lang::cpp::{Declaration, Form, OffloadModel, Sweep, is_emitted, pragmas};
 use crate::lang::ptx::Symbol;
 use crate::lang::{Edit, Token, TokenId, Unit, Zone, tokens};
@@ -245,6 +246,8 @@ impl Roles {
         let kept: Vec<usize> = (0..declarations.len()).filter(|&index| reached.keeps(index)).collect();
         let guilty = kept.iter().copied().filter(|&index| self.is_guilty(unit, &declarations[index]));
         let leading = reached.leading_to(guilty.collect());
+        let guilty_name = self.guilty.as_ref().map_or("", |symbol| &symbol.qualified);
+        let bystanders = bystanders(unit, &reached, guilty_name);
         let mut reached_by_regions = None;
         if self.model.has_regions() {
             let is_launcher = |function: &Declaration| {
@@ -253,15 +256,20 @@ impl Roles {
             reached_by_regions = Some(Sweep::new(unit, is_launcher));
         }
         let mut edits = Vec::new();
-        for index in kept.into_iter().filter(|index| !leading.contains(index)) {
+        for index in kept {
             let declaration = &declarations[index];
+            let is_bystander = bystanders.contains(&index);
+            if leading.contains(&index) && !is_bystander {
+                continue;
+            }
             let is_on_device = match &reached_by_regions {
                 Some(sweep) => sweep.keeps(index),
                 None => declaration.runs_on_device(unit),
             };
             let loses_body = if is_own(unit, declaration) {
+                let is_other_kernel = is_bystander && declaration.is_kernel(unit);
                 // If no function is known to be guilty, any of the user's own may lead to the failure.
-                !is_on_device && !leading.is_empty()
+                (!is_on_device || is_other_kernel) && !leading.is_empty()
             } else {
                 !is_on_device || cut == Cut::WithoutLibraryBodies
             };
@@ -395,6 +403,15 @@ mod tests {
             with_device_code.contains("trigger") && !with_device_code.contains("noise"),
             "{with_device_code}"
         );
+    }
+
+    #[test]
+    fn of_all_loops_only_the_one_whose_lambda_is_in_the_guilty_name_stays() {
+        let library = "template <class F> __global__ void run(F f) { f(); }";
+        let own = "void step() { run<<<1, 1>>>([] { bad; }); } void other() { run<<<1, 1>>>([] { good; }); }
+                   __global__ void plain() { good; } int main() { step(); other(); }";
+        let kept = slice(library, own, Some("_Z3runIZ4stepvEUlvE_EvT_"), &["bad"], boldly).unwrap();
+        assert!(!kept.contains("good") && !kept.contains("main"), "{kept}");
     }
 
     #[test]

@@ -10,6 +10,7 @@ mod cuts;
 mod flatten;
 mod format;
 pub mod joined;
+mod lambda_owners;
 mod llvm_reduce;
 mod options;
 mod own_std;

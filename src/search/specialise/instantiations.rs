@@ -9,12 +9,6 @@ use crate::lang::cpp::{Declaration, Form};
 use crate::lang::{Span, Token, Unit, spell, tokens};
 use crate::pass::Parameter;
 
-/// Whether the declaration, or one around it, has template parameters.
-pub fn is_in_template(unit: &Unit, declaration: &Declaration) -> bool {
-    let mut scopes = std::iter::successors(Some(declaration), |inner| unit.parent(inner));
-    scopes.any(|scope| scope.template.is_some_and(|open| !unit.inside(open).is_empty()))
-}
-
 /// The definition of a class or function that is a template, or is inside one.
 pub struct Template<'a> {
     unit: &'a Unit,
@@ -46,7 +40,7 @@ impl<'a> Template<'a> {
             };
             if has_form
                 && !unit.is_prelude(name)
-                && is_in_template(unit, declaration)
+                && unit.is_in_template(declaration)
                 && is_public(unit, declaration)
             {
                 templates.push(Self { unit, declaration, body, name });

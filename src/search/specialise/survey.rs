@@ -6,7 +6,6 @@
 
 use rustc_hash::FxHashSet;
 
-use super::instantiations::is_in_template;
 use crate::lang::cpp::{Declaration, Form};
 use crate::lang::{Edit, Span, TokenId, Unit, apply, tokens};
 use crate::oracle::Oracle;
@@ -72,7 +71,7 @@ fn template_code(unit: &Unit) -> Vec<TemplateCode<'_>> {
     let mut pieces = Vec::new();
     for declaration in &unit.outline.declarations {
         let is_editable_definition = declaration.body.is_some() && !unit.is_prelude(declaration.span.start);
-        if !is_editable_definition || !is_in_template(unit, declaration) {
+        if !is_editable_definition || !unit.is_in_template(declaration) {
             continue;
         }
         match declaration.form {
@@ -84,7 +83,7 @@ fn template_code(unit: &Unit) -> Vec<TemplateCode<'_>> {
     for statement in unit.statements() {
         let start = statement.span.start;
         if unit.at(start + 1) == "constexpr"
-            && unit.owner(start).is_some_and(|owner| is_in_template(unit, owner))
+            && unit.owner(start).is_some_and(|owner| unit.is_in_template(owner))
         {
             // An `else if` is a statement of its own, and gets its probes as that.
             let branches = statement.branches.iter().filter(|branch| unit.at(branch.start) != "if");
