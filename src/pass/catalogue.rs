@@ -1,9 +1,10 @@
 //! The list of all passes, with what the scheduler assumes about each until it has seen results.
 
 use super::{
-    View, aliases, assembly, bodies, casts, classes, combined, constants, dataflow, declarations, directives,
-    expressions, fortran, fragments, function_objects, inline, ir, jumps, kernels, limited_memory, lists,
-    members, namespaces, packs, parameters, ptx, specifiers, statements, templates, types, variables,
+    View, aliases, assembly, bodies, casts, classes, combined, constants, dataflow, declarations,
+    device_lambdas, directives, expressions, fortran, fragments, function_objects, inline, ir, jumps,
+    kernels, limited_memory, lists, members, namespaces, packs, parameters, ptx, specifiers, statements,
+    templates, types, variables,
 };
 use crate::lang::Language::{Fortran, Ir, Ptx};
 use crate::lang::{Edit, Language};
@@ -87,6 +88,7 @@ pub const PASSES: &[Pass] = &[
     trim("store-addresses",          NearRoots,   0.80, 0.30, limited_memory::store_addresses),
     trim("function-to-kernel",       NearRoots,   0.60, 0.20, kernels::from_intrinsic_user),
     trim("asm-to-kernel",            NearRoots,   0.90, 0.15, kernels::from_asm_statement),
+    trim("lambda-to-kernel",         NearRoots,   0.60, 0.40, device_lambdas::to_kernel),
     trim("remove-parameter",         NearRoots,   0.55, 0.80, parameters::remove),
     trim("remove-object-parameter",  UpTo(2000),  0.45, 0.80, function_objects::remove_parameter),
     trim("return-void",              NearRoots,   0.35, 0.80, parameters::return_void),
@@ -112,6 +114,7 @@ pub const PASSES: &[Pass] = &[
     rewrite("flatten-namespace",                  0.80, 0.95, namespaces::flatten).exact(),
     rewrite("merge-base",                         0.50, 0.90, classes::merge_base).exact(),
     rewrite("lift-member",                        0.45, 0.85, members::lift),
+    rewrite("lift-operator",                      0.45, 0.80, members::lift_operator),
     rewrite("unwrap-class",                       0.35, 0.70, classes::unwrap).exact(),
     // PTX, Fortran and LLVM IR.
     trim("ptx-remove-unused",        Everywhere,  0.95, 0.95, ptx::remove_unused).on(Ptx),

@@ -109,26 +109,38 @@ pub fn calls_of_objects(view: &View, bracket: &'static str) -> Vec<Call> {
 }
 
 /// The start of the variable, of the temporary such as `Class{…}`, or of an element of one, that ends before a position.
-fn object_before(view: &View, mut end: usize) -> Option<usize> {
-    while matches!(view.before(end), "]" | ")") && view.opener(end - 1).is_some() {
-        end = view.skip_back(end);
+fn object_before(view: &View, end: usize) -> Option<usize> {
+    let mut object_end = end;
+    while matches!(view.before(object_end), "]" | ")") && view.opener(object_end - 1).is_some() {
+        object_end = view.skip_back(object_end);
     }
-    let last = end.checked_sub(1)?;
+    let last = object_end.checked_sub(1)?;
     if view.at(last) == "}" {
-        let braces = view.skip_back(end);
-        let before_braces = view.skip_back(braces);
-        let class =
-            if view.opens(before_braces, "<") { before_braces.checked_sub(1)? } else { before_braces };
-        let is_temporary = view.is_name(class) && !view.outline.declares(class);
-        return is_temporary.then(|| view.name_start(class));
+        let class = name_before(view, view.skip_back(object_end))?;
+        return Some(view.name_start(class));
     }
-    let is_variable = view.is_name(last) && !view.outline.declares(last) && may_be_object(view, last);
-    is_variable.then(|| view.access_start(last))
+    let name = name_before(view, object_end)?;
+    let has_brackets = object_end < end;
+    if has_brackets && view.editable(view.text(name)).any(|declaration| declaration.form == Form::Class) {
+        return Some(view.name_start(name));
+    }
+    let is_variable = name == last && may_be_object(view, name, has_brackets);
+    is_variable.then(|| view.access_start(name))
 }
 
-fn may_be_object(view: &View, at: usize) -> bool {
+/// The name that is used before a position, perhaps with template arguments.
+fn name_before(view: &View, end: usize) -> Option<usize> {
+    let before = view.skip_back(end);
+    let name = if view.opens(before, "<") { before.checked_sub(1)? } else { before };
+    let is_use = view.is_name(name) && !view.outline.declares(name);
+    is_use.then_some(name)
+}
+
+/// An array is no object, but an element of it may be one.
+fn may_be_object(view: &View, at: usize, is_element: bool) -> bool {
     let declares_object = |name: usize| {
-        view.at(name + 1) != "[" && !declared_type(view, name).is_some_and(|span| is_scalar(view, span))
+        let is_array = view.at(name + 1) == "[";
+        (is_element || !is_array) && !declared_type(view, name).is_some_and(|span| is_scalar(view, span))
     };
     if let Some(local) = view.local_declaration(at) {
         return declares_object(local);
@@ -163,6 +175,18 @@ mod tests {
             "struct A { void operator()(int, int); }; struct B { void operator()(int); }; \
              void g(A a) { a(1, 2); B{}(4); }",
         );
+    }
+
+    #[test]
+    fn a_temporary_in_parentheses_and_an_element_of_an_array_are_objects() {
+        for object in ["A()", "A<int>()", "A<int>{}", "all[0]"] {
+            let unit = |parameters: &str, arguments: &str| {
+                format!(
+                    "template <class T> struct A {{ void operator()({parameters}); }}; A all[1]; void k() {{ {object}({arguments}); }}"
+                )
+            };
+            offers(remove_parameter, &unit("int, int", "1, 2"), &unit("int", "2"));
+        }
     }
 
     #[test]

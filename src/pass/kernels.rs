@@ -1,8 +1,6 @@
 //! Makes a device function, or one `asm` statement, the only kernel. One such edit skips every layer of
 //! code that calls it.
 
-use std::iter::successors;
-
 use super::assembly::Assembly;
 use super::declared_types::explicit_type;
 use super::members::fields_used;
@@ -15,7 +13,7 @@ use crate::lang::cpp::{Declaration, Form, OffloadModel, keywords};
 use crate::lang::{Edit, Span, Token, tokens};
 
 /// How many functions or statements are tried. Each is a long shot, and a library can hold thousands.
-const MAX_FUNCTIONS: usize = 12;
+pub const MAX_FUNCTIONS: usize = 12;
 /// For how many types the parameters of that type are tried as zero.
 const MAX_ZEROED_TYPES: usize = 3;
 /// Names that start like this belong to the language or the C library, and not to the GPU.
@@ -180,10 +178,7 @@ fn kernels_for(view: &View, frame: &Frame, function: &Declaration) -> Option<Vec
     let name = view.unused_name(&format!("{}_kernel", view.at(function.name?)));
     let parameters = Parameter::list(view, function.parameters?);
     let body = view.inside(function.body?);
-    let mut bindings = Bindings::default();
-    for scope in successors(Some(function), |inner| view.class_of(inner)) {
-        bindings.guess_template(view, scope.template);
-    }
+    let bindings = Bindings::guessed_for(view, function);
     let mut body_edit = Edit::default();
     bindings.put_into(view, body.clone(), &mut body_edit);
     discard_results(view, function, &mut body_edit);
@@ -195,12 +190,12 @@ fn kernels_for(view: &View, frame: &Frame, function: &Declaration) -> Option<Vec
 
     let mut kernels = Vec::new();
     for zeroed in choices_of_zero(view, &parameters) {
-        let mut inputs = KernelInputs { parameters: shared_parameters.clone(), locals: Vec::new() };
+        let mut inputs = KernelInputs::with(shared_parameters.clone());
         for (index, parameter) in parameters.iter().enumerate() {
             inputs.add(view, &bindings, parameter, zeroed.contains(&index));
         }
         let mut kernel = tokens(&format!("\n{} {name}", frame.lead));
-        kernel.extend(on_one_line(parenthesised(comma_separated(inputs.parameters))));
+        kernel.extend(inputs.parameter_list());
         kernel.extend(tokens(&frame.open));
         kernel.extend(inputs.locals);
         kernel.extend_from_slice(&statements);
@@ -230,13 +225,21 @@ fn pointers_for_globals(view: &View, body: Span, body_edit: &mut Edit) -> Vec<Ve
 }
 
 /// The declarations by which a kernel provides the names that a function's body uses.
-struct KernelInputs {
-    parameters: Vec<Vec<Token>>,
-    locals: Vec<Token>,
+pub struct KernelInputs {
+    pub parameters: Vec<Vec<Token>>,
+    pub locals: Vec<Token>,
 }
 
 impl KernelInputs {
-    fn add(&mut self, view: &View, bindings: &Bindings, parameter: &Parameter, is_zero: bool) {
+    pub fn with(parameters: Vec<Vec<Token>>) -> Self {
+        Self { parameters, locals: Vec::new() }
+    }
+
+    pub fn parameter_list(&self) -> Vec<Token> {
+        on_one_line(parenthesised(comma_separated(self.parameters.iter().cloned())))
+    }
+
+    pub fn add(&mut self, view: &View, bindings: &Bindings, parameter: &Parameter, is_zero: bool) {
         let Some(name_position) = parameter.name else { return };
         let name = view.copy_token(name_position);
         let value_type = bindings.applied(view, parameter.value_type(view));

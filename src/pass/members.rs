@@ -1,5 +1,9 @@
 //! Takes members out of their classes.
 
+use super::calls::Call;
+use super::function_objects::calls_of_objects;
+use super::signature::{Parameter, accepts};
+use super::snippets::parenthesised;
 use super::substitute::{Bindings, has_generic_shared_array};
 use super::view::View;
 use crate::lang::cpp::{Declaration, Form};
@@ -7,6 +11,8 @@ use crate::lang::{Edit, Token, tokens};
 
 /// A member that is mentioned more often than this is left for later.
 const MAX_MENTIONS: usize = 40;
+/// An operator that more calls than this may mean is left for later.
+const MAX_OPERATOR_CALLS: usize = 4;
 
 /// Makes a member function, type or constant a declaration of the namespace.
 pub fn lift(view: &View, edits: &mut Vec<Edit>) {
@@ -19,11 +25,53 @@ pub fn lift(view: &View, edits: &mut Vec<Edit>) {
     }
 }
 
+/// Makes an `operator()` or `operator[]` a plain function, which the calls that may mean it then call. Such an
+/// operator is often all that keeps a library's class of views or vectors alive.
+pub fn lift_operator(view: &View, edits: &mut Vec<Edit>) {
+    for operator in view.of_form(Form::Function).filter(|function| function.is_operator(view)) {
+        let Some(name) = operator.name else { continue };
+        let Some(class) = view.class_of(operator) else { continue };
+        let (bracket, stem) = match view.at(name + 1) {
+            "(" => ("(", "call"),
+            "[" => ("[", "element"),
+            _ => continue,
+        };
+        let parameters = Parameter::list_if_any(view, operator.parameters);
+        let mut calls = calls_of_objects(view, bracket);
+        calls.retain(|call| {
+            !class.span.contains(&call.name) && accepts(&parameters, view.items(call.arguments).len())
+        });
+        if calls.is_empty() || calls.len() > MAX_OPERATOR_CALLS || !is_liftable(view, operator) {
+            continue;
+        }
+        let new_name = view.unused_name(stem);
+        let mut lifted = Edit::removing(operator.span.clone());
+        lifted.insert(view.outermost(class).span.start, free_standing(view, operator, name, &new_name));
+        edits.push(calling(view, lifted.clone(), &calls, &new_name));
+        if calls.len() > 1 {
+            edits.extend(calls.chunks(1).map(|call| calling(view, lifted.clone(), call, &new_name)));
+        }
+    }
+}
+
+/// Adds to an edit that these calls of objects become calls of a function.
+fn calling(view: &View, mut edit: Edit, calls: &[Call], function: &str) -> Edit {
+    for call in calls {
+        let arguments = view.copy(view.inside(call.arguments));
+        edit.replace(call.span.clone(), [tokens(function), parenthesised(arguments)].concat());
+    }
+    edit
+}
+
 fn is_liftable(view: &View, declaration: &Declaration) -> bool {
     let is_member = view.class_of(declaration).is_some() || !declaration.qualifier(view).is_empty();
     let can_stand_alone = match declaration.form {
-        // Constructors, which have no return type, cannot.
-        Form::Function => declaration.body.is_some() && declaration.leading_type(view).is_some(),
+        Form::Function => {
+            // A function that is defined elsewhere is lifted there. A constructor has no return type, and stays.
+            let is_defined_elsewhere = declaration.body.is_none()
+                && view.family(declaration).iter().any(|other| other.body.is_some());
+            !is_defined_elsewhere && declaration.leading_type(view).is_some()
+        }
         Form::Class | Form::Enum | Form::Alias => true,
         _ => declaration.says(view, "static"),
     };
@@ -57,7 +105,8 @@ fn lifting(view: &View, member: &Declaration, name: usize) -> Edit {
 /// The text of a member as it would stand in a namespace. The fields that it uses become global variables,
 /// and the template parameters of its class get guessed values.
 fn free_standing(view: &View, member: &Declaration, name: usize, new_name: &str) -> Vec<Token> {
-    let mut edit = Edit::replacing(member.qualifier(view).start..name + 1, tokens(new_name));
+    let name_end = member.parameters.filter(|_| member.is_operator(view)).unwrap_or(name + 1);
+    let mut edit = Edit::replacing(member.qualifier(view).start..name_end, tokens(new_name));
     let mut bindings = Bindings::default();
     if let Some(class) = view.class_of(member) {
         bindings.guess_template(view, class.template);
@@ -81,8 +130,8 @@ fn free_standing(view: &View, member: &Declaration, name: usize, new_name: &str)
 
 /// Removes the words that only a member may have, or that mean something else outside a class.
 fn remove_member_specifiers(view: &View, member: &Declaration, name: usize, edit: &mut Edit) {
-    let after_parameters =
-        member.parameters.zip(member.body).map_or(0..0, |(open, body)| view.skip(open)..body);
+    let head_end = member.body.unwrap_or(member.span.end);
+    let after_parameters = member.parameters.map_or(0..0, |open| view.skip(open)..head_end);
     for at in view.top_level(member.head..after_parameters.end.max(name)) {
         let is_specifier = matches!(view.at(at), "static" | "virtual" | "friend" | "override" | "final");
         let qualifies_this = view.at(at) == "const" && after_parameters.contains(&at);
@@ -133,6 +182,33 @@ mod tests {
             lift,
             "template <class T> struct S { void f(); }; template <class T> void S<T>::f() { T t; }",
             "template <class T> struct S {}; void f() { int t; }",
+        );
+    }
+
+    #[test]
+    fn a_method_that_is_never_defined_becomes_a_declaration() {
+        offers(
+            lift,
+            "struct S { int get() const; }; int x = s.get();",
+            "int get(); struct S {}; int x = get();",
+        );
+    }
+
+    #[test]
+    fn an_operator_becomes_a_function() {
+        offers(
+            lift_operator,
+            "struct V { int *p; int &operator()(int i, int j) const { return p[i]; } }; void k(V v) { v(1, 2) = 0; }",
+            "int *p; int &call(int i, int j) { return p[i]; } struct V { int *p; }; void k(V v) { call(1, 2) = 0; }",
+        );
+    }
+
+    #[test]
+    fn one_of_two_subscripts_may_mean_the_operator() {
+        offers(
+            lift_operator,
+            "struct V { int operator[](int); }; void k(W w) { V()[0]; w[1]; }",
+            "int element(int); struct V {}; void k(W w) { element(0); w[1]; }",
         );
     }
 }

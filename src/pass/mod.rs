@@ -33,6 +33,7 @@ mod combined;
 mod constants;
 mod dataflow;
 mod declarations;
+mod device_lambdas;
 mod directives;
 mod expansion;
 mod expressions;

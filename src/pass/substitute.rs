@@ -80,6 +80,15 @@ impl Bindings {
         }
     }
 
+    /// Guessed values for the template parameters of a function, and for those of the classes around it.
+    pub fn guessed_for(view: &View, function: &Declaration) -> Self {
+        let mut bindings = Self::default();
+        for scope in std::iter::successors(Some(function), |inner| view.class_of(inner)) {
+            bindings.guess_template(view, scope.template);
+        }
+        bindings
+    }
+
     /// Gives each template parameter that is still unbound its default, or else the plainest value of its kind.
     pub fn guess_template(&mut self, view: &View, header: Option<usize>) {
         for parameter in Parameter::list_if_any(view, header) {

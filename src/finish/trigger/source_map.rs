@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::lang::cpp::statements::lambda_start;
+use crate::lang::cpp::statements::{is_for_device, lambda_start};
 use crate::lang::cpp::{Declaration, Form, pragmas};
 use crate::lang::{Kind, Origins, Place, Span, Unit, Zone};
 
@@ -92,12 +92,8 @@ impl<'a> SourceMap<'a> {
 
     /// Whether a position is in a lambda that host code marks for the device, to hand it to a kernel.
     fn is_in_device_lambda(&self, at: usize) -> bool {
-        let unit = self.unit;
-        let is_for_device = |body: usize| {
-            lambda_start(unit, body).is_some_and(|start| unit.mentions(start..body, "__device__"))
-        };
         let mut outwards = std::iter::successors(self.lambda_at(at), |&body| self.lambda_at(body));
-        outwards.any(is_for_device)
+        outwards.any(|body| is_for_device(self.unit, body))
     }
 
     /// The first word of the user's own kernel, region or lambda for the device, if the slice has just one. A

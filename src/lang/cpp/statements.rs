@@ -72,6 +72,11 @@ pub fn lambda_start(syntax: &Syntax, body: usize) -> Option<usize> {
     None
 }
 
+/// Whether the `{` at `body` opens a lambda that is marked `__device__`.
+pub fn is_for_device(syntax: &Syntax, body: usize) -> bool {
+    lambda_start(syntax, body).is_some_and(|start| syntax.mentions(start..body, "__device__"))
+}
+
 /// The `(` of the parameters of the lambda that has its `[` at `start`, and its `{` at `body`.
 pub fn lambda_parameter_list(syntax: &Syntax, start: usize, body: usize) -> Option<usize> {
     syntax

@@ -10,6 +10,7 @@ use rustc_hash::FxHashSet;
 
 use crate::lang::cpp::{Declaration, DeclarationId, Form, Sweep, is_emitted};
 use crate::lang::{Unit, Zone};
+use crate::pass::Parameter;
 
 /// What follows the name of a function when a lambda or a class inside it is named. `main` has no parameter list
 /// there, and clang numbers some lambdas as `$_0`.
@@ -28,9 +29,9 @@ pub fn bystanders(unit: &Unit, kept: &Sweep, guilty: &str) -> FxHashSet<Declarat
     let functions: Vec<DeclarationId> = all.filter(|&id| kept.keeps(id)).filter(is_own_function).collect();
     let mut bystanders = FxHashSet::default();
     let mut all_owners = FxHashSet::default();
-    for name in owner_names(guilty) {
-        let has_name = |&id: &DeclarationId| unit.declaration(id).key(unit).is_some_and(|key| key == name);
-        let owners: Vec<DeclarationId> = functions.iter().copied().filter(has_name).collect();
+    for owner in Owner::all_in(guilty) {
+        let fits = |&id: &DeclarationId| owner.may_be(unit, unit.declaration(id));
+        let owners: Vec<DeclarationId> = functions.iter().copied().filter(fits).collect();
         if owners.is_empty() {
             continue;
         }
@@ -55,39 +56,65 @@ fn takes_any_type(unit: &Unit, function: &Declaration) -> bool {
         || function.parameters.is_some_and(|open| unit.mentions(unit.inside(open), "auto"))
 }
 
-/// The names of the functions whose lambdas or local classes appear in a demangled name, without their scopes.
-fn owner_names(demangled: &str) -> FxHashSet<&str> {
-    let mut names = FxHashSet::default();
-    for found in INTO_FUNCTION.captures_iter(demangled) {
-        let end = found.name("parameters").map_or(found.get_match().start(), |closer| closer.end());
-        let mut before = &demangled[..end];
-        // A tag of the ABI, such as `[abi:cxx11]`, stands between a name and its template arguments.
-        for (opener, closer) in [('(', ')'), ('<', '>'), ('[', ']')] {
-            before = without_last_group(before, opener, closer);
-        }
-        names
-            .extend(before.rsplit(|character: char| !character.is_alphanumeric() && character != '_').next());
-    }
-    names
+/// A function whose lambda or local class appears in a demangled name.
+#[derive(PartialEq, Eq, Hash)]
+struct Owner<'a> {
+    /// Its name without scopes and template arguments.
+    name: &'a str,
+    /// This tells most overloads apart. It is not known for `main`.
+    parameter_count: Option<usize>,
 }
 
-/// Leaves out the pair of brackets at the end of a text, if it has one there.
-fn without_last_group(text: &str, opener: char, closer: char) -> &str {
-    if !text.ends_with(closer) {
-        return text;
+impl<'a> Owner<'a> {
+    fn all_in(demangled: &'a str) -> FxHashSet<Self> {
+        let mut owners = FxHashSet::default();
+        for found in INTO_FUNCTION.captures_iter(demangled) {
+            let end = found.name("parameters").map_or(found.get_match().start(), |closer| closer.end());
+            owners.insert(Self::at_end_of(&demangled[..end]));
+        }
+        owners
     }
+
+    fn at_end_of(text: &'a str) -> Self {
+        let (text, parameter_count) = split_off_list(text, '(', ')');
+        let (text, _) = split_off_list(text, '<', '>');
+        // This is a tag of the ABI, such as `[abi:cxx11]`.
+        let (text, _) = split_off_list(text, '[', ']');
+        let before_name =
+            text.trim_end_matches(|character: char| character.is_alphanumeric() || character == '_');
+        Self { name: &text[before_name.len()..], parameter_count }
+    }
+
+    fn may_be(&self, unit: &Unit, function: &Declaration) -> bool {
+        if function.key(unit).is_none_or(|name| name != self.name) {
+            return false;
+        }
+        // A pack of a template stands for any number of parameters.
+        takes_any_type(unit, function)
+            || self
+                .parameter_count
+                .is_none_or(|count| count == Parameter::list_if_any(unit, function.parameters).len())
+    }
+}
+
+/// If a text ends with a list in these brackets, returns the text before it and the number of its items.
+fn split_off_list(text: &str, opener: char, closer: char) -> (&str, Option<usize>) {
+    let Some(unclosed) = text.strip_suffix(closer) else { return (text, None) };
     let mut depth = 0;
-    for (at, character) in text.char_indices().rev() {
-        if character == closer {
-            depth += 1;
-        } else if character == opener {
-            depth -= 1;
-        }
-        if depth == 0 {
-            return &text[..at];
+    let mut commas = 0;
+    for (at, character) in unclosed.char_indices().rev() {
+        match character {
+            _ if depth == 0 && character == opener => {
+                let is_empty = at + 1 == unclosed.len();
+                return (&text[..at], Some(if is_empty { 0 } else { commas + 1 }));
+            }
+            ')' | '>' => depth += 1,
+            '(' | '<' => depth -= 1,
+            ',' if depth == 0 => commas += 1,
+            _ => {}
         }
     }
-    text
+    (text, None)
 }
 
 #[cfg(test)]
@@ -98,7 +125,8 @@ mod tests {
 
     fn owners_in(mangled: &str) -> Vec<String> {
         let symbol = Symbol::new(mangled);
-        let mut names = Vec::from_iter(owner_names(&symbol.qualified).into_iter().map(str::to_owned));
+        let mut names =
+            Vec::from_iter(Owner::all_in(&symbol.qualified).iter().map(|owner| owner.name.to_owned()));
         names.sort();
         names
     }
@@ -142,6 +170,17 @@ mod tests {
                 format!("{OTHERS} {owner} void drive() {{ step(); }} int main() {{ drive(); other(); }}");
             assert_eq!(bystanders_of(&source, "run<step()::{lambda()#1}>"), ["other"], "{owner}");
         }
+    }
+
+    #[test]
+    fn an_overload_with_another_number_of_parameters_is_not_the_owner() {
+        let source = "void step(Pair<int, int> p) { run([] {}); } void step(int a, int b) { run([] {}); }
+                      template <class, class> struct Pair;";
+        let unit = Unit::new(tokens(source), Language::Cpp);
+        let kept = Sweep::new(&unit, |_| true);
+        let bystanders_for = |guilty: &str| Vec::from_iter(bystanders(&unit, &kept, guilty));
+        assert_eq!(bystanders_for("run<step(Pair<int, int>)::{lambda()#1}>"), [1]);
+        assert_eq!(bystanders_for("run<step(int, int)::{lambda()#1}>"), [0]);
     }
 
     #[test]
