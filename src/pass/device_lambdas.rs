@@ -14,20 +14,26 @@ use crate::lang::cpp::{Declaration, Form};
 use crate::lang::{Edit, Token, Zone, tokens};
 
 /// The kernel calls the lambda on the spot. Its parameters are those of the lambda, and what the lambda captures.
-///
-/// Only the user's lambdas are tried. Most of a library's are in templates that the user's build never compiles.
 pub fn to_kernel(view: &View, edits: &mut Vec<Edit>) {
-    let is_candidate = |&body: &usize| view.tokens[body].zone == Zone::Own && is_for_device(view, body);
-    for body in view.openers("{").filter(is_candidate).take(MAX_FUNCTIONS) {
-        let Some(function) = view.owner(body) else { continue };
-        if function.form != Form::Function || function.runs_on_device(view) {
-            continue;
-        }
+    let launched = view.openers("{").filter_map(|body| Some((launching_function(view, body)?, body)));
+    for (function, body) in launched.take(MAX_FUNCTIONS) {
         let Some(kernel) = kernel_for(view, function, body) else { continue };
         let mut edit = without_roots(view);
         edit.insert(view.outermost(function).span.end, kernel);
         edits.push(edit);
     }
+}
+
+/// The host function around the `{` at `body`, if that opens a lambda for the device. A library's template does not
+/// count, because the user's build never compiles most of those.
+fn launching_function<'a>(view: &'a View, body: usize) -> Option<&'a Declaration> {
+    if !is_for_device(view, body) {
+        return None;
+    }
+    let function = view.owner(body)?;
+    let is_host_function = function.form == Form::Function && !function.runs_on_device(view);
+    let is_compiled = view.tokens[body].zone == Zone::Own || !view.is_in_template(function);
+    if is_host_function && is_compiled { Some(function) } else { None }
 }
 
 /// There is no kernel if the lambda is empty, or if the type of a captured variable is not written out.
@@ -72,7 +78,10 @@ fn captured_variables(view: &View, start: usize, body: usize) -> Vec<usize> {
 
 #[cfg(test)]
 mod tests {
+    use ustr::UstrSet;
+
     use super::*;
+    use crate::lang::{Language, Unit};
     use crate::pass::testing::check;
 
     #[test]
@@ -103,6 +112,24 @@ mod tests {
             &format!("{function} void run() {{ fill(0); }}"),
             &[&format!("{function} __global__ void fill_kernel(int *p) {{ [&] {{ *p = int(); }}(); }}")],
         );
+    }
+
+    #[test]
+    fn a_lambda_of_a_library_counts_only_outside_templates() {
+        let count_edits = |header: &str| {
+            let mut all =
+                tokens(&format!("{header} void fill(int *p) {{ each([=] __device__ {{ *p = 0; }}); }}"));
+            for token in &mut all {
+                token.zone = Zone::Library;
+            }
+            all.extend(tokens("void run() { fill(0); }"));
+            let unit = Unit::new(all, Language::Cpp);
+            let mut edits = Vec::new();
+            to_kernel(&View::new(&unit, &UstrSet::default(), usize::MAX), &mut edits);
+            edits.len()
+        };
+        assert_eq!(count_edits("inline"), 1);
+        assert_eq!(count_edits("template <class T>"), 0);
     }
 
     #[test]

@@ -44,6 +44,15 @@ impl Frame {
             }
         }
     }
+
+    /// A function that has a region of its own needs none around it.
+    fn around(view: &View, function: &Declaration) -> Self {
+        let frame = Self::of(view);
+        if OffloadModel::of(view).has_region_in(view, function.span.clone()) {
+            return Self { open: "{".to_owned(), close: "}", ..frame };
+        }
+        frame
+    }
 }
 
 /// Makes a kernel of a function that holds `asm` or calls an intrinsic. Such a trigger often needs nothing
@@ -61,7 +70,7 @@ pub fn from_intrinsic_user(view: &View, edits: &mut Vec<Edit>) {
     };
     let nearest_first = view.reach().order.iter().map(|&id| &view.outline.declarations[id]);
     for function in nearest_first.filter(is_candidate).take(MAX_FUNCTIONS) {
-        for kernel in kernels_for(view, &frame, function).unwrap_or_default() {
+        for kernel in kernels_for(view, &Frame::around(view, function), function).unwrap_or_default() {
             let mut edit = cleared.clone();
             edit.insert(view.outermost(function).span.end, kernel);
             edits.push(edit);
@@ -319,6 +328,15 @@ mod tests {
             from_intrinsic_user,
             "char g; void f() { __atomic_load_n(&g, 2); } void k() {\n#pragma omp target\nf(); }",
             "void f_kernel(char *g) {\n#pragma omp target\n{ __atomic_load_n(g, 2); } }",
+        );
+    }
+
+    #[test]
+    fn a_function_with_a_region_gets_no_second_one() {
+        crate::pass::testing::offers(
+            from_intrinsic_user,
+            "char g;\n#pragma omp declare target(g)\nvoid f() {\n#pragma omp target\n__atomic_load_n(&g, 2); }",
+            "void f_kernel(char *g) {\n#pragma omp target\n__atomic_load_n(g, 2); }",
         );
     }
 

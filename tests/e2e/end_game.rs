@@ -62,6 +62,37 @@ void reset(Slot *slot) {
 
 #[test]
 #[ignore = "nightly"]
+fn of_many_loops_through_one_kernel_template_the_guilty_one_is_left_as_a_kernel() {
+    let project = Project::new();
+    let library = "\
+template <class Body> __global__ void run(Body body) { body(); }
+template <class Body> void submit(Body body) {
+  run<<<1, 128>>>([=] __device__() { body(); });
+}
+";
+    project.write("library/submit.h", library);
+    let mut source = "#include <submit.h>\nstruct alignas(8) Slot { int owner, depth; };\n".to_owned();
+    for number in 0..8 {
+        // A lambda that is not inlined does not crash ptxas.
+        let attribute = if number == 5 { "" } else { "__attribute__((noinline))" };
+        source += &format!(
+            "void stage{number}(Slot *slot) {{\n  submit([=] __device__() {attribute} {{\n    \
+             *slot = Slot{{-1, {number}}};\n  }});\n}}\n"
+        );
+    }
+    project.write("stages.cu", source);
+    let options = "-arch=sm_90 -lineinfo --extended-lambda -isystem library";
+
+    let summary = project.reduce("", &format!("{} {options} -c stages.cu", nvcc("cuda-12.0")));
+
+    assert_proved(&summary, "reduced");
+    assert_lacks(&project.source(), &["template", "<<<"]);
+    project.assert_at_most_tokens(&summary, 35);
+    assert_eq!(summary["trigger_place"]["function"], "a lambda in stage5");
+}
+
+#[test]
+#[ignore = "nightly"]
 fn asm_stays_valid_although_the_failure_comes_before_the_assembler() {
     let project = Project::new();
     let source = r#"

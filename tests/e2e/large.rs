@@ -31,7 +31,7 @@ fn thrust() {
     assert_reaches(
         &project,
         &summary,
-        Goal { fails_on: "cuda-12.0", fixed_in: "cuda-12.2", most_tokens: 120 },
+        Goal { fails_on: "cuda-12.0", fixed_in: "cuda-12.2", most_tokens: 40 },
     );
     assert_contains(&project.read_bundle("stage/swarm.ptx"), &["inlined_at"]);
     assert_contains(&project.read_bundle("REPORT.md"), &["Flags that trigger it: `-lineinfo`."]);

@@ -36,7 +36,7 @@ fn no_signal_loses_a_gain_even_when_the_tree_is_gone() {
     assert!(first_time.parse::<f64>().unwrap() + 0.1 >= before["seconds"].as_f64().unwrap(), "{log}");
     assert!(summary["queries"].as_u64() > before["queries"].as_u64());
     assert!(summary["input_tokens"].as_u64().unwrap() > 100_000);
-    assert_contains(&project.read_bundle("REPORT.md"), &["reset.cu: 3"]);
+    assert_contains(&project.read_bundle("REPORT.md"), &["reset.cu: 5, 8"]);
     let trigger = &summary["trigger_place"];
     assert_eq!(trigger["function"], "a lambda in reset");
     assert_eq!(trigger["kernel"], "the kernel run");

@@ -30,8 +30,16 @@ pub fn locate(result: &TestCase, slice: Option<&TestCase>, origins: &Origins) ->
     Some(TriggerPlace { line, kernel: None, chain: Vec::new() })
 }
 
-fn in_slice(map: &SourceMap, suspects: &[Suspect]) -> Option<TriggerPlace> {
-    let chains = Chains::new(map, suspects);
+/// The lines of the calls through which the trigger is reached. The reproducer may have nothing of them.
+pub fn lines_of_chain(map: &SourceMap, suspects: &[Suspect]) -> Vec<Place> {
+    let Some((_, chain)) = trigger_and_chain(map, suspects, &Chains::new(map, suspects)) else {
+        return Vec::new();
+    };
+    chain.into_iter().filter_map(|at| map.place_at(at)).collect()
+}
+
+/// The position of the trigger in the slice, and those of the calls that lead through it.
+fn trigger_and_chain(map: &SourceMap, suspects: &[Suspect], chains: &Chains) -> Option<(usize, Vec<usize>)> {
     let likeliest = suspects.iter().find(|suspect| suspect.is_own);
     let stack = likeliest.and_then(|suspect| suspect.stack.as_ref());
     let trigger = match likeliest {
@@ -48,6 +56,12 @@ fn in_slice(map: &SourceMap, suspects: &[Suspect]) -> Option<TriggerPlace> {
         Some(stack) => chains.of_stack(stack, trigger),
         None => chains.by_names(trigger),
     };
+    Some((trigger, chain))
+}
+
+fn in_slice(map: &SourceMap, suspects: &[Suspect]) -> Option<TriggerPlace> {
+    let chains = Chains::new(map, suspects);
+    let (trigger, chain) = trigger_and_chain(map, suspects, &chains)?;
     let mut in_kernel = chain.iter().copied().find(|&at| map.is_in_kernel(at));
     if in_kernel.is_none() && map.may_run_on_device(trigger) {
         in_kernel = chains.surviving_kernel();

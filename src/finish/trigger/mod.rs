@@ -8,6 +8,6 @@ mod locate;
 mod source_map;
 mod suspects;
 
-pub use locate::locate;
+pub use locate::{lines_of_chain, locate};
 pub use source_map::SourceMap;
 pub use suspects::{Suspect, suspects};

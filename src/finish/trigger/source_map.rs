@@ -113,6 +113,20 @@ impl<'a> SourceMap<'a> {
         !self.has_kernels || function.runs_on_device(self.unit) || self.lambda_at(at).is_some()
     }
 
+    /// Whether a line has nothing but the declaration or the code of a function for the host.
+    pub fn is_host_code(&self, place: Place) -> bool {
+        // With clang, and with an option of nvcc, a `constexpr` function can run on the device without a mark.
+        let is_host_function = |function: &Declaration| {
+            function.form == Form::Function
+                && !function.runs_on_device(self.unit)
+                && !function.says(self.unit, "constexpr")
+        };
+        let is_on_host =
+            |at: usize| self.unit.owner(at).is_some_and(is_host_function) && self.lambda_at(at).is_none();
+        let mut line = self.span_of(place);
+        self.has_kernels && !line.is_empty() && line.all(is_on_host)
+    }
+
     /// Says what a position is in, such as `a lambda in sim::Swarm::step`.
     pub fn describe(&self, at: usize) -> Option<String> {
         let function = self.describe_function(at)?;
@@ -165,6 +179,20 @@ mod tests {
         let region = "#pragma omp target\nfor (;;) { inside(); }\n";
         assert_eq!(start_of_only_kernel(&format!("void f() {{ before();\n{region}after(); }}")), Some("for"));
         assert_eq!(start_of_only_kernel(&format!("void f() {{\n{region}{region}}}")), None);
+    }
+
+    #[test]
+    fn host_code_is_what_no_device_can_run() {
+        let source = "__constant__ int table[9];\nvoid step();\n__device__ void helper();\nvoid step() {\n\
+                      each([] __device__ {\nhelper();\n});\n}\nconstexpr int either();";
+        let all = tokens(source);
+        let mut origins = Origins::default();
+        origins.record_file("a.cu".into(), source, &all);
+        let unit = Unit::new(all, Language::Cpp);
+        let map = SourceMap::new(&unit, &origins);
+        let host_lines =
+            Vec::from_iter((1..=6).chain([9]).filter(|&line| map.is_host_code(("a.cu".into(), line))));
+        assert_eq!(host_lines, [2, 4, 5]);
     }
 
     #[test]

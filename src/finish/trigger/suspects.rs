@@ -44,6 +44,13 @@ pub fn suspects(case: &TestCase, origins: &Origins, map: Option<&SourceMap>) -> 
         map.span_of(place).any(|at| map.may_run_on_device(at) && map.unit.statement_at(at).is_some())
     };
     let mut ranked = Vec::from_iter(by_place.into_values());
+    let fails_in_ptxas = case.expected.failure().is_some_and(|failure| failure.tool == "ptxas");
+    if let Some(map) = map
+        && fails_in_ptxas
+    {
+        // ptxas never sees host code, of which a reproducer may still have a name or a launch.
+        ranked.retain(|suspect| !map.is_host_code(suspect.place));
+    }
     ranked.sort_by_cached_key(|suspect| Reverse((is_device_statement(suspect.place), suspect.weight)));
     ranked
 }

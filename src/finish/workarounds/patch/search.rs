@@ -18,7 +18,7 @@ use crate::bundle::SourcePatch;
 use crate::case::{SourceBuild, TestCase};
 use crate::context::Context;
 use crate::driver::{Change, Vendor};
-use crate::finish::trigger::{SourceMap, Suspect, suspects};
+use crate::finish::trigger::{SourceMap, Suspect, lines_of_chain, suspects};
 use crate::finish::workarounds::user_build::UserBuild;
 use crate::finish::workarounds::user_compile::UserCompile;
 use crate::lang::cpp::Form;
@@ -31,6 +31,8 @@ use crate::text;
 const MAX_SINGLE_PLACES: usize = 3;
 /// No more places than this are changed at once. A longer patch is no small workaround.
 const MAX_PLACES_AT_ONCE: usize = 16;
+/// Of each remedy, this many places are looked up in the user's files. One that comes out of a macro is not there.
+const MAX_PLACES_LOOKED_UP: usize = 48;
 
 pub struct PatchSearch<'a> {
     /// The reduced case.
@@ -69,10 +71,11 @@ impl PatchSearch<'_> {
         let suspects = suspects(self.case, &session.origins.borrow(), Some(&map));
         let files = self.project_files(&map, &project);
         let ideas = self.ideas(&map, &files);
-        let candidates = candidates(&ideas, &relevance_by_line(&suspects), &map);
+        let command = &self.build.command;
+        let can_be_written = |idea: &Idea| changed_files(&[idea], &map, command).is_some();
+        let candidates = candidates(&ideas, &relevance_by_line(&suspects, &map), &map, &can_be_written);
 
         let oracle = oracles.fast(self.slice, id)?;
-        let command = &self.build.command;
         let cures_slice = |ideas: &[&Idea], cancel: &Cancel| {
             if ideas.is_empty() {
                 return false;
@@ -86,8 +89,7 @@ impl PatchSearch<'_> {
         let mut refuted = Vec::new();
         while *tries > 0 {
             let screen = |(number, ideas): &(usize, Vec<&Idea>), cancel: &Cancel| {
-                let can_be_written = changed_files(ideas, &map, command).is_some();
-                if can_be_written && cures_slice(ideas, cancel) { Some(*number) } else { None }
+                if cures_slice(ideas, cancel) { Some(*number) } else { None }
             };
             let Some(cure) = first_in_order(&remaining, screen, workers, self.cancel) else { break };
             remaining.retain(|(number, _)| *number >= cure);
@@ -157,8 +159,9 @@ impl PatchSearch<'_> {
     }
 }
 
-/// How much each line of the original has to do with the failure. The likeliest trigger has the most.
-fn relevance_by_line(suspects: &[Suspect]) -> FxHashMap<Place, usize> {
+/// How much each line of the original has to do with the failure. The likeliest trigger has the most, and a
+/// line that only leads to it has the least.
+fn relevance_by_line(suspects: &[Suspect], map: &SourceMap) -> FxHashMap<Place, usize> {
     let mut relevance = FxHashMap::default();
     for (rank, suspect) in suspects.iter().enumerate() {
         let own_relevance = 2 * (suspects.len() - rank);
@@ -167,6 +170,9 @@ fn relevance_by_line(suspects: &[Suspect]) -> FxHashMap<Place, usize> {
         for frame in suspect.stack.iter().flat_map(|stack| stack.iter()) {
             relevance.entry(frame.place).or_insert(own_relevance - 1);
         }
+    }
+    for place in lines_of_chain(map, suspects) {
+        relevance.entry(place).or_insert(1);
     }
     relevance
 }
@@ -177,6 +183,7 @@ fn candidates<'a>(
     ideas: &'a [Idea],
     relevance: &FxHashMap<Place, usize>,
     map: &SourceMap,
+    can_be_written: &dyn Fn(&Idea) -> bool,
 ) -> Vec<Vec<&'a Idea>> {
     let relevance_of = |idea: &Idea| {
         let places = idea.affected.iter().cloned().flatten().filter_map(|at| map.place_at(at));
@@ -190,6 +197,8 @@ fn candidates<'a>(
     for mut all in by_remedy.into_values() {
         // Of two changes that are equally near, the one that affects less code is the milder.
         all.sort_by_cached_key(|idea| (Reverse(relevance_of(idea)), idea.affected[0].len()));
+        all.truncate(MAX_PLACES_LOOKED_UP);
+        all.retain(|idea| can_be_written(idea));
         all.truncate(MAX_PLACES_AT_ONCE);
         let near: Vec<&Idea> = all.iter().copied().filter(|idea| relevance_of(idea) > 0).collect();
         let mut sets: Vec<Vec<&Idea>> =
