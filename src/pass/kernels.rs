@@ -30,8 +30,8 @@ struct Frame {
 }
 
 impl Frame {
-    fn of(view: &View) -> Self {
-        match OffloadModel::of(view) {
+    fn of(model: OffloadModel) -> Self {
+        match model {
             OffloadModel::Sycl => {
                 let open = "{\nsycl::queue().single_task([=] {".to_owned();
                 Self { lead: "void", open, close: "});}", is_region: true }
@@ -46,9 +46,9 @@ impl Frame {
     }
 
     /// A function that has a region of its own needs none around it.
-    fn around(view: &View, function: &Declaration) -> Self {
-        let frame = Self::of(view);
-        if OffloadModel::of(view).has_region_in(view, function.span.clone()) {
+    fn around(model: OffloadModel, view: &View, function: &Declaration) -> Self {
+        let frame = Self::of(model);
+        if model.has_region_in(view, function.span.clone()) {
             return Self { open: "{".to_owned(), close: "}", ..frame };
         }
         frame
@@ -60,17 +60,17 @@ impl Frame {
 pub fn from_intrinsic_user(view: &View, edits: &mut Vec<Edit>) {
     let is_intrinsic = |at| keywords::is_asm(view.at(at)) || calls_intrinsic(view, at);
     let cleared = without_roots(view);
-    let frame = Frame::of(view);
+    let model = OffloadModel::of(view);
     let is_candidate = |function: &&Declaration| {
         function.form == Form::Function
             && !view.is_prelude(function.span.start)
-            && (function.says(view, "__device__") || frame.is_region)
+            && (function.says(view, "__device__") || model.has_regions())
             && function.span.clone().any(is_intrinsic)
             && !has_generic_shared_array(view, function)
     };
     let nearest_first = view.reach().order.iter().map(|&id| &view.outline.declarations[id]);
     for function in nearest_first.filter(is_candidate).take(MAX_FUNCTIONS) {
-        for kernel in kernels_for(view, &Frame::around(view, function), function).unwrap_or_default() {
+        for kernel in kernels_for(view, &Frame::around(model, view, function), function).unwrap_or_default() {
             let mut edit = cleared.clone();
             edit.insert(view.outermost(function).span.end, kernel);
             edits.push(edit);
@@ -81,7 +81,7 @@ pub fn from_intrinsic_user(view: &View, edits: &mut Vec<Edit>) {
 /// Makes a kernel of one `asm` statement. Its constraints give the types of its operands, so this works
 /// however deep in templates the statement stands.
 pub fn from_asm_statement(view: &View, edits: &mut Vec<Edit>) {
-    let frame = Frame::of(view);
+    let frame = Frame::of(OffloadModel::of(view));
     let assemblies = view.statements.iter().filter_map(|statement| Assembly::parse(view, statement));
     for assembly in assemblies.filter(|assembly| !assembly.operands.is_empty()).take(MAX_FUNCTIONS) {
         let types: Option<Vec<OperandType>> =
