@@ -79,6 +79,7 @@ pub const PASSES: &[Pass] = &[
     trim("expression-to-one",        NearRoots,   0.45, 0.40, expressions::to_one),
     trim("expression-to-operand",    NearRoots,   0.50, 0.60, expressions::to_operand),
     trim("expression-to-typed",      UpTo(3000),  0.70, 0.45, constants::to_typed_value),
+    trim("expression-to-pointee",    UpTo(60),    0.60, 0.30, expressions::to_pointee),
     trim("variable-to-parameter",    NearRoots,   0.70, 0.70, variables::to_parameter),
     trim("forward-assignment",       UpTo(1500),  0.85, 0.70, dataflow::forward_assignment),
     trim("merge-variables",          UpTo(1500),  0.60, 0.60, variables::merge),

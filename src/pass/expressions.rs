@@ -2,12 +2,15 @@
 
 use super::edits::keeping;
 use super::expression_sites::{parts, replaceable_values, sites};
+use super::signature::Parameter;
 use super::view::View;
 use crate::lang::cpp::expressions;
 use crate::lang::{Edit, Span, tokens};
 
 /// How many parts of one expression are tried in its place.
 const MAX_PARTS: usize = 4;
+/// A value of at most this many tokens, such as `p[1]`, is as plain as what a pointer points to.
+const SHORT_VALUE: usize = 4;
 
 /// Replaces a value by `0`, or by `{}`, which also suits a class.
 pub fn to_default(view: &View, edits: &mut Vec<Edit>) {
@@ -33,6 +36,19 @@ pub fn to_one(view: &View, edits: &mut Vec<Edit>) {
         let is_already_plain = span.len() <= 2 && matches!(view.at(span.start), "0" | "1" | "{");
         if !is_already_plain {
             edits.push(Edit::replacing(span, tokens("1")));
+        }
+    }
+}
+
+/// Replaces a computed value by what the first pointer among the parameters points to. That is for a failure which
+/// needs a value that the optimiser knows nothing about, and which neither a constant nor an operand gives.
+pub fn to_pointee(view: &View, edits: &mut Vec<Edit>) {
+    for span in replaceable_values(view).filter(|span| span.len() > SHORT_VALUE) {
+        let Some(function) = view.owner(span.start) else { continue };
+        let parameters = Parameter::list_if_any(view, function.parameters);
+        let mut names = parameters.iter().filter_map(|parameter| parameter.name);
+        if let Some(pointer) = names.find(|&name| view.before(name) == "*") {
+            edits.push(Edit::replacing(span, [tokens("*"), view.copy_token(pointer)].concat()));
         }
     }
 }
@@ -93,6 +109,13 @@ fn shorten_chain(view: &View, chain: Span, edits: &mut Vec<Edit>) {
 mod tests {
     use super::*;
     use crate::pass::testing::{check, offers};
+
+    #[test]
+    fn a_computed_value_becomes_what_a_parameter_points_to() {
+        let function = |value: &str| format!("void f(long n, __int128 *out) {{ *out = {value} / n; }}");
+        crate::pass::testing::offers(to_pointee, &function("(n & (__int128)-4)"), &function("*out"));
+        crate::pass::testing::check(to_pointee, "int f(int n) { return (n & 4) / n; }", &[]);
+    }
 
     #[test]
     fn a_value_becomes_a_default_but_a_target_does_not() {

@@ -91,7 +91,9 @@ fn lifting(view: &View, member: &Declaration, name: usize) -> Edit {
     let lifted = free_standing(view, member, name, &new_name);
     if let Some(class) = view.class_of(member) {
         edit.insert(view.outermost(class).span.start, lifted);
-        edit.remove(member.span.clone());
+        // The sweep would keep a class that nothing uses, because it was a root while it had this member.
+        let is_left_unused = class.children.len() == 1 && view.uses_of(class).is_empty();
+        edit.remove(if is_left_unused { class.span.clone() } else { member.span.clone() });
     } else {
         // The member is defined outside its class. It stays where it is, and its declaration goes.
         edit.replace(member.span.clone(), lifted);
@@ -187,11 +189,13 @@ mod tests {
 
     #[test]
     fn a_method_that_is_never_defined_becomes_a_declaration() {
-        offers(
-            lift,
-            "struct S { int get() const; }; int x = s.get();",
-            "int get(); struct S {}; int x = get();",
-        );
+        offers(lift, "struct S { int get() const; }; int x = s.get();", "int get(); int x = get();");
+    }
+
+    #[test]
+    fn an_emptied_class_goes_unless_it_is_used() {
+        offers(lift, "struct S { void f(auto) {} };", "void f(auto) {}");
+        offers(lift, "struct S { void f(auto) {} }; S s;", "void f(auto) {} struct S {}; S s;");
     }
 
     #[test]
