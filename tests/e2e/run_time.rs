@@ -95,11 +95,18 @@ fn outcomes(summary: &Value, field: &str) -> Vec<String> {
 #[test]
 fn a_crash_on_a_thread_of_a_python_worker_becomes_a_bundle() {
     let project = Project::of_case("jit-python-nvrtc");
-    let summary = project.reduce(&format!("--no-reduce {BUILD}"), "");
-    assert_eq!(summary["signature"], "nvrtc-sigsegv");
+    let line = format!("reduce -j 1 --json --no-reduce --no-workarounds -o ../bundle {BUILD}");
+    let assert = project.run(&line).success();
+    assert_eq!(json(&assert)["signature"], "nvrtc-sigsegv");
+    assert_says(&assert, &["in the function at libnvrtc.so.13"]);
     assert_contains(&project.source(), &["gather"]);
-    assert_contains(project.manifest()["failure"]["site"]["module"].as_str().unwrap(), &["libnvrtc.so.13"]);
-    assert_contains(&project.read_bundle("REPORT.md"), &["NVIDIA's: nvrtc 13.2", "host/nvrtc.c"]);
+    let report = project.read_bundle("REPORT.md");
+    assert_contains(&report, &["NVIDIA's: nvrtc 13.2", "host/nvrtc.c"]);
+    // About one run in forty faults in a second function. A bundle whose runs have shown both must name neither.
+    match project.manifest()["failure"]["site"]["module"].as_str() {
+        Some(module) => assert_contains(module, &["libnvrtc.so.13"]),
+        None => assert_contains(&report, &["The place of the fault inside the tool changes from run to run"]),
+    }
     project.assert_names_no_path();
     project.delete();
     assert_eq!(repro(&project, installed("nvrtc-13.2")), 0);
