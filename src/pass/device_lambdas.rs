@@ -3,6 +3,8 @@
 //! Flattening does the same for most failures. This is for those that it loses, such as a crash that needs
 //! the line information of a lambda, and for a machine without clang.
 
+use std::cell::LazyCell;
+
 use super::declared_types::explicit_type;
 use super::function_objects::lambda_parameters;
 use super::kernels::{KernelInputs, MAX_FUNCTIONS, without_roots};
@@ -15,10 +17,12 @@ use crate::lang::{Edit, Token, Zone, tokens};
 
 /// The kernel calls the lambda on the spot. Its parameters are those of the lambda, and what the lambda captures.
 pub fn to_kernel(view: &View, edits: &mut Vec<Edit>) {
+    // Most units have no such lambda, and finding the roots of a large one takes time.
+    let cleared = LazyCell::new(|| without_roots(view));
     let launched = view.openers("{").filter_map(|body| Some((launching_function(view, body)?, body)));
     for (function, body) in launched.take(MAX_FUNCTIONS) {
         let Some(kernel) = kernel_for(view, function, body) else { continue };
-        let mut edit = without_roots(view);
+        let mut edit = Edit::clone(&cleared);
         edit.insert(view.outermost(function).span.end, kernel);
         edits.push(edit);
     }
@@ -41,7 +45,7 @@ fn kernel_for(view: &View, function: &Declaration, body: usize) -> Option<Vec<To
     let start = lambda_start(view, body)?;
     let bindings = Bindings::guessed_for(view, function);
     let mut inputs = KernelInputs::with(fields_used(view, function, &bindings));
-    for variable in captured_variables(view, start, body) {
+    for variable in captured_variables(view, function, start, body) {
         let variable_type = bindings.applied(view, explicit_type(view, variable)?);
         inputs.parameters.push([variable_type, view.copy_token(variable)].concat());
     }
@@ -65,12 +69,11 @@ fn kernel_for(view: &View, function: &Declaration, body: usize) -> Option<Vec<To
 }
 
 /// The declarations of the parameters and local variables from outside a lambda that its body uses.
-fn captured_variables(view: &View, start: usize, body: usize) -> Vec<usize> {
+fn captured_variables(view: &View, function: &Declaration, start: usize, body: usize) -> Vec<usize> {
     let uses = view.inside(body).filter(|&at| view.is_name(at) && !view.is_selected(at));
     let mut variables: Vec<usize> = uses.filter_map(|at| view.local_declaration(at)).collect();
-    let function_head = view.owner(body).map_or(0, |function| function.head);
     // What is declared before the head of the function is a parameter of its template.
-    variables.retain(|variable| (function_head..start).contains(variable));
+    variables.retain(|variable| (function.head..start).contains(variable));
     variables.sort_unstable();
     variables.dedup();
     variables

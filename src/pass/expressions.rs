@@ -113,8 +113,8 @@ mod tests {
     #[test]
     fn a_computed_value_becomes_what_a_parameter_points_to() {
         let function = |value: &str| format!("void f(long n, __int128 *out) {{ *out = {value} / n; }}");
-        crate::pass::testing::offers(to_pointee, &function("(n & (__int128)-4)"), &function("*out"));
-        crate::pass::testing::check(to_pointee, "int f(int n) { return (n & 4) / n; }", &[]);
+        offers(to_pointee, &function("(n & (__int128)-4)"), &function("*out"));
+        check(to_pointee, "int f(int n) { return (n & 4) / n; }", &[]);
     }
 
     #[test]
