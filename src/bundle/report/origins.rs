@@ -4,6 +4,9 @@ use super::page::Page;
 use crate::bundle::contents::Bundle;
 use crate::bundle::v1::{CodeLine, TriggerPlace};
 
+/// An unfinished result can hold most of a library, and a list of all its files would bury the report.
+const MAX_LISTED_FILES: usize = 30;
+
 pub fn section(bundle: &Bundle, page: &mut Page) {
     let findings = &bundle.manifest.findings;
     if findings.origins.is_empty() && findings.trigger_place.is_none() {
@@ -13,7 +16,10 @@ pub fn section(bundle: &Bundle, page: &mut Page) {
     if let Some(trigger) = &findings.trigger_place {
         trigger_and_chain(trigger, page);
     }
-    if !findings.origins.is_empty() {
+    if findings.origins.len() > MAX_LISTED_FILES {
+        let count = findings.origins.len();
+        page.paragraph(format!("The reproducer has lines of {count} files. The manifest lists them."));
+    } else if !findings.origins.is_empty() {
         page.paragraph("The reproducer has something of each of these lines:");
         page.block("text", &findings.origins.join("\n"));
     }

@@ -51,6 +51,18 @@ fn a_bug_that_came_back_is_not_called_fixed() {
 }
 
 #[test]
+fn the_files_of_a_whole_library_are_counted_and_not_listed() {
+    let with_lines_of = |files: usize| {
+        let mut bundle = crash_with(&[]);
+        bundle.manifest.findings.origins = (0..files).map(|number| format!("part{number}.h: 1-9")).collect();
+        markdown(&bundle)
+    };
+    assert!(with_lines_of(30).contains("part29.h: 1-9"));
+    assert!(with_lines_of(31).contains("The reproducer has lines of 31 files."));
+    assert!(!with_lines_of(31).contains("part0.h"));
+}
+
+#[test]
 fn the_vendors_part_holds_no_advice() {
     let bundle = crash_with(&[]);
     let report = markdown(&bundle);
