@@ -142,5 +142,10 @@ impl Status {
 fn query_rate(stats: &QueryStats, elapsed: Duration) -> String {
     let queries = stats.queries();
     let per_second = queries as f64 / elapsed.as_secs_f64().max(0.001);
-    format!("{} queries ({per_second:.1}/s)", HumanCount(queries))
+    format!("{} ({per_second:.1}/s)", query_count(queries))
+}
+
+/// Such as `1 query` or `1,200 queries`.
+pub fn query_count(queries: u64) -> String {
+    if queries == 1 { "1 query".to_owned() } else { format!("{} queries", HumanCount(queries)) }
 }

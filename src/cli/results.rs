@@ -4,6 +4,7 @@ use indicatif::HumanCount;
 use serde_json::{Map, Value, json};
 
 use super::output::Output;
+use super::progress::query_count;
 use crate::bundle::{
     Bundle, Checked, Completion, Decision, File, Folder, Manifest, PATCH, TriggerPlace, command_line,
     failure_json, memory_table, validity_summary,
@@ -174,11 +175,11 @@ fn headline(manifest: &Manifest, name: &str) -> String {
         Completion::Preprocessed => "Preprocessed",
     };
     format!(
-        "{verb} {name} from {} to {} tokens in {:.1} s ({} queries).\n",
+        "{verb} {name} from {} to {} tokens in {:.1} s ({}).\n",
         HumanCount(manifest.sizes.input_tokens as u64),
         HumanCount(manifest.sizes.tokens as u64),
         manifest.seconds,
-        HumanCount(manifest.queries),
+        query_count(manifest.queries),
     )
 }
 
