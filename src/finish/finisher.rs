@@ -10,7 +10,7 @@ use crate::context::{Context, Stopped};
 use crate::diagnose::Diagnosis;
 use crate::isolate::UserLink;
 use crate::process::{Cancel, interruption};
-use crate::reduce::source::calibrated;
+use crate::reduce::source::{calibrated, with_own_sources};
 use crate::text::shell_line;
 
 pub struct Finisher<'a> {
@@ -54,6 +54,11 @@ impl Finisher<'_> {
         start: &TestCase,
         completion: Completion,
     ) -> Result<Bundle, Stopped> {
+        if completion == Completion::Partial
+            && let Some(bundle) = self.proved_bundle_of_own_sources(result)
+        {
+            return Ok(bundle);
+        }
         let packaged = self.proved_bundle(result.clone(), completion);
         if !is_not_reproduced(&packaged) {
             return packaged;
@@ -73,6 +78,36 @@ impl Finisher<'_> {
             }
         }
         self.proved_bundle(calibrated(&raw, id, self.context, &Cancel::default())?, completion)
+    }
+
+    /// A search that is stopped early can hold more text of libraries than the user's own files have. Those
+    /// files are then the better result, if they fail alone. The checkpoint keeps what the search has done.
+    fn proved_bundle_of_own_sources(&self, result: &TestCase) -> Option<Bundle> {
+        // After an interrupt nothing can be proved. A wrong result may be run on other values than the user's.
+        if interruption().is_some() || result.execute().is_some() {
+            return None;
+        }
+        let as_written = with_own_sources(result, result.single_source()?, self.context)?;
+        // A case's own size leaves out what the compiler includes by itself, but a bundle may have to hold that.
+        let bundled_tokens = |case| self.packager.bundle(case, Completion::Partial).manifest.sizes.tokens;
+        if bundled_tokens(&as_written) >= bundled_tokens(result) {
+            return None;
+        }
+        if !self.context.oracles.shows(&as_written) {
+            tracing::debug!("the sources as they are written are dropped: they do not fail alone");
+            return None;
+        }
+        match self.proved_bundle(as_written, Completion::Partial) {
+            Ok(bundle) if bundle.manifest.proved => {
+                let progress = self.context.session.progress;
+                progress.note("the sources are smaller than the result so far, so the bundle holds them");
+                Some(bundle)
+            }
+            _ => {
+                tracing::debug!("the sources as they are written are dropped: their bundle is not proved");
+                None
+            }
+        }
     }
 
     fn proved_bundle(&self, mut case: TestCase, completion: Completion) -> Result<Bundle, Stopped> {

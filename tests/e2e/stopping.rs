@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use nix::sys::signal::Signal;
 
-use crate::project::{Project, assert_contains, assert_proved, barrier_command};
+use crate::project::{Project, assert_contains, assert_lacks, assert_proved, barrier_command, json};
 use crate::running::{Running, states, wait_until};
 
 #[test]
@@ -26,6 +26,37 @@ fn ctrl_c_leaves_the_best_result_so_far() {
 fn the_time_limit_is_a_success_with_a_larger_result() {
     let project = Project::with_barrier();
     assert_proved(&project.reduce("--time-limit 1ms", &barrier_command()), "partial");
+    assert_eq!(project.repro("lean-12.0"), 0);
+}
+
+/// A project whose only file is much smaller than the header that it includes. Returns the file's text too.
+fn project_with_large_header() -> (Project, String) {
+    let project = Project::with_barrier();
+    let source = format!("#include <vector>\nstd::vector<int> spare;\n{}", project.read("poll.cu"));
+    project.write("poll.cu", &source);
+    (project, source)
+}
+
+#[test]
+fn the_time_limit_leaves_no_more_text_than_the_users_own() {
+    let (project, own_source) = project_with_large_header();
+    assert_proved(&project.reduce("--time-limit 1ms", &barrier_command()), "partial");
+    assert_contains(&project.source(), &["#include <vector>", "spare"]);
+    assert!(project.source().len() < own_source.len() + 20, "{}", project.source());
+    assert_eq!(project.repro("lean-12.0"), 0);
+
+    assert_proved(&json(&project.run("resume --json ../bundle").success()), "reduced");
+    assert_lacks(&project.source(), &["#include", "spare"]);
+}
+
+#[test]
+fn sources_that_no_longer_fail_do_not_replace_a_larger_result() {
+    let (project, _) = project_with_large_header();
+    project.reduce("--time-limit 1ms", &barrier_command());
+    project.write("poll.cu", "__global__ void poll() {}\n");
+
+    assert_proved(&json(&project.run("resume --json --time-limit 1ms ../bundle").success()), "partial");
+    assert_contains(&project.source(), &["mbarrier"]);
     assert_eq!(project.repro("lean-12.0"), 0);
 }
 

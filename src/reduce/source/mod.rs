@@ -77,8 +77,8 @@ fn run_phases(mut case: TestCase, id: FileId, context: &Context) -> Result<TestC
     Ok(case)
 }
 
-/// The case with the user's files as they are written, if those are smaller and show the failure on their own.
-fn with_macros(case: &TestCase, id: FileId, context: &Context) -> Option<TestCase> {
+/// The case with the user's files as they are written. It has not been tested.
+pub fn with_own_sources(case: &TestCase, id: FileId, context: &Context) -> Option<TestCase> {
     let approaches = isolate::approaches_to(case, id, context.diagnosis);
     let approach = approaches.iter().find(|approach| approach.text == TextSource::Sources)?;
     // The size of the input stays that of the preprocessed text.
@@ -86,7 +86,12 @@ fn with_macros(case: &TestCase, id: FileId, context: &Context) -> Option<TestCas
     let reloaded = isolate::reloaded(case, id, approach, context);
     context.session.input_tokens.replace(input_tokens);
     // After a resume, the files may be gone.
-    let as_written = reloaded.ok()?;
+    reloaded.ok()
+}
+
+/// The case with the user's files as they are written, if those are smaller and show the failure on their own.
+fn with_macros(case: &TestCase, id: FileId, context: &Context) -> Option<TestCase> {
+    let as_written = with_own_sources(case, id, context)?;
     if as_written.size() >= case.size() || !context.oracles.shows(&as_written) {
         tracing::debug!(
             "the sources with their macros are dropped: they are no smaller, or do not fail alone"
