@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::package::Packager;
+use super::package::{Packager, bundled_tokens};
 use super::{anonymize, link_stage, memory, proof, stage, trigger, validity, workarounds};
 use crate::bundle::{Bundle, Completion, MemoryAccount};
 use crate::case::{TestCase, TextForm};
@@ -88,8 +88,6 @@ impl Finisher<'_> {
             return None;
         }
         let as_written = with_own_sources(result, result.single_source()?, self.context)?;
-        // A case's own size leaves out what the compiler includes by itself, but a bundle may have to hold that.
-        let bundled_tokens = |case| self.packager.bundle(case, Completion::Partial).manifest.sizes.tokens;
         if bundled_tokens(&as_written) >= bundled_tokens(result) {
             return None;
         }

@@ -67,10 +67,9 @@ impl<'a> Packager<'a> {
         let recipes = case.recipes();
         let failing_program = recipes.last().map_or(TEST_SCRIPT.to_owned(), |recipe| recipe.program_name());
         let mut sources = files_of(case);
-        let texts = sources.iter().filter(|file| !file.is_binary());
         let sizes = Sizes {
             input_tokens: self.session.input_tokens.borrow().values().sum(),
-            tokens: texts.map(|file| count_tokens(&file.text)).sum(),
+            tokens: tokens_in(&sources),
         };
         if let Some(execute) = case.execute() {
             sources.extend(execute.inputs.iter().map(File::from));
@@ -137,6 +136,17 @@ impl<'a> Packager<'a> {
         }
         findings
     }
+}
+
+/// The size that a bundle of the case has. Unlike the case's own size, it counts what the compiler includes by
+/// itself, where the bundle has to hold that.
+pub(super) fn bundled_tokens(case: &TestCase) -> usize {
+    tokens_in(&files_of(case))
+}
+
+fn tokens_in(files: &[File]) -> usize {
+    let texts = files.iter().filter(|file| !file.is_binary());
+    texts.map(|file| count_tokens(&file.text)).sum()
 }
 
 /// The files of `src/`: the case's own, and then the compiled Fortran modules that they still use.
